@@ -1,0 +1,32 @@
+import os
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+
+app = Celery("turnlight", broker=settings.REDIS_URL)
+app.conf.update(
+    # Drains have workers to themselves, so that a slow webhook or a long sweep never delays a live call.
+    task_default_queue="chores",
+    task_routes={"runs.tasks.drain": {"queue": "drain"}},
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+)
+SECONDS_BETWEEN = {
+    "runs.tasks.sweep_inbox": 2,
+    "runs.tasks.merge_rollups": 1,
+    "runs.tasks.mark_lost_runs": 2,
+}
+app.conf.beat_schedule = {
+    # A tick that nobody took in time is dropped, so that an outage leaves no pile of them.
+    task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 5}}
+    for task, seconds in SECONDS_BETWEEN.items()
+}
+app.autodiscover_tasks()
+app.set_default()

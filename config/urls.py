@@ -1,0 +1,7 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("dashboard.admin_pages.urls")),
+    path("", include("dashboard.urls")),
+    path("", include("runs.api.urls")),
+]

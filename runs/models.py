@@ -1,0 +1,259 @@
+"""The log and what is derived from it. Times are Unix seconds.
+
+The large tables have no foreign key constraints, which would cost a look-up per row: see `runs.removal`.
+"""
+
+from functools import cached_property
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+
+from runs import packing
+from runs.derive.records import Mark, Tally
+from telemetry.sources.facts import Facts, Fields
+from tenants.models import Tenant
+
+
+class Status(models.TextChoices):
+    RUNNING = "running"
+    SUCCESS = "success"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    LOST = "lost"
+
+
+class Run(models.Model):
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="runs")
+    # The public `run_id`: the sender's, with anything personal in it replaced by a pseudonym.
+    name = models.TextField()
+    # Retention counts from `arrived_at`, and silence from `seen_at`. Both are by the server's clock.
+    arrived_at = models.FloatField()
+    seen_at = models.FloatField()
+    event_count = models.IntegerField(default=0)
+    # Rises when stored events are rewritten, so that open pages know to load them again.
+    generation = models.IntegerField(default=0)
+    on_hold = models.BooleanField(default=False)
+    content_expired = models.BooleanField(default=False)
+    # `user_id` is content. `user_key`, the keyed hash of the normalised original, outlives it.
+    user_id = models.TextField(null=True)
+    user_key = models.BigIntegerField(null=True)
+    # From heartbeats.
+    state = models.TextField(null=True)
+    state_since = models.FloatField(null=True)
+    beat_interval = models.FloatField(null=True)
+    # What the next drain needs to go on: `runs.drain.memory`.
+    sealed_memory = models.BinaryField(null=True)
+
+    # All below is derived from the log.
+    status = models.CharField(choices=Status, default=Status.RUNNING)
+    listed = models.BooleanField(default=True)
+    source = models.TextField(null=True)
+    agent = models.TextField(null=True)
+    version = models.TextField(null=True)
+    environment = models.TextField(null=True)
+    tags = models.JSONField(default=dict)
+    created_at = models.FloatField()
+    ended_at = models.FloatField(null=True)
+    duration_ms = models.FloatField(null=True)
+    error_count = models.IntegerField(default=0)
+    turn_count = models.IntegerField(default=0)
+    unanswered_count = models.IntegerField(default=0)
+    tokens_in = models.BigIntegerField(null=True)
+    tokens_out = models.BigIntegerField(null=True)
+    tokens_cached = models.BigIntegerField(null=True)
+    cost_usd = models.FloatField(null=True)
+    # Some usage has no price, so `cost_usd` is too low.
+    cost_partial = models.BooleanField(default=False)
+    usage_seconds = models.FloatField(null=True)
+    worst_wait_ms = models.FloatField(null=True)
+    # The latest value of each score, by name.
+    scores = models.JSONField(default=dict)
+    packed_tally = models.BinaryField(null=True)
+
+    class Meta:
+        # Nothing that changes with every drain is indexed, so that most updates stay within their page.
+        indexes = [
+            models.Index(fields=["tenant", "-created_at", "-id"], name="run_newest"),
+            models.Index(fields=["tenant", "arrived_at"], name="run_arrival"),
+            models.Index(fields=["tenant"], condition=Q(status="running"), name="run_running"),
+            models.Index(fields=["tenant", "user_key"], condition=Q(user_key__isnull=False), name="run_user"),
+        ]
+
+    @cached_property
+    def tally(self) -> Tally:
+        return packing.unpack_tally(self.packed_tally)
+
+
+class RunName(models.Model):
+    """The keyed hash of one id that leads to a run: its own, its pseudonym, or one of its traces.
+
+    With no run it is a tombstone, which keeps an erased run from coming back.
+    """
+
+    pk = models.CompositePrimaryKey("tenant_id", "key")
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    key = models.BigIntegerField()
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, null=True, related_name="names")
+
+
+class Event(models.Model):
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="events")
+    # The keyed hash of the sender's event id.
+    key = models.BigIntegerField(null=True)
+    ts = models.FloatField()
+    # Its place among turns, in microseconds.
+    at = models.BigIntegerField()
+    seq = models.IntegerField()
+    # Which facts do not count, as `runs.derive.records.Muted` bits.
+    muted = models.SmallIntegerField(default=0)
+    packed_facts = models.BinaryField()
+
+    # Content. All of it is null once it has expired.
+    packed_content = models.BinaryField(null=True)
+    user_text = models.TextField(null=True)
+    agent_text = models.TextField(null=True)
+    error_text = models.TextField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "key"], condition=Q(key__isnull=False), name="event_stored_once")
+        ]
+
+    @cached_property
+    def facts(self) -> Facts:
+        return packing.unpack_facts(self.packed_facts)
+
+    @cached_property
+    def content(self) -> Fields | None:
+        return None if self.packed_content is None else packing.unpack_content(self.packed_content)
+
+
+class Turn(models.Model):
+    """The marks from one turn's beginning to the next. `runs.derive.fold.fold` gives its figures."""
+
+    pk = models.CompositePrimaryKey("run_id", "at")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="turns")
+    at = models.BigIntegerField()
+    ts = models.FloatField()
+    # When the caller next spoke, or else when the run ended. Null while the turn is still open.
+    followed_at = models.FloatField(null=True)
+    wait_ms = models.FloatField(null=True)
+    caller_follows = models.BooleanField()
+    # False for marks that no conversation surrounds. Such a row is not shown or numbered.
+    counted = models.BooleanField()
+    unanswered = models.BooleanField()
+    interrupted = models.BooleanField()
+    packed_marks = models.BinaryField()
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        return packing.unpack_marks(self.packed_marks)
+
+
+class Words(models.Model):
+    """Hashes of the words said in one stretch of a run's log: see `runs.words`."""
+
+    pk = models.CompositePrimaryKey("run_id", "first_seq")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="words")
+    first_seq = models.IntegerField()
+    last_seq = models.IntegerField()
+    hashes = ArrayField(models.IntegerField())
+
+    class Meta:
+        indexes = [GinIndex(fields=["hashes"], name="words_said")]
+
+
+class Failure(models.Model):
+    """One counted error. Its message is the event's `error_text`."""
+
+    pk = models.CompositePrimaryKey("run_id", "seq")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="failures")
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    ts = models.FloatField()
+    # Equal for errors of one source whose messages differ only in variable parts: see `runs.error_groups`.
+    group = models.BigIntegerField()
+    seq = models.IntegerField()
+    source = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "ts"], name="failure_time"),
+            models.Index(fields=["tenant", "group", "ts"], name="failure_group"),
+        ]
+
+
+class Change(models.Model):
+    """What one transaction changed, kept briefly for live readers. Within a tenant, ids are in commit order."""
+
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    made_at = models.FloatField()
+    # Primary keys.
+    changed = models.JSONField()
+    # [primary key, earlier name, primary key of the run that now holds it or null if it was deleted].
+    gone = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "id"], name="change_order")]
+
+
+class Delta(models.Model):
+    """A packed `runs.derive.ledger.Entries` that is not yet merged into the rollups."""
+
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    packed_entries = models.BinaryField()
+
+
+class Series(models.Model):
+    """One metric under one set of labels. An unknown label is the empty string."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="series")
+    metric = models.TextField()
+    key = models.BigIntegerField()
+    agent = models.TextField()
+    version = models.TextField()
+    environment = models.TextField()
+    model = models.TextField()
+    tags = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="series_key")]
+        indexes = [models.Index(fields=["tenant", "metric"], name="series_metric")]
+
+
+class Rollup(models.Model):
+    """The measurements of one series in one minute, hour or day. Readers add up both values of `kept`."""
+
+    pk = models.CompositePrimaryKey("series_id", "step", "start", "kept")
+    series = models.ForeignKey(Series, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="rollups")
+    start = models.BigIntegerField()
+    count = models.BigIntegerField()
+    sum = models.FloatField()
+    step = models.IntegerField()
+    # From runs that have been deleted. A rebuild leaves these alone.
+    kept = models.BooleanField()
+    packed_sketch = models.BinaryField()
+
+
+class Total(models.Model):
+    """One Prometheus counter or histogram. It only ever rises."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="totals")
+    family = models.TextField()
+    labels = models.JSONField()
+    sum = models.FloatField(default=0)
+    # Observations per bucket, not cumulative, with the overflow last. Empty for a counter.
+    buckets = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "family", "labels"], name="total_labels")]
+
+
+class Pulse(models.Model):
+    """When a periodic job last succeeded, and since when it has run without a break."""
+
+    job = models.CharField(primary_key=True)
+    last_at = models.FloatField()
+    since = models.FloatField()

@@ -1,0 +1,51 @@
+"""A histogram with logarithmic buckets. Sketches add and subtract exactly, and any percentile is within 1%."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import msgpack
+
+# Bucket: how many measurements fell in it. Buckets sort as their values do, and 0 holds zero.
+Sketch = dict[int, int]
+
+STEPS = (60, 3600, 86400)
+RELATIVE_ERROR = 0.009
+GROWTH = (1 + RELATIVE_ERROR) / (1 - RELATIVE_ERROR)
+SMALLEST = 1e-9
+_LOG_GROWTH = math.log(GROWTH)
+
+unpack_sketch = msgpack.Decoder(Sketch).decode
+
+
+def bucket_of(value: float) -> int:
+    if abs(value) <= SMALLEST:
+        return 0
+    bucket = math.ceil(math.log(abs(value) / SMALLEST) / _LOG_GROWTH)
+    return bucket if value > 0 else -bucket
+
+
+def value_of(bucket: int) -> float:
+    return math.copysign(SMALLEST * GROWTH ** abs(bucket) * 2 / (GROWTH + 1), bucket) if bucket else 0.0
+
+
+def sketch_of(values: Iterable[float]) -> Sketch:
+    return dict(Counter(map(bucket_of, values)))
+
+
+def add_to(sketch: Sketch, other: Sketch, sign: int = 1) -> None:
+    for bucket, count in other.items():
+        if total := sketch.get(bucket, 0) + sign * count:
+            sketch[bucket] = total
+        else:
+            del sketch[bucket]
+
+
+def percentile(sketch: Sketch, share: float) -> float | None:
+    """The value that `share` of the measurements are at or below (nearest rank)."""
+    remaining = max(1, math.ceil(share * sum(sketch.values()) - 1e-9))
+    for bucket in sorted(sketch):
+        remaining -= sketch[bucket]
+        if remaining <= 0:
+            return value_of(bucket)
+    return None

@@ -1,0 +1,20 @@
+"""Every limit on what a sender may post. Each is far above what real agents bring."""
+
+MIB = 1024 * 1024
+
+# Exporters cut batches by count, not size, and 512 spans with whole prompts or inline audio are large.
+MAX_BODY_BYTES = 64 * MIB
+# Counted after decompression: a small gzip body can expand a thousandfold.
+MAX_EXPANDED_BYTES = 64 * MIB
+# Bounds the memory and time that one post can take, however small its events are.
+MAX_EVENTS_PER_POST = 200_000
+# Every step after decoding walks an event recursively.
+MAX_NESTING = 64
+MAX_ID_CHARACTERS = 512
+# Agent, model, tool, span and tag names are facts, which viewers see. Longer ones are cut.
+MAX_NAME_CHARACTERS = 200
+MAX_TAGS = 50
+# Three hours of Parlora's audio events.
+MAX_EVENTS_PER_RUN = 5_000_000
+# Compressed bytes waiting in one tenant's inbox: minutes of work for one worker.
+MAX_BACKLOG_BYTES = 512 * MIB

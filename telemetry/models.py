@@ -1,0 +1,52 @@
+from django.db import models
+
+from tenants.models import Tenant
+
+
+class Post(models.Model):
+    """One acknowledged request body in the inbox, compressed and encrypted, until a drain appends it."""
+
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    arrived_at = models.FloatField()
+    format = models.CharField()
+    expanded_bytes = models.IntegerField()
+    sealed_body = models.BinaryField()
+    # Drains that began on this post alone and never finished.
+    attempts = models.SmallIntegerField(db_default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "id"], name="inbox_order")]
+
+
+class SetAside(models.Model):
+    """Events that a drain could not take. They stay encrypted, and can be put back in the inbox."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="set_aside")
+    arrived_at = models.FloatField()
+    format = models.CharField()
+    expanded_bytes = models.IntegerField()
+    sealed_body = models.BinaryField()
+    event_count = models.IntegerField(null=True)
+    reason = models.TextField()
+
+
+class Outcome(models.TextChoices):
+    ACCEPTED = "accepted"
+    DUPLICATE = "duplicate"
+    REFUSED = "refused"
+    SET_ASIDE = "set_aside"
+
+
+class IngestCount(models.Model):
+    """How many events met one outcome in one hour. A post that was refused whole counts as one."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="ingest_counts")
+    hour = models.BigIntegerField()
+    outcome = models.CharField(choices=Outcome)
+    # Fixed wording of ours, which never quotes the sender.
+    reason = models.TextField()
+    count = models.BigIntegerField()
+    last_at = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "hour", "outcome", "reason"], name="ingest_count")]

@@ -1,0 +1,205 @@
+"""What a source says an event means. Nothing after this point knows which sender it was.
+
+Times are Unix seconds, and None means unknown. `Facts` and its parts are stored by position: add fields only at the
+end, and never remove or reorder one.
+"""
+
+from enum import IntEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Fields = dict[str, Any]
+
+
+class Stored(Struct, array_like=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Span(Stored):
+    name: str
+    start: float | None = None
+    duration_ms: float | None = None
+    id: str | None = None
+    parent_id: str | None = None
+    outcome: str | None = None
+
+
+class Stage(Stored):
+    """Time that may be part of a wait. Each one is also a measurement of the metric of the same name."""
+
+    name: Literal["stt", "eou", "llm_ttft", "tool", "tts_ttfb", "realtime_ttfb"]
+    ms: float
+    # Lets overlapping stages be counted once. Stages with no start are taken to follow one another.
+    start: float | None = None
+
+
+class Usage(Stored):
+    """One model call. Cached, reasoning and audio tokens are parts of the input and output totals."""
+
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cached: int | None = None
+    # Set by the drain, from the tenant's prices.
+    cost_usd: float | None = None
+    characters: int | None = None
+    audio_seconds: float | None = None
+    cache_write: int | None = None
+    reasoning: int | None = None
+    audio_in: int | None = None
+    audio_out: int | None = None
+    audio_cached: int | None = None
+
+
+class Reply(IntEnum):
+    """How close `agent_text` is to what the caller got. A turn shows only its closest texts."""
+
+    NONE = 0
+    DRAFTED = 1  # Model output in a voice pipeline, which is no answer until it is spoken.
+    GIVEN = 2  # An answer, unless speech synthesis failed in that turn.
+    RECALLED = 3  # From the history sent at the end, which is cut to what was heard.
+
+
+class Interruption(IntEnum):
+    NONE = 0
+    CERTAIN = 1
+    IF_CALLER_FOLLOWS = 2  # The sender marks hang-ups the same way.
+
+
+class Moment(Stored):
+    """An event's part in a turn.
+
+    A turn begins at an event with `opens`, and holds everything up to the next one, by `Reading.at`:
+    - `speech`: the one span per utterance of a voice framework. It always begins a turn.
+    - `prompt`: the user message that a model call answers. Retries, enclosing spans and calls inside a spoken turn
+      that repeat it stay in the same turn.
+    - any other word (`message`, `stt`, `eou`, ...): one of several reports of an utterance. It begins a turn once the
+      agent has acted, or if the turn already has a report of that kind.
+    """
+
+    opens: str | None = None
+    reply: Reply = Reply.NONE
+    # Evidence that the caller heard the agent.
+    audible: bool = False
+    wait_ms: float | None = None
+    speech_start: float | None = None
+    speech_end: float | None = None
+    # With `speech_end`, gives the wait where none is reported. Set it only if it truly is the first audio.
+    first_audio: float | None = None
+    interrupted: Interruption = Interruption.NONE
+    tools: tuple[str, ...] = ()
+    # Set by the drain: a keyed hash of `user_text`, or 0 if there is none.
+    words: int = 0
+
+
+class Label(Stored):
+    """`agent`, `version`, `environment` or `tag.NAME`. The highest rank wins.
+
+    Ranks: 0 a guess, 1 a resource, 2 a span, 3 a root span or the framework's own name, 4 our own events.
+    """
+
+    name: str
+    value: str
+    rank: int = 1
+
+
+class Lifecycle(Stored):
+    # On an OTLP span, this marks the root of its trace.
+    ends: Literal["success", "failed", "cancelled"] | None = None
+    # The run's length as the sender measured it.
+    duration_ms: float | None = None
+    # The run counts as failed once it has ended.
+    fails: Literal["always", "unless_closing"] | None = None
+    # An orderly shutdown has begun, so later `unless_closing` failures are expected.
+    closing: bool = False
+
+
+class Facts(Stored):
+    """The allowlist of numbers, times, outcomes and short names that viewers see and that outlive the content."""
+
+    type: str
+    source: str
+    span: Span | None = None
+    # Set by the drain: a keyed hash of `Reading.trace_id`.
+    trace: int | None = None
+    moment: Moment | None = None
+    stages: tuple[Stage, ...] = ()
+    model: str | None = None
+    # Counted unless a descendant span reports usage too.
+    usage: Usage | None = None
+    provider: str | None = None
+    # Where it failed (`llm`, `tts`, `tool`, ...). Counted as one error unless a descendant span has one too.
+    error: str | None = None
+    labels: tuple[Label, ...] = ()
+    lifecycle: Lifecycle | None = None
+    # Further metrics, such as `parlora.backend_queue`. Each is charted, and summed up on its run.
+    measures: tuple[tuple[str, float], ...] = ()
+    # Running totals, of which a run keeps one: the highest (rank, value). `usage_seconds` is one.
+    gauges: tuple[tuple[str, int, float], ...] = ()
+    # Hooks and spans can describe the same call. Once a run has a `first` account, `second` ones give only spans.
+    account: Literal["first", "second"] | None = None
+    # A run that holds only such events is not listed.
+    aside: bool = False
+    # Short categories that pages show in place, such as an evidence level or a recording's status.
+    notes: tuple[tuple[str, str], ...] = ()
+
+
+class Pairing(Struct, gc=False):
+    """Joins two events into one span. An end closes the latest open start that has one of its keys.
+
+    A start's `Facts.span` is the open span. An end's gives the outcome, and takes its name, id, parent and start from
+    the open one. An end with a `duration_ms` is whole even if its start is lost or late; any other is dropped then.
+    """
+
+    side: Literal["start", "end"]
+    keys: tuple[str, ...]
+    # The metric under which the duration of a newly joined span is measured.
+    metric: str | None = None
+
+
+class Heartbeat(Struct, gc=False):
+    state: str | None = None
+    interval: float | None = None
+
+
+class Count(Struct, array_like=True, gc=False):
+    """One observation for a Prometheus family that a source declares."""
+
+    family: str
+    labels: tuple[str, ...] = ()
+    value: float = 1
+
+
+class Family(Struct, frozen=True):
+    """A Prometheus family, named without the `turnlight_` prefix. It is a histogram if it has buckets."""
+
+    name: str
+    help: str
+    labels: tuple[str, ...] = ()
+    buckets: tuple[float, ...] = ()
+
+
+class Reading(Struct, gc=False):
+    """All that a source makes of one event, before redaction. Only `facts` is stored as it is."""
+
+    facts: Facts
+    # At least one of these two is set. An id on any span names the whole trace.
+    run_id: str | None = None
+    trace_id: str | None = None
+    # Dedupes within a run. With a `trace_id`, a span is known by its `Facts.span.id` instead.
+    event_id: str | None = None
+    ts: float | None = None
+    # Its place among turns. None places it after the events that arrived before it.
+    at: float | None = None
+    user_id: str | None = None
+    user_text: str | None = None
+    agent_text: str | None = None
+    error_text: str | None = None
+    # An item of the history sent at the end, which the drain aligns with the live transcript.
+    recalled: bool = False
+    # The event holds a prompt that may repeat earlier ones; see `drop_repeats`.
+    repeats: bool = False
+    pairing: Pairing | None = None
+    # Makes this a heartbeat, which is not stored.
+    heartbeat: Heartbeat | None = None
+    counts: tuple[Count, ...] = ()

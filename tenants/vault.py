@@ -1,0 +1,39 @@
+"""Encryption of what must not be readable from the database alone."""
+
+import hashlib
+import os
+from functools import cache
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.conf import settings
+
+NONCE_BYTES = 12
+
+
+class WrongKey(Exception):
+    def __str__(self) -> str:
+        return "The stored data was encrypted with another key. Set TURNLIGHT_ENCRYPTION_KEY to the original one."
+
+
+@cache
+def _cipher(key: str) -> AESGCM:
+    return AESGCM(hashlib.sha256(key.strip().encode()).digest())
+
+
+def seal(plain: bytes) -> bytes:
+    nonce = os.urandom(NONCE_BYTES)
+    return nonce + _cipher(settings.ENCRYPTION_KEYS[0]).encrypt(nonce, plain, None)
+
+
+def unseal(sealed: bytes | memoryview) -> bytes:
+    for key in settings.ENCRYPTION_KEYS:
+        try:
+            return _cipher(key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
+        except InvalidTag:
+            continue
+    raise WrongKey
+
+
+def new_sealed_secret() -> bytes:
+    return seal(os.urandom(32))
