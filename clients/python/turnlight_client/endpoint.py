@@ -1,0 +1,80 @@
+"""Where the server is, and one HTTP exchange with it."""
+
+import contextlib
+import http.client
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, NamedTuple
+from urllib.parse import urlsplit
+
+TIMEOUT_SECONDS = 10
+NETWORK_ERRORS = (OSError, http.client.HTTPException)
+
+
+class Reply(NamedTuple):
+    status: int
+    retry_after: float
+    body: dict[str, Any]
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def reason(self) -> str:
+        error = self.body.get("error")
+        return f"HTTP {self.status}" + (f": {error.get('message')}" if isinstance(error, dict) else "")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str = field(repr=False)  # It may hold the key, as /k/KEY.
+    key: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        parts = urlsplit(self.url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+            raise ValueError("The Turnlight URL must look like https://turnlight.example.com")
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise ValueError("The Turnlight key holds characters that no key has; copy it again")
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+
+class Connection:
+    """A kept-alive connection for one thread. It follows no redirect, so the key goes nowhere else."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        parts = urlsplit(endpoint.url)
+        kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+        self._http = kind(parts.netloc, timeout=TIMEOUT_SECONDS)
+        self._prefix = parts.path
+        self._headers = endpoint.headers
+
+    def request(self, method: str, path: str, body: bytes | BinaryIO, headers: Mapping[str, str]) -> Reply:
+        try:
+            if self._http.sock is None:
+                self._http.connect()
+            # A server that refuses a large body answers and hangs up before all of it is sent.
+            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+                self._http.request(method, self._prefix + path, body, {**self._headers, **headers})
+            response = self._http.getresponse()
+            text = response.read()
+        except NETWORK_ERRORS:
+            self.close()
+            raise
+        retry_after = response.getheader("Retry-After", "")
+        return Reply(response.status, int(retry_after) if retry_after.isdecimal() else 0, _json_object(text))
+
+    def close(self) -> None:
+        self._http.close()
+
+
+def _json_object(text: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (TypeError, ValueError):  # A proxy's error page.
+        return {}

@@ -1,0 +1,62 @@
+"""Attach to a LiveKit `AgentSession`."""
+
+# mypy: disable-error-code="import-not-found"
+
+import functools
+from typing import Any, Unpack
+
+from livekit.agents import get_job_context, telemetry
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+
+from .client import Labels, Turnlight
+from .run import Run
+from .tracing import Call
+
+
+def attach(
+    session: Any, *, client: Turnlight | None = None, run_id: str | None = None, **labels: Unpack[Labels]
+) -> Run:
+    """Call this before `session.start()`. The run's id is the room's sid unless you give one."""
+    job = get_job_context(required=False)
+    run = (client or Turnlight()).run(run_id=run_id or (job.job.room.sid if job else None), **labels)
+    call = Call(run, "agent_session", labels)
+    start = session.start
+
+    @functools.wraps(start)
+    async def traced_start(*args: Any, **kwargs: Any) -> Any:
+        with call.starting(_provider()):
+            try:
+                return await start(*args, **kwargs)
+            except Exception as error:
+                run.fail(error)
+                raise
+
+    def on_state(event: Any) -> None:
+        call.show(event.new_state if event.new_state in ("thinking", "speaking") else "listening")
+
+    def on_tool(event: Any) -> None:
+        if event.update.type == "tool_call_started":
+            call.running_tools.add(event.update.function_call.call_id)
+        elif event.update.type == "tool_call_ended":
+            call.running_tools.discard(event.update.call_id)
+        call.show()
+
+    if run.client.endpoint:
+        session.start = traced_start
+        session.on("agent_state_changed", on_state)
+        session.on("tool_execution_updated", on_tool)
+        session.on("close", lambda event: call.finish())
+    return run
+
+
+def _provider() -> trace.TracerProvider:
+    """The provider that LiveKit already writes to, whether the application's or LiveKit Cloud's, or else a new one."""
+    provider: trace.TracerProvider = telemetry.tracer._tracer_provider
+    if isinstance(provider, trace.ProxyTracerProvider):
+        provider = trace.get_tracer_provider()
+    if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+        provider = TracerProvider()
+    # Even for the same provider: this is what makes LIVEKIT_TELEMETRY_ALLOW_PII take effect.
+    telemetry.set_tracer_provider(provider)
+    return provider

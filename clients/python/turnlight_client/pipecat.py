@@ -1,0 +1,109 @@
+"""Attach to a Pipecat `PipelineWorker`."""
+
+# mypy: allow-subclassing-any, disable-error-code="import-not-found"
+
+from typing import Any, Unpack
+
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from pipecat.frames import frames
+from pipecat.observers.base_observer import BaseObserver
+from pipecat.observers.turn_tracking_observer import TurnTrackingObserver
+from pipecat.observers.user_bot_latency_observer import UserBotLatencyObserver
+from pipecat.services.llm_service import LLMService
+from pipecat.services.stt_service import STTService
+from pipecat.services.tts_service import TTSService
+from pipecat.utils.tracing.tracing_context import TracingContext
+from pipecat.utils.tracing.turn_trace_observer import TurnTraceObserver
+
+from .client import Labels, Turnlight
+from .run import Run
+from .tracing import Call
+
+STAGES = {"STT": STTService, "LLM": LLMService, "TTS": TTSService}
+
+
+def attach(worker: Any, *, client: Turnlight | None = None, run_id: str | None = None, **labels: Unpack[Labels]) -> Run:
+    """Call this before the worker runs. The run's id is the worker's `conversation_id` unless you give one."""
+    run = (client or Turnlight()).run(run_id=run_id or worker._conversation_id, **labels)
+    if run.client.endpoint:
+        call = Call(run, "conversation", labels)
+        _trace_conversation(worker, call)
+        observer = _CallObserver(call)
+        worker.add_observer(observer)
+        worker.add_event_handler("on_pipeline_error", observer.on_error)
+        worker.add_event_handler("on_setup_timeout", lambda *_: run.fail("The pipeline's setup timed out"))
+    return run
+
+
+def _trace_conversation(worker: Any, call: Call) -> None:
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        trace.set_tracer_provider(TracerProvider())
+    worker.params.enable_metrics = worker.params.enable_usage_metrics = True
+    if not worker.turn_trace_observer:
+        _enable_tracing(worker)
+    start = worker.turn_trace_observer.start_conversation_tracing
+
+    def start_as_call(conversation_id: str | None = None) -> None:
+        with call.starting(trace.get_tracer_provider()):
+            start(call.run.id)
+
+    worker.turn_trace_observer.start_conversation_tracing = start_as_call
+
+
+def _enable_tracing(worker: Any) -> None:
+    """What `PipelineWorker(enable_tracing=True)` sets up. Pipecat has no public way to ask for it later."""
+    turns = worker.turn_tracking_observer
+    if not turns:
+        worker.add_observer(turns := TurnTrackingObserver())
+    worker.add_observer(latency := UserBotLatencyObserver())
+    worker._enable_tracing = True
+    worker._tracing_context = TracingContext()
+    worker._turn_trace_observer = TurnTraceObserver(
+        turns,
+        latency_tracker=latency,
+        additional_span_attributes=worker._additional_span_attributes,
+        tracing_context=worker._tracing_context,
+    )
+    worker.add_observer(worker._turn_trace_observer)
+
+
+class _CallObserver(BaseObserver):
+    """Sends what the spans leave out: the agent's state, and failures that mark no span."""
+
+    def __init__(self, call: Call) -> None:
+        super().__init__(observe_every_push=False)
+        self._call = call
+        self._speaking = False
+
+    async def on_push_frame(self, data: Any) -> None:
+        call = self._call
+        match frame := data.frame:
+            case frames.StartFrame() | frames.UserStartedSpeakingFrame():
+                call.show("listening")
+            case frames.UserStoppedSpeakingFrame() | frames.LLMFullResponseStartFrame() if not self._speaking:
+                call.show("thinking")
+            case frames.BotStartedSpeakingFrame():
+                self._speaking = True
+                call.show("speaking")
+            case frames.BotStoppedSpeakingFrame():
+                self._speaking = False
+                call.show("thinking" if call.running_tools else "listening")
+            # A call that outlives an interruption runs in the background: nobody waits for it.
+            case frames.FunctionCallInProgressFrame(cancel_on_interruption=True):
+                call.running_tools.add(frame.tool_call_id)
+                call.show()
+            case frames.FunctionCallResultFrame() | frames.FunctionCallCancelFrame():
+                call.running_tools.discard(frame.tool_call_id)
+                call.show()
+
+    async def on_error(self, worker: Any, frame: Any) -> None:
+        if not (frame.exception and self._call.span_reported(frame.exception)):
+            stage = next((name for name, kind in STAGES.items() if isinstance(frame.processor, kind)), "pipeline")
+            self._call.run.error(frame.error, source=stage)
+        if frame.fatal:
+            self._call.run.fail()
+
+    async def cleanup(self) -> None:
+        await super().cleanup()
+        self._call.finish()

@@ -1,0 +1,156 @@
+"""Exporting the spans of attached calls, from a tracer provider that the application may share.
+
+A call is one root span and its descendants. Turnlight gets copies that carry the run's id and labels, so the
+application's own exporters see nothing new, and its other spans never come here.
+"""
+
+import functools
+import logging
+import random
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace import SpanContext, StatusCode, TraceFlags
+
+from .client import Labels
+from .endpoint import Endpoint
+from .outbox import at_process_exit
+from .run import Run, State
+
+log = logging.getLogger("turnlight")
+
+BATCH_DELAY_MS = 500
+MAX_QUEUED_SPANS = 8192
+RESOURCE_NAMES = {
+    "agent": "service.name",
+    "version": "service.version",
+    "environment": "deployment.environment.name",
+}
+
+_starting: ContextVar["Call | None"] = ContextVar("turnlight_starting", default=None)
+_lock = threading.Lock()
+_watched_providers: weakref.WeakSet[TracerProvider] = weakref.WeakSet()
+_recent_trace_ids: deque[int] = deque(maxlen=4096)
+
+
+class Call:
+    """A run whose turns, tokens and end come from a framework's spans."""
+
+    def __init__(self, run: Run, root_name: str, labels: Labels) -> None:
+        self.run = run
+        self.root_name = root_name
+        self.root_id: int | None = None
+        self._trace_id = 0
+        self._resource = Resource(
+            {RESOURCE_NAMES[name]: str(value) for name, value in labels.items() if value and name in RESOURCE_NAMES}
+        )
+        self._span_errors: deque[str] = deque(maxlen=16)
+        self._state: State = "listening"
+        self.running_tools: set[str] = set()
+
+    @contextmanager
+    def starting(self, provider: trace.TracerProvider) -> Iterator[None]:
+        """The first span named `root_name` that starts in this block is the call's root."""
+        with _lock:
+            if isinstance(provider, TracerProvider) and provider not in _watched_providers:
+                _watched_providers.add(provider)
+                provider.add_span_processor(_CallSpans())
+        self.root_id = None
+        token = _starting.set(self)
+        try:
+            yield
+        finally:
+            _starting.reset(token)
+
+    def show(self, state: State | None = None) -> None:
+        self._state = state or self._state
+        self.run.state("tool" if self._state == "thinking" and self.running_tools else self._state)
+
+    def span_reported(self, exception: BaseException) -> bool:
+        """Whether a span has failed with this exception. Each failed span answers once."""
+        for description in list(self._span_errors):
+            if description.endswith(str(exception)):
+                self._span_errors.remove(description)
+                return True
+        return False
+
+    def finish(self) -> None:
+        if self.root_id is not None:
+            # The server judges the outcome from the spans, which an end event from here would overrule.
+            self.run.release()
+        else:
+            log.warning("The tracer provider recorded no spans for a call, so Turnlight has no turns for it")
+            self.run.complete()
+
+    def take_root(self, context: SpanContext) -> None:
+        # Calls under one application span share its trace id, but the server takes a trace for one run.
+        self._trace_id = random.getrandbits(128) if context.trace_id in _recent_trace_ids else context.trace_id
+        _recent_trace_ids.append(context.trace_id)
+        self.root_id = context.span_id
+
+    def export(self, span: ReadableSpan, span_id: int) -> None:
+        if span.status.status_code is StatusCode.ERROR:
+            self._span_errors.append(span.status.description or "")
+        if not self.run.client.endpoint:
+            return
+        copy = ReadableSpan(
+            name=span.name,
+            context=self._context(span_id),
+            parent=self._context(span.parent.span_id) if span.parent and span_id != self.root_id else None,
+            resource=span.resource.merge(self._resource),
+            attributes={**(span.attributes or {}), "gen_ai.conversation.id": self.run.id},
+            events=span.events,
+            links=span.links,
+            kind=span.kind,
+            status=span.status,
+            start_time=span.start_time,
+            end_time=span.end_time,
+            instrumentation_scope=span.instrumentation_scope,
+        )
+        _exporter(self.run.client.endpoint).on_end(copy)
+
+    def _context(self, span_id: int) -> SpanContext:
+        return SpanContext(self._trace_id, span_id, is_remote=False, trace_flags=TraceFlags(TraceFlags.SAMPLED))
+
+
+class _CallSpans(SpanProcessor):
+    def __init__(self) -> None:
+        # A call's entries go when the framework's session or worker, which holds the call, is collected.
+        self._calls: weakref.WeakValueDictionary[int, Call] = weakref.WeakValueDictionary()
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        if not span.context:
+            return
+        call = _starting.get()
+        if call and call.root_id is None and span.name == call.root_name:
+            call.take_root(span.context)
+        else:
+            call = self._calls.get(span.parent.span_id) if span.parent else None
+        if call:
+            self._calls[span.context.span_id] = call
+
+    def on_end(self, span: ReadableSpan) -> None:
+        if span.context and (call := self._calls.get(span.context.span_id)):
+            call.export(span, span.context.span_id)
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        endpoints = {call.run.client.endpoint for call in list(self._calls.values())}
+        return all(_exporter(endpoint).force_flush(timeout_millis) for endpoint in endpoints if endpoint)
+
+
+@functools.cache
+def _exporter(endpoint: Endpoint) -> BatchSpanProcessor:
+    exporter = OTLPSpanExporter(endpoint=f"{endpoint.url}/v1/traces", headers=endpoint.headers)
+    processor = BatchSpanProcessor(exporter, max_queue_size=MAX_QUEUED_SPANS, schedule_delay_millis=BATCH_DELAY_MS)
+    at_process_exit(processor.shutdown)
+    return processor
