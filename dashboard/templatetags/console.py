@@ -1,0 +1,75 @@
+"""The tags and filters that any page may use: `{% load console %}`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from dashboard import formats, icons
+from tenants.access import Access
+from tenants.models import Tenant
+
+register = template.Library()
+for formatter in (formats.duration, formats.number, formats.percent, formats.money):
+    register.filter(formatter)
+
+# Name, label, and path under the tenant's dashboard.
+SECTIONS = [
+    ("live", "Live", ""),
+    ("runs", "Runs", "runs"),
+    ("analytics", "Analytics", "analytics"),
+    ("compare", "Compare", "compare"),
+    ("errors", "Errors", "errors"),
+    ("alerts", "Alerts", "alerts/"),
+    ("ingest", "Ingest", "ingest"),
+    ("settings", "Settings", "settings/"),
+]
+# The year 9999, where `datetime` ends.
+LAST_SECOND = 253_402_300_799
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html(
+        '<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>', icons.PATHS[name]
+    )
+
+
+@register.filter
+def local_time(when: datetime | float | None, style: str = "moment") -> str:
+    """Styles: `moment`, `ago`, `clock`, `date` and `full`."""
+    if isinstance(when, int | float):
+        when = datetime.fromtimestamp(when, UTC) if 0 <= when <= LAST_SECOND else None
+    if not when:
+        return formats.UNKNOWN
+    utc = when.astimezone(UTC)
+    return format_html(
+        '<time datetime="{}" data-local="{}">{}</time>',
+        utc.isoformat(timespec="milliseconds"),
+        style,
+        f"{utc:%b %d, %H:%M} UTC",
+    )
+
+
+@register.inclusion_tag("components/code.html")
+def code_block(text: str) -> dict[str, str]:
+    return {"text": text}
+
+
+@register.inclusion_tag("components/navigation.html")
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    access: Access | None = getattr(request, "access", None)
+    tenants = list(Tenant.objects.filter(memberships__user=request.user.pk).order_by("name").only("slug", "name"))
+    tenant = access.tenant if access else next(iter(tenants), None)
+    if tenant is None:
+        return {}
+    home = f"/dashboard/{tenant.slug}/"
+    here = request.path.removeprefix(home).partition("/")[0] if access else None
+    sections = [
+        {"name": name, "label": label, "url": home + path, "current": path.rstrip("/") == here}
+        for name, label, path in SECTIONS
+        if name != "settings" or (access and access.is_admin)
+    ]
+    return {"tenant": tenant, "tenants": tenants, "access": access, "sections": sections}

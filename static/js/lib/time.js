@@ -1,0 +1,36 @@
+// Shows <time data-local> in the viewer's zone. The server writes UTC, which stays if scripts are off.
+const formats = {
+  clock: { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" },
+  minute: { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
+  day: { month: "short", day: "numeric" },
+  moment: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
+  date: { dateStyle: "medium" },
+  full: { dateStyle: "medium", timeStyle: "long" },
+};
+const formatters = {};
+const units = [["d", 86400], ["h", 3600], ["min", 60]];
+// A viewer's clock may be wrong, so running clocks go by the server's.
+const skew = Number(document.documentElement.dataset.now) - (performance.timeOrigin + performance.getEntriesByType("navigation")[0].responseStart) / 1000;
+
+export const now = () => Date.now() / 1000 + skew;
+
+export function formatTime(seconds, style) {
+  formatters[style] ??= new Intl.DateTimeFormat(undefined, formats[style]);
+  return formatters[style].format(seconds * 1000);
+}
+
+function relative(seconds) {
+  const age = now() - seconds;
+  const unit = units.find(([, length]) => Math.abs(age) >= length);
+  if (!unit) return "just now";
+  const amount = `${Math.floor(Math.abs(age) / unit[1])} ${unit[0]}`;
+  return age > 0 ? `${amount} ago` : `in ${amount}`;
+}
+
+export function localiseTimes(root) {
+  for (const time of root.querySelectorAll("time[data-local]")) {
+    const seconds = Date.parse(time.dateTime) / 1000;
+    time.textContent = time.dataset.local === "ago" ? relative(seconds) : formatTime(seconds, time.dataset.local);
+    time.title = formatTime(seconds, "full");
+  }
+}

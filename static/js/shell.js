@@ -1,0 +1,75 @@
+// Behaviour that every page has: theme, copy buttons, confirmation, local times and keys.
+import { localiseTimes } from "./lib/time.js";
+
+const YEAR_SECONDS = 365 * 86400;
+
+function switchTheme() {
+  const root = document.documentElement;
+  root.dataset.theme = root.dataset.theme === "light" ? "dark" : "light";
+  document.cookie = `theme=${root.dataset.theme}; path=/; max-age=${YEAR_SECONDS}; samesite=lax`;
+}
+
+async function copy(button) {
+  const code = button.closest(".code").querySelector("pre");
+  // Browsers offer no clipboard on plain HTTP, where the selection is left for the person to copy.
+  getSelection().selectAllChildren(code);
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(code.textContent);
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+let confirmed = null;
+
+function confirmFirst(event) {
+  const { target: form, submitter } = event;
+  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (!question || confirmed === form) return;
+  event.preventDefault();
+  const dialog = document.getElementById("confirm");
+  dialog.querySelector("p").textContent = question;
+  dialog.querySelector("[value=yes]").textContent = submitter?.textContent.trim() || "Confirm";
+  dialog.returnValue = "";
+  dialog.onclose = () => {
+    if (dialog.returnValue !== "yes") return;
+    confirmed = form;
+    form.requestSubmit(submitter);
+    confirmed = null;
+  };
+  dialog.showModal();
+}
+
+function step(by) {
+  const links = [...document.querySelectorAll("[data-step]")].filter((link) => link.offsetParent);
+  const at = links.indexOf(document.activeElement);
+  const next = at < 0 ? links.find((link) => link.getBoundingClientRect().top >= 0) : links[at + by];
+  next?.focus();
+}
+
+function search() {
+  const box = document.querySelector("input[type=search]");
+  const runs = document.querySelector("a[data-section=runs]");
+  if (box) box.focus();
+  else if (runs) location.assign(`${runs.href}#search`);
+}
+
+const keys = { "/": search, j: () => step(1), k: () => step(-1) };
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea, dialog")) return;
+  if (!Object.hasOwn(keys, event.key)) return;
+  event.preventDefault();
+  keys[event.key]();
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-theme-switch]")) switchTheme();
+  if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+  for (const menu of document.querySelectorAll("details.switcher[open]")) menu.open = menu.contains(target);
+});
+
+document.addEventListener("submit", confirmFirst);
+document.addEventListener("change", ({ target }) => target.form?.matches("[data-auto-submit]") && target.form.requestSubmit());
+document.querySelector(".rail nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+localiseTimes(document);
+setInterval(() => localiseTimes(document), 30_000);
