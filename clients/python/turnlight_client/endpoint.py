@@ -34,7 +34,9 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         parts = urlsplit(self.url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+        # Reading `port` raises if it is not a number.
+        has_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if not has_address or parts.query or parts.username:
             raise ValueError("The Turnlight URL must look like https://turnlight.example.com")
         if not (self.key.isascii() and self.key.isprintable()):
             raise ValueError("The Turnlight key holds characters that no key has; copy it again")

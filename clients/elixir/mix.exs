@@ -1,0 +1,16 @@
+defmodule Turnlight.MixProject do
+  use Mix.Project
+
+  def project do
+    [
+      app: :turnlight,
+      version: "0.1.0",
+      elixir: "~> 1.18",
+      description: "Forwards Parlora's telemetry events to Turnlight",
+      package: [licenses: ["MIT"], links: %{}],
+      deps: [{:telemetry, "~> 1.0"}]
+    ]
+  end
+
+  def application, do: [extra_applications: [:crypto, :inets, :logger, :ssl]]
+end

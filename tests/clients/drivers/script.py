@@ -1,0 +1,68 @@
+"""What the framework drivers share: the conversation, the page's snippet, and an application's own tracing.
+
+Each driver runs two calls at once through the real framework. Only providers and audio devices are stand-ins.
+"""
+
+import ast
+import asyncio
+import inspect
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+STT_SECONDS, LLM_SECONDS, TOOL_SECONDS, TTS_SECONDS = 0.1, 0.2, 0.2, 0.1
+TOKENS_IN, TOKENS_OUT = 100, 10
+CALLERS = ("apples", "pears")
+
+
+@dataclass
+class Turn:
+    user: str
+    agent: str | None = None
+    tool: bool = False
+    fails: str | None = None
+
+
+def conversation(topic, failures):
+    return [
+        Turn(f"Do you sell {topic}?", f"We sell {topic}."),
+        *(Turn(f"Try the {stage} with {topic}.", "Unheard.", fails=stage) for stage in failures),
+        Turn(f"Are {topic} in stock?", f"Ten {topic} left.", tool=True),
+    ]
+
+
+async def run_snippet(**names):
+    code = compile(os.environ["SNIPPET"], "page", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    if inspect.iscoroutine(result := eval(code, names)):
+        await result
+    return names
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.01)
+
+
+def main(call):
+    """Prints each call's run id, and the names of the spans that the application's own exporter got."""
+
+    async def both():
+        async with asyncio.timeout(90):
+            return dict(zip(CALLERS, await asyncio.gather(*map(call, CALLERS)), strict=True))
+
+    if "--own-tracing" not in sys.argv:
+        print(json.dumps({"runs": asyncio.run(both())}))
+        return
+
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    trace.set_tracer_provider(provider)
+    with provider.get_tracer("application").start_as_current_span("serve callers"):
+        runs = asyncio.run(both())
+    print(json.dumps({"runs": runs, "own_spans": [span.name for span in exporter.get_finished_spans()]}))

@@ -1,0 +1,117 @@
+"""Loopback servers that stand in for the far end, and running what a docs page shows."""
+
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+
+ROOT = Path(__file__).parents[2]
+DRIVERS = Path(__file__).parent / "drivers"
+SAMPLES = ROOT / "tests/samples"
+
+
+def snippet(page):
+    """The page's first fenced block."""
+    return re.search(r"^```\w+\n(.*?)^```", (ROOT / f"docs/senders/{page}.md").read_text(), re.M | re.S)[1]
+
+
+def environment(url, key, **more):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OTEL_", "LIVEKIT_"))}
+    return inherited | {
+        "TURNLIGHT_URL": url,
+        "TURNLIGHT_KEY": key,
+        "PYTHONPATH": str(ROOT / "clients/python"),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        **more,
+    }
+
+
+def execute(command, url, key="key", **variables):
+    done = subprocess.run(command, env=environment(url, key, **variables), capture_output=True, text=True, timeout=150)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done
+
+
+def eventually(probe, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def answer(self, status, body, headers=None):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def serving(server):
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with server:
+        yield server
+        server.shutdown()
+
+
+class Receiver(ThreadingHTTPServer):
+    """Takes events as Turnlight does. It can be held up, told what to answer, or put in front of the real server."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), ReceiverHandler)
+        self.requests = []
+        self.events = []
+        self.replies = []
+        self.max_bytes = float("inf")
+        self.upstream = None
+        self.open = threading.Event()
+        self.open.set()
+
+    def of_type(self, kind):
+        return [event for event in self.events if event.get("type") == kind]
+
+    def types(self):
+        return [event["type"] for event in self.events if event["type"] != "heartbeat"]
+
+
+class ReceiverHandler(Handler):
+    def do_POST(self):
+        receiver = self.server
+        sent = self.rfile.read(int(self.headers["Content-Length"]))
+        body = gzip.decompress(sent) if self.headers["Content-Encoding"] == "gzip" else sent
+        receiver.requests.append((self.path, self.headers, body))
+        receiver.open.wait()
+        if receiver.replies:
+            reply = receiver.replies.pop(0)
+            self.close_connection = reply == "hang up"
+            return None if self.close_connection else self.answer(*reply)
+        if len(body) > receiver.max_bytes:
+            return self.answer(413, {})
+        if self.path.endswith("/internal/telemetry"):
+            receiver.events += [json.loads(line) for line in body.splitlines()]
+        if receiver.upstream:
+            real = httpx.post(receiver.upstream + self.path, content=sent, headers=dict(self.headers), trust_env=False)
+            return self.answer(real.status_code, real.content)
+        return self.answer(202, {"ok": True, "rejected": []})
+
+    do_PUT = do_POST
