@@ -44,7 +44,9 @@ class Brain(OpenAILLMService):
 async def stream(delta):
     usage = {"prompt_tokens": script.TOKENS_IN, "completion_tokens": script.TOKENS_OUT, "total_tokens": 0}
     choices = [{"index": 0, "delta": delta}]
-    yield ChatCompletionChunk(id="r", created=0, model="stand-in", object="chat.completion.chunk", choices=choices, usage=usage)
+    yield ChatCompletionChunk(
+        id="r", created=0, model="stand-in", object="chat.completion.chunk", choices=choices, usage=usage
+    )
 
 
 class Voice(TTSService):
@@ -78,10 +80,14 @@ async def call(topic):
     # Its one network call is replaced above, so the address is never used.
     brain = Brain(api_key="none", base_url="http://unused.invalid", settings=Brain.Settings(model="stand-in"))
     brain.register_function("stock", stock)
-    voice = Voice(push_start_frame=True, push_stop_frames=True, settings=TTSSettings(model="stand-in", voice="v", language="en"))
+    voice = Voice(
+        push_start_frame=True, push_stop_frames=True, settings=TTSSettings(model="stand-in", voice="v", language="en")
+    )
     earpiece = Earpiece(TransportParams(audio_out_enabled=True, audio_out_end_silence_secs=0))
     strategies = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=0.1)])
-    memory = LLMContextAggregatorPair(LLMContext(), user_params=LLMUserAggregatorParams(user_turn_strategies=strategies))
+    memory = LLMContextAggregatorPair(
+        LLMContext(), user_params=LLMUserAggregatorParams(user_turn_strategies=strategies)
+    )
     pipeline = Pipeline([ears, memory.user(), brain, voice, earpiece, memory.assistant()])
     names = await script.run_snippet(PipelineWorker=PipelineWorker, pipeline=pipeline)
     worker = names["worker"]
