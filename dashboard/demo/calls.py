@@ -101,7 +101,7 @@ def simulate(random: Random, release: Release, start: float) -> Call:
         tool = _tool(tools[0], blanks) if tools else None
         exchange = _converse(random, call, said, reply, tool, blanks["order"])
         if exchange.reply is None or exchange.reply == fleet.APOLOGY:
-            if random.random() < 0.4:
+            if random.random() < 0.25:
                 _hang_up(call, exchange)
                 break
             again = "Okay." if exchange.reply else fleet.STILL_THERE

@@ -37,7 +37,7 @@ class Command(BaseCommand):
         if options["key"] and options["tenant"]:
             raise CommandError("A key names its tenant, so give --key or --tenant, not both.")
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        given = nullcontext(options["key"]) if options["key"] else _temporary_key(_tenant(options["tenant"]))
+        given = nullcontext(options["key"]) if options["key"] else _temporary_key(self._ready(options["tenant"]))
         try:
             with given as key, suppress(KeyboardInterrupt):
                 headers = {"Authorization": f"Bearer {key}"}
@@ -45,6 +45,14 @@ class Command(BaseCommand):
                     self._play(Player(client), options)
         except (Refused, httpx.InvalidURL) as problem:
             raise CommandError(problem) from None
+
+    def _ready(self, slug: str | None) -> Tenant:
+        tenant = _tenant(slug)
+        if not tenant.declared_tags and not tenant.runs.exists():
+            tenant.declared_tags = ["customer"]
+            tenant.save(update_fields=["declared_tags"])
+            self.stdout.write(f"Declared the tag customer in {tenant.slug}, so that charts can split by it.")
+        return tenant
 
     def _play(self, player: Player, options: dict[str, Any]) -> None:
         calls = traffic.history(options["seed"], time.time(), options["days"], options["calls"])
@@ -66,7 +74,7 @@ def _tenant(slug: str | None) -> Tenant:
         return tenants.popitem()[1]
     if slug:
         raise CommandError(f"There is no tenant {slug}. Make it with: turnlight tenant add {slug}")
-    return Tenant.objects.create(slug="demo", name="Demo", declared_tags=["customer"])
+    return Tenant.objects.create(slug="demo", name="Demo")
 
 
 @contextmanager
