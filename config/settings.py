@@ -1,21 +1,46 @@
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from config import environment
+from config.static_version import static_version
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = environment.data_dir()
+# "web", "worker" or "beat" in a long-lived process, and empty in a command.
+ROLE = env.str("TURNLIGHT_ROLE", default="")
+
+# Secrets and addresses
 
 SECRET_KEY = environment.secret("SECRET_KEY")
 # The first key encrypts and all of them decrypt, which is how a key is rotated.
 ENCRYPTION_KEYS = environment.secret("ENCRYPTION_KEY").split(",")
+OPERATOR_TOKEN = env.str("TURNLIGHT_OPERATOR_TOKEN", default="")
+# Private hosts and networks that webhooks and forwarding may reach.
+OUTBOUND_ALLOW = [entry.strip() for entry in env.list("TURNLIGHT_OUTBOUND_ALLOW", default=[])]
 DEBUG = False
-ALLOWED_HOSTS = env.list("TURNLIGHT_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
-PUBLIC_URL = env.str("TURNLIGHT_URL", default="http://127.0.0.1:8000").rstrip("/")
+
+PUBLIC_URL = (env.str("TURNLIGHT_URL", default="") or "http://127.0.0.1:8000").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+    raise ImproperlyConfigured("TURNLIGHT_URL must be a scheme and a host, such as https://turnlight.example.com")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", f"[{_public.hostname}]", _public.hostname]
+ALLOWED_HOSTS += [host.strip() for host in env.list("TURNLIGHT_ALLOWED_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+# The proxy that ends TLS also redirects to it. Nothing here does, since senders do not follow redirects.
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS = _public.scheme == "https"
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS else None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS else 0
+# Cookies ignore the port, so the usual name would clash with any other Django site on the same host.
+SESSION_COOKIE_NAME = "turnlight_session"
+
+# Applications and pages
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -25,6 +50,10 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "rest_framework",
     "django_filters",
     "drf_spectacular",
@@ -37,13 +66,16 @@ INSTALLED_APPS = [
     "config",
 ]
 MIDDLEWARE = [
+    "config.middleware.CompressedStaticFiles",
+    "config.middleware.CompressedPages",
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "config.middleware.never_stored",
 ]
 ROOT_URLCONF = "config.urls"
 TEMPLATES = [
@@ -60,15 +92,30 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "/static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
+# The URL changes with the files, so browsers may keep them for ever.
+STATIC_URL = f"/static/{static_version(BASE_DIR / 'static')}/"
 SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_MAX_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-AUTH_USER_MODEL = "tenants.User"
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+}
+
+# Storage
+
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {"default": env.db_url_config(environment.database_url())}
+if ROLE == "web":
+    # Under ASGI each request has a thread, and so a connection, of its own.
+    _pool = {"min_size": 1, "max_size": env.int("TURNLIGHT_DATABASE_POOL", default=12), "timeout": 10}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = _pool
+elif ROLE:
+    # A pool does not survive a fork, so each worker keeps one connection.
+    DATABASES["default"]["CONN_MAX_AGE"] = None
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 
 REDIS_URL = environment.redis_url()
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
@@ -80,6 +127,93 @@ CHANNEL_LAYERS = {
     }
 }
 
-REST_FRAMEWORK = {
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+STORAGES: dict[str, dict[str, object]] = {
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "recordings": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {
+            "location": DATA_DIR / "recordings",
+            "file_permissions_mode": 0o600,
+            "directory_permissions_mode": 0o700,
+        },
+    },
+}
+if _bucket := env.str("TURNLIGHT_RECORDINGS_BUCKET", default=""):
+    # boto3 reads the credentials, region and endpoint from the usual AWS_* variables.
+    STORAGES["recordings"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": _bucket}}
+
+# Mail
+
+EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("TURNLIGHT_EMAIL_FROM", default=f"turnlight@{_public.hostname}")
+SENDS_MAIL = bool(env.str("EMAIL_URL", default=""))
+if SENDS_MAIL:
+    globals().update(env.email_url("EMAIL_URL"))
+
+# Signing in. Sessions are in the database, so emptying Valkey signs nobody out.
+
+AUTH_USER_MODEL = "tenants.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/accounts/login/"
+LOGIN_REDIRECT_URL = "/dashboard"
+PASSWORD_RESET_TIMEOUT = 3600
+# Throttling goes by the client's address, which only a proxy that we were told of may state.
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("TURNLIGHT_PROXY_COUNT", default=int(BEHIND_TLS))
+ACCOUNT_ADAPTER = "tenants.sign_in.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Turnlight] "
+ACCOUNT_REAUTHENTICATION_REQUIRED = True
+ACCOUNT_SESSION_REMEMBER = True
+MFA_ADAPTER = "tenants.sign_in.SecondFactorAdapter"
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Turnlight"
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "tenants.single_sign_on.Adapter"
+
+OIDC_ISSUER = env.str("TURNLIGHT_OIDC_ISSUER", default="")
+if OIDC_ISSUER:
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("TURNLIGHT_OIDC_NAME", default="single sign-on"),
+        "client_id": env.str("TURNLIGHT_OIDC_CLIENT_ID"),
+        "secret": env.str("TURNLIGHT_OIDC_CLIENT_SECRET"),
+        "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+
+# 'self' covers scripts, styles, media and websockets. Browsers apply form-action to the redirect to a sign-on provider.
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "base-uri": ["'none'"],
+        "object-src": ["'none'"],
+        "frame-ancestors": ["'none'"],
+        "form-action": ["'self'", *(["https:", f"{OIDC_ISSUER.rstrip('/')}/"] if OIDC_ISSUER else [])],
+    }
+}
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "config.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet", "level": "WARNING"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # These would otherwise get handlers of their own, which print everything.
+    "loggers": {
+        name: {"handlers": ["stderr"], "level": "WARNING", "propagate": False}
+        for name in ("django", "django.server", "uvicorn", "uvicorn.error", "uvicorn.access", "celery", "celery.task")
+    },
 }

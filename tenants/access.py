@@ -1,10 +1,36 @@
-"""The one module that decides who may see what."""
+"""The one module that decides who may see what.
 
+Every route states its rule as `access_rule`: a role, `PUBLIC`, `SIGNED_IN`, `INGEST`, `OPERATOR`, or a dict of those
+by HTTP method.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import wraps
+from typing import Any, TypeVar
 
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import AnonymousUser
+from django.contrib.sessions.models import Session
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.utils import timezone
 
-from tenants.models import Key, Membership, Role, Scope, Tenant, User
+from tenants.models import Key, Membership, Role, Scope, Tenant, User, digest_of
+
+View = Callable[..., HttpResponseBase]
+AnyView = TypeVar("AnyView", bound=Callable[..., Any])
+
+PUBLIC = "public"
+SIGNED_IN = "signed_in"
+INGEST = "ingest"
+# Whoever holds TURNLIGHT_OPERATOR_TOKEN.
+OPERATOR = "operator"
+
+# A busy key is looked up every few seconds, which should not mean a write each time.
+LAST_USE_PRECISION = timedelta(minutes=1)
 
 ROLE_OF_SCOPE: dict[str, str] = {Scope.METRICS: Role.VIEWER, Scope.READ: Role.MEMBER, Scope.ADMIN: Role.ADMIN}
 RANK: dict[str | None, int] = {None: 0, Role.VIEWER: 1, Role.MEMBER: 2, Role.ADMIN: 3}
@@ -37,12 +63,71 @@ class Access:
 
 
 def access_for_key(secret: str) -> Access | None:
-    key = Key.objects.select_related("tenant").filter(digest=Key.digest_of(secret)).first()
-    return Access(key.tenant, ROLE_OF_SCOPE.get(key.scope), key=key) if key else None
+    return _key_access(digest_of(secret))
+
+
+def _key_access(digest: str) -> Access | None:
+    key = Key.objects.usable().select_related("tenant").filter(digest=digest).first()
+    if key is None:
+        return None
+    now = timezone.now()
+    if key.last_used_at is None or now - key.last_used_at > LAST_USE_PRECISION:
+        Key.objects.filter(pk=key.pk).update(last_used_at=now)
+    return Access(key.tenant, ROLE_OF_SCOPE.get(key.scope), key=key)
 
 
 def access_for_user(user: User | AnonymousUser, slug: str, session_key: str | None = None) -> Access | None:
-    if not isinstance(user, User):
+    if not isinstance(user, User) or "\0" in slug:
         return None
     membership = Membership.objects.select_related("tenant").filter(user=user, tenant__slug=slug).first()
     return Access(membership.tenant, membership.role, user=user, session_key=session_key) if membership else None
+
+
+def still_allowed(access: Access) -> Access | None:
+    """The same standing as it is now, in one query. The role may have changed, so check it again."""
+    if access.key:
+        return _key_access(access.key.digest)
+    if access.user is None:
+        return None
+    memberships = Membership.objects.select_related("tenant").filter(
+        tenant=access.tenant, user=access.user, user__is_active=True, user__password=access.user.password
+    )
+    if access.session_key:
+        sessions = Session.objects.filter(session_key=access.session_key, expire_date__gt=timezone.now())
+        memberships = memberships.filter(Exists(sessions))
+    membership = memberships.first()
+    return Access(membership.tenant, membership.role, access.user, None, access.session_key) if membership else None
+
+
+def with_rule(view: AnyView, rule: str) -> AnyView:
+    """States a rule that the view itself enforces."""
+    vars(view)["access_rule"] = rule
+    return view
+
+
+def public(view: AnyView) -> AnyView:
+    return with_rule(view, PUBLIC)
+
+
+def signed_in(view: View) -> View:
+    return with_rule(login_required(view), SIGNED_IN)
+
+
+def tenant_page(role: str) -> Callable[[View], View]:
+    """Turns `view(request, access, ...)` into a view whose URL names a `tenant`."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def page(request: HttpRequest, tenant: str, **arguments: Any) -> HttpResponseBase:
+            access = access_for_user(request.user, tenant, request.session.session_key)
+            if access is None:
+                # The same reply as for a tenant that does not exist, so that outsiders learn nothing.
+                raise Http404
+            vars(request)["access"] = access
+            if not access.allows(role):
+                raise PermissionDenied
+            return view(request, access, **arguments)
+
+        return with_rule(login_required(page), role)
+
+    return decorate

@@ -1,15 +1,33 @@
 import hashlib
 import secrets
+from datetime import datetime
 from functools import cached_property
 from typing import ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
+from django.db.models import Q
+from django.utils import timezone
 
 from tenants import vault
 
+KEY_PREFIX_LENGTH = 9
+
+
+def digest_of(secret: str) -> str:
+    """Keys and invitations are long and random, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Installation(models.Model):
+    """One row of sealed random bytes, which only the right encryption key opens."""
+
+    canary = models.BinaryField(default=vault.new_sealed_secret)
+
 
 class User(AbstractBaseUser):
+    # Lower case. Whoever made the account typed it, so it names them and grants nothing.
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
 
@@ -65,17 +83,77 @@ class Scope(models.TextChoices):
     ADMIN = "admin"
 
 
+class KeyQuerySet(models.QuerySet["Key"]):
+    def usable(self) -> "KeyQuerySet":
+        return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
+
+
 class Key(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="keys")
     scope = models.CharField(choices=Scope)
     digest = models.CharField(unique=True)
+    name = models.CharField(max_length=100, blank=True)
+    # The first few characters, by which people tell their keys apart.
+    prefix = models.CharField(default="")
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="keys")
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
 
-    @staticmethod
-    def digest_of(secret: str) -> str:
-        return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    objects = KeyQuerySet.as_manager()
 
     @classmethod
-    def issue(cls, tenant: Tenant, scope: str) -> str:
+    def issue(
+        cls,
+        tenant: Tenant,
+        scope: str,
+        name: str = "",
+        created_by: User | None = None,
+        expires_at: datetime | None = None,
+    ) -> str:
         secret = f"tl_{secrets.token_urlsafe(32)}"
-        cls.objects.create(tenant=tenant, scope=scope, digest=cls.digest_of(secret))
+        cls.objects.create(
+            tenant=tenant,
+            scope=scope,
+            digest=digest_of(secret),
+            name=name,
+            prefix=secret[:KEY_PREFIX_LENGTH],
+            created_by=created_by,
+            expires_at=expires_at,
+        )
         return secret
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def open(self) -> "InvitationQuerySet":
+        return self.filter(expires_at__gt=timezone.now())
+
+
+class Invitation(models.Model):
+    """A link that gives a role to the first person who redeems it."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invitations")
+    role = models.CharField(choices=Role)
+    digest = models.CharField(unique=True)
+    note = models.CharField(max_length=100, blank=True)
+    created_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="invitations")
+    expires_at = models.DateTimeField()
+
+    objects = InvitationQuerySet.as_manager()
+
+
+class AuditEntry(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="audit_entries")
+    at = models.DateTimeField(default=timezone.now)
+    # Text, so that the entry outlives the account or key. Empty for the server and its command line.
+    actor = models.CharField(blank=True)
+    action = models.CharField()
+    details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "-at", "-id"], name="audit_newest")]

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from allauth.account import views as account
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from tenants.access import public
+
+urlpatterns = [
+    path("accounts/login/", public(account.login), name="account_login"),
+    path("accounts/logout/", public(account.logout), name="account_logout"),
+]

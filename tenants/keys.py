@@ -1,0 +1,23 @@
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from tenants import audit
+from tenants.access import Access
+from tenants.models import KEY_PREFIX_LENGTH, Key, KeyQuerySet
+
+
+@transaction.atomic
+def create_key(by: Access, scope: str, name: str = "", expires_at: datetime | None = None) -> str:
+    secret = Key.issue(by.tenant, scope, name, by.user, expires_at)
+    audit.record(by, "key.created", key=secret[:KEY_PREFIX_LENGTH], scope=scope, name=name)
+    return secret
+
+
+@transaction.atomic
+def revoke_keys(by: Access, keys: KeyQuerySet) -> None:
+    for key in keys.filter(tenant=by.tenant, revoked_at=None).select_for_update():
+        key.revoked_at = timezone.now()
+        key.save(update_fields=["revoked_at"])
+        audit.record(by, "key.revoked", key=key.prefix, scope=key.scope, name=key.name)

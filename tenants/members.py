@@ -1,0 +1,108 @@
+"""Making tenants and accounts, and changing who belongs where. Each change writes its own audit entry."""
+
+import secrets
+from datetime import timedelta
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from tenants import audit
+from tenants.access import Access
+from tenants.keys import revoke_keys
+from tenants.models import Invitation, Key, Membership, Role, Scope, Tenant, User, digest_of
+
+INVITATION_LIFETIME = timedelta(days=7)
+# Whoever made a key may have kept it. Ingest and metrics keys show no content, and revoking them would stop agents.
+SCOPES_LOST: dict[str | None, list[str]] = {
+    Role.ADMIN: [],
+    Role.MEMBER: [Scope.ADMIN],
+    Role.VIEWER: [Scope.ADMIN, Scope.READ],
+    None: [Scope.ADMIN, Scope.READ],
+}
+
+
+@transaction.atomic
+def create_tenant(slug: str, name: str, admin: User | None = None) -> Tenant:
+    tenant = Tenant(slug=slug, name=name)
+    tenant.full_clean()
+    tenant.save()
+    by = Access(tenant, Role.ADMIN, admin)
+    audit.record(by, "tenant.created")
+    if admin:
+        set_role(by, admin, Role.ADMIN)
+    return tenant
+
+
+def create_user(email: str, password: str | None) -> User:
+    user = User(email=email.strip().lower())
+    user.set_password(password)
+    user.full_clean()
+    user.save()
+    return user
+
+
+@transaction.atomic
+def reset_account(user: User, password: str) -> None:
+    """Leaves the new password as the only way in."""
+    user.set_password(password)
+    user.save()
+    Authenticator.objects.filter(user=user).delete()
+    SocialAccount.objects.filter(user=user).delete()
+    audit.record_for_person(user, "account.reset")
+
+
+@transaction.atomic
+def set_role(by: Access, user: User, role: str | None) -> None:
+    """Adds, changes or, with no role, removes a member."""
+    # Without the lock, two admins could remove each other at the same moment.
+    Tenant.objects.select_for_update(no_key=True).get(pk=by.tenant.pk)
+    membership = by.tenant.memberships.filter(user=user)
+    before = membership.values_list("role", flat=True).first()
+    if before == role:
+        return
+    if before == Role.ADMIN and by.tenant.memberships.filter(role=Role.ADMIN).count() == 1:
+        raise ValidationError("This is the last admin. Make someone else an admin first.")
+    if role is None:
+        membership.delete()
+        audit.record(by, "member.removed", member=user.email)
+    else:
+        Membership.objects.update_or_create(tenant=by.tenant, user=user, defaults={"role": role})
+        audit.record(by, "member.changed" if before else "member.added", member=user.email, role=role)
+    if role != Role.ADMIN:
+        revoke_keys(by, Key.objects.filter(created_by=user, scope__in=SCOPES_LOST[role]))
+        by.tenant.invitations.filter(created_by=user).delete()
+
+
+@transaction.atomic
+def invite(by: Access, role: str, note: str = "") -> str:
+    token = secrets.token_urlsafe(32)
+    expires_at = timezone.now() + INVITATION_LIFETIME
+    by.tenant.invitations.create(
+        role=role, note=note, digest=digest_of(token), created_by=by.user, expires_at=expires_at
+    )
+    audit.record(by, "invitation.created", role=role, note=note)
+    return token
+
+
+@transaction.atomic
+def withdraw(by: Access, invitation: Invitation) -> None:
+    invitation.delete()
+    audit.record(by, "invitation.withdrawn", role=invitation.role, note=invitation.note)
+
+
+def find_invitation(token: str) -> Invitation | None:
+    return Invitation.objects.open().select_related("tenant").filter(digest=digest_of(token)).first()
+
+
+@transaction.atomic
+def redeem(invitation: Invitation, user: User) -> None:
+    """Someone who already belongs keeps their role, and leaves the link for the person it was meant for."""
+    if invitation.tenant.memberships.filter(user=user).exists():
+        return
+    deleted, _ = Invitation.objects.open().filter(pk=invitation.pk).delete()
+    if not deleted:
+        raise ValidationError("This invitation has just been used or withdrawn.")
+    set_role(Access(invitation.tenant, invitation.role, user), user, invitation.role)

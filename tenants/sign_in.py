@@ -1,0 +1,29 @@
+"""How django-allauth signs people in here."""
+
+import base64
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.mfa.adapter import DefaultMFAAdapter
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
+
+from tenants import vault
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        """Never built from the Host header, which the person asking for the reset chooses."""
+        user_id, _, token = key.partition("-")
+        return f"{settings.PUBLIC_URL}{reverse('account_reset_password_from_key', args=[user_id, token])}"
+
+
+class SecondFactorAdapter(DefaultMFAAdapter):
+    def encrypt(self, text: str) -> str:
+        return base64.b64encode(vault.seal(text.encode())).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return vault.unseal(base64.b64decode(encrypted_text)).decode()
