@@ -1,0 +1,52 @@
+"""A posted body, as plain events. Pure Python.
+
+Each format has one screen, which yields a reason for every item that it refuses and the makings of every other.
+`check` only counts those, and `decode` builds them, so the two always agree.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from telemetry import limits
+from telemetry.decode import events, otlp_json, otlp_proto
+from telemetry.decode.records import mark_history
+from telemetry.decode.results import Checked, Rejection, TooLarge, Undecodable
+from telemetry.sources.facts import Fields
+
+__all__ = ["FORMATS", "Checked", "Rejection", "TooLarge", "Undecodable", "check", "decode"]
+
+
+class Format(NamedTuple):
+    screen: Callable[[bytes], Iterator[Any]]
+    build: Callable[[Any], Fields]
+
+
+FORMATS = {
+    "events": Format(events.screen, events.build),
+    "traces.proto": Format(otlp_proto.screen_spans, otlp_proto.build_span),
+    "traces.json": Format(otlp_json.screen_spans, otlp_json.build_span),
+    "logs.proto": Format(otlp_proto.screen_logs, otlp_proto.build_log),
+    "logs.json": Format(otlp_json.screen_logs, otlp_json.build_log),
+}
+
+
+def check(format: str, body: bytes) -> Checked:
+    items = _screen(format, body)
+    rejected = [Rejection(index, item) for index, item in enumerate(items) if type(item) is str]
+    return Checked(len(items) - len(rejected), rejected)
+
+
+def decode(format: str, body: bytes) -> list[Fields]:
+    build = FORMATS[format].build
+    accepted = [build(item) for item in _screen(format, body) if type(item) is not str]
+    if format.startswith("logs"):
+        mark_history(accepted)
+    return accepted
+
+
+def _screen(format: str, body: bytes) -> list[Any]:
+    items = list(islice(FORMATS[format].screen(body), limits.MAX_EVENTS_PER_POST + 1))
+    if len(items) > limits.MAX_EVENTS_PER_POST:
+        raise TooLarge(f"A post may hold up to {limits.MAX_EVENTS_PER_POST:,} events. Send smaller batches.")
+    return items

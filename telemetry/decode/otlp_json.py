@@ -1,0 +1,148 @@
+"""OTLP in its JSON encoding. `json_format` misreads hex ids and refuses a whole request over one odd value."""
+
+import json
+from collections.abc import Iterator
+from math import isfinite
+from typing import Any
+
+import msgspec
+
+from telemetry.decode import results
+from telemetry.decode.media import base64_note, without_media
+from telemetry.decode.pieces import as_text
+from telemetry.decode.records import STATUSES, filled, hex_id, log_record, names_a_run, span_record
+from telemetry.decode.values import MAX_ATTRIBUTE_NESTING, clean, unwrap
+from telemetry.sources.facts import Fields
+
+STATUS_NAMES = {"STATUS_CODE_OK": "ok", "STATUS_CODE_ERROR": "error"}
+TOO_DEEP = "[nested too deeply]"
+
+
+def screen_spans(body: bytes) -> Iterator[tuple[Fields, str, str, Fields] | str]:
+    for span, origin in _records(body, "Spans", "spans"):
+        trace_id, span_id = hex_id(span.get("traceId"), 16), hex_id(span.get("spanId"), 8)
+        yield (span, trace_id, span_id, origin) if trace_id and span_id else results.BAD_SPAN_IDS
+
+
+def build_span(item: tuple[Fields, str, str, Fields]) -> Fields:
+    span, trace_id, span_id, origin = item
+    status = _object(span.get("status"))
+    events = [
+        filled(name=_text(event.get("name")), ts=_time(event, "time") / 10**9, attributes=_attributes(event))
+        for event in _objects(span, "events")
+    ]
+    links = [filled(**_ids(link), attributes=_attributes(link)) for link in _objects(span, "links")]
+    parent_id, flags = hex_id(span.get("parentSpanId"), 8), _integer(span.get("flags")) or 0
+    start, end = _time(span, "startTime"), _time(span, "endTime")
+    return span_record(_text(span.get("name")), trace_id, span_id, parent_id, flags, start, end) | filled(
+        status=STATUSES.get(_integer(status.get("code")) or 0) or STATUS_NAMES.get(_text(status.get("code"))),
+        status_message=_text(status.get("message")),
+        attributes=_attributes(span),
+        events=events,
+        links=links,
+        **origin,
+    )
+
+
+def screen_logs(body: bytes) -> Iterator[tuple[Fields, Fields] | str]:
+    for record, origin in _records(body, "Logs", "logRecords"):
+        belongs = hex_id(record.get("traceId"), 16) or names_a_run(_attributes(record), origin)
+        yield (record, origin) if belongs else results.NO_TRACE
+
+
+def build_log(item: tuple[Fields, Fields]) -> Fields:
+    record, origin = item
+    time_ns = _time(record, "time") or _time(record, "observedTime")
+    parts = (_text(record.get("eventName")), time_ns, _value(record.get("body")), _attributes(record))
+    ids = _ids(record)
+    return log_record(repr((parts, ids)).encode(), *parts, **ids, severity=_text(record.get("severityText")), **origin)
+
+
+def _records(body: bytes, signal: str, key: str) -> Iterator[tuple[Fields, Fields]]:
+    request = _parse(body)
+    if request and type(request.get(f"resource{signal}")) is not list:
+        raise results.Undecodable(f"The body has no resource{signal} list, so it is not an OTLP export request.")
+    for group in _objects(request, f"resource{signal}"):
+        resource = _attributes(_object(group.get("resource")))
+        for scoped in _objects(group, f"scope{signal}"):
+            origin = filled(resource=resource, scope=_text(_object(scoped.get("scope")).get("name")))
+            for record in _objects(scoped, key):
+                yield record, origin
+
+
+def _parse(body: bytes) -> Fields:
+    text = as_text(body).strip() or "{}"
+    try:
+        try:
+            request = msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            request = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        request = None
+    if type(request) is not dict:
+        raise results.Undecodable("The body is not an OTLP export request in JSON.")
+    return request
+
+
+def _object(value: Any) -> Fields:
+    return value if type(value) is dict else {}
+
+
+def _objects(parent: Fields, key: str) -> Iterator[Fields]:
+    return map(_object, items if type(items := parent.get(key)) is list else ())
+
+
+def _ids(record: Fields) -> Fields:
+    return {"trace_id": hex_id(record.get("traceId"), 16), "span_id": hex_id(record.get("spanId"), 8)}
+
+
+def _text(value: Any) -> str:
+    if type(value) is not str:
+        return ""
+    return value if value.isascii() and "\0" not in value else str(clean(value))
+
+
+def _integer(value: Any) -> int | None:
+    try:
+        return int(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _time(record: Fields, name: str) -> int:
+    nanoseconds = _integer(record.get(f"{name}UnixNano")) or 0
+    return nanoseconds if 0 < nanoseconds < 2**64 else 0
+
+
+def _attributes(record: Fields) -> Fields:
+    return {_text(pair.get("key")): _value(pair.get("value")) for pair in _objects(record, "attributes")}
+
+
+def _value(value: Any, depth: int = 0) -> Any:
+    if depth >= MAX_ATTRIBUTE_NESTING:
+        return TOO_DEEP
+    match value:
+        case {"stringValue": str(text)}:
+            return _text(text) if depth else unwrap(_text(text))
+        case {"intValue": number} if number is not None:
+            return _integer(number)
+        case {"doubleValue": number} if number is not None:
+            return _double(number)
+        case {"boolValue": bool(flag)}:
+            return flag
+        case {"bytesValue": str(encoded)}:
+            return base64_note("binary", encoded)
+        case {"arrayValue": dict(array)}:
+            whole: Any = [_value(item, depth + 1) for item in _objects(array, "values")]
+        case {"kvlistValue": dict(pairs)}:
+            whole = {_text(pair.get("key")): _value(pair.get("value"), depth + 1) for pair in _objects(pairs, "values")}
+        case _:
+            return None
+    return whole if depth else without_media(whole)
+
+
+def _double(value: Any) -> float | None:
+    try:
+        return number if isfinite(number := float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None

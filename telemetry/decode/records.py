@@ -1,0 +1,71 @@
+"""The stored shape of spans and log records, whichever encoding brought them."""
+
+import re
+from base64 import b64decode
+from hashlib import blake2b
+from typing import Any
+
+from telemetry.sources.facts import Fields
+from telemetry.sources.messages import EVENT_ROLES
+from telemetry.sources.spans import RUN_ID_KEYS
+
+STATUSES = {1: "ok", 2: "error"}
+PARENT_IS_REMOTE = 0x200
+HEX = re.compile("[0-9a-fA-F]+")
+
+
+def hex_id(value: Any, size: int) -> str | None:
+    """The specification asks for hex, yet some senders write base64. Their lengths tell them apart."""
+    if type(value) is not str:
+        return None
+    try:
+        raw = bytes.fromhex(value) if len(value) == 2 * size and HEX.fullmatch(value) else b64decode(value, b"-_")
+    except ValueError:
+        return None
+    return raw.hex() if len(raw) == size and any(raw) else None
+
+
+def filled(**parts: Any) -> Fields:
+    return {key: value for key, value in parts.items() if value}
+
+
+def span_record(
+    name: str, trace_id: str, span_id: str, parent_id: str | None, flags: int, start_ns: int, end_ns: int
+) -> Fields:
+    fields: Fields = {"type": "span", "name": name, "trace_id": trace_id, "span_id": span_id}
+    if parent_id:
+        fields["parent_id"] = parent_id
+        if flags & PARENT_IS_REMOTE:
+            fields["parent_is_remote"] = True
+    if start_ns:
+        fields["start"] = start_ns / 1_000_000_000
+    if end_ns:
+        fields["end"] = end_ns / 1_000_000_000
+    return fields
+
+
+def log_record(encoded: bytes, name: str, time_ns: int, body: Any, attributes: Fields, **parts: Any) -> Fields:
+    """A record has no id of its own, and an exporter's retry must be stored once, so its bytes give it one."""
+    event_name = name or attributes.get("event.name")
+    return (
+        {"type": "log", "id": blake2b(encoded, digest_size=8).hexdigest()}
+        | filled(name=event_name, ts=time_ns / 1_000_000_000, attributes=attributes, **parts)
+        | ({} if body is None else {"body": body})
+    )
+
+
+def names_a_run(attributes: Fields, origin: Fields) -> bool:
+    return any(type(place.get(key)) in (str, int) and place[key] != "" for key in RUN_ID_KEYS
+               for place in (attributes, origin.get("resource", {})))  # fmt: skip
+
+
+def mark_history(records: list[Fields]) -> None:
+    """A model call logs its whole prompt, a record for each message. Only its last user message is new."""
+    answered: set[tuple[str, str]] = set()
+    for record in reversed(records):
+        if type(name := record.get("name")) is str and name in EVENT_ROLES and "span_id" in record:
+            call = (record.get("trace_id", ""), record["span_id"])
+            if call in answered:
+                record["history"] = True
+            elif EVENT_ROLES[name] == "user":
+                answered.add(call)

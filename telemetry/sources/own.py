@@ -1,0 +1,241 @@
+"""Our own events. Their metrics go by the names of VideoSDK's hooks, and are in milliseconds."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from telemetry.sources.facts import (
+    Facts,
+    Fields,
+    Heartbeat,
+    Interruption,
+    Lifecycle,
+    Moment,
+    Pairing,
+    Reading,
+    Reply,
+    Span,
+    Usage,
+)
+from telemetry.sources.messages import role_of, text_of, tool_asked
+from telemetry.sources.spans import speech_usage, with_cache_counted
+from telemetry.sources.values import (
+    amount,
+    category,
+    count,
+    error_text,
+    first,
+    identifier,
+    is_true,
+    labels,
+    mapping,
+    measure,
+    name,
+    notes,
+    number,
+    stage,
+    text,
+    unix_time,
+)
+
+NAME = "events"
+RUN_SPAN_ID = "run"
+ENDINGS: dict[str, Literal["success", "failed", "cancelled"]] = {
+    "run.complete": "success",
+    "run.failed": "failed",
+    "run.cancelled": "cancelled",
+}
+STATES = ("listening", "thinking", "tool", "speaking", "hold")
+ERROR_SOURCES = {"turn-d": "eou"}
+
+
+def claims(fields: Fields) -> bool:
+    return True
+
+
+def read(fields: Fields, source: str = NAME) -> Reading:
+    reading = read_envelope(fields, source)
+    if reader := READERS.get(reading.facts.type):
+        reader(fields, reading)
+    return reading
+
+
+def read_envelope(fields: Fields, source: str) -> Reading:
+    facts = Facts(name(fields.get("type")) or "event", source)
+    return Reading(
+        facts, identifier(fields.get("run_id")), None, identifier(fields.get("id")), unix_time(fields.get("ts"))
+    )
+
+
+def _run_started(fields: Fields, reading: Reading) -> None:
+    named = {key: fields.get(key) for key in ("agent", "version", "environment")}
+    reading.facts.labels = labels(4, mapping(fields.get("tags")).items(), **named)
+    reading.user_id = identifier(fields.get("user_id"))
+    reading.facts.span = Span("run", reading.ts, id=RUN_SPAN_ID)
+    reading.pairing = Pairing("start", ("run",))
+
+
+def _run_ended(fields: Fields, reading: Reading) -> None:
+    facts = reading.facts
+    facts.lifecycle = Lifecycle(ENDINGS[facts.type])
+    facts.span = Span("run", outcome=facts.lifecycle.ends)
+    reading.pairing = Pairing("end", ("run",))
+    if facts.type == "run.failed":
+        facts.error, reading.error_text = "run", error_text(fields.get("error"))
+
+
+def _message(fields: Fields, reading: Reading) -> None:
+    role, words = role_of(fields), text_of(first(fields, ("text", "content")))
+    _place_history(fields, reading)
+    if role == "user":
+        reading.user_text, reading.facts.moment = words, Moment("message")
+    elif role == "assistant":
+        reply = Reply.NONE if not words else Reply.RECALLED if reading.recalled else Reply.GIVEN
+        cut = Interruption.CERTAIN if is_true(fields.get("interrupted")) else Interruption.NONE
+        reading.agent_text, reading.facts.moment = words, Moment(reply=reply, interrupted=cut)
+
+
+def _function_call(fields: Fields, reading: Reading) -> None:
+    _place_history(fields, reading)
+    reading.facts.moment = Moment(tools=tool_asked(fields))
+
+
+def _function_output(fields: Fields, reading: Reading) -> None:
+    _place_history(fields, reading)
+    if is_true(fields.get("is_error")):
+        reading.facts.error, reading.error_text = "tool", error_text(fields.get("output"))
+
+
+def _place_history(fields: Fields, reading: Reading) -> None:
+    if "created_at" in fields or "history" in fields:
+        created_at = unix_time(fields.get("created_at"))
+        if created_at or is_true(fields.get("history")):
+            reading.recalled, reading.at, reading.ts = True, created_at, reading.ts or created_at
+
+
+def _component(fields: Fields, reading: Reading, span_name: str, duration_ms: float | None) -> Facts:
+    facts = reading.facts
+    facts.account = "first"
+    facts.model = name(fields.get("model") or fields.get("model_name"))
+    facts.provider = name(fields.get("provider") or fields.get("provider_class"))
+    facts.span = _span_until(reading, span_name, duration_ms)
+    return facts
+
+
+def _span_until(reading: Reading, span_name: str, duration_ms: float | None) -> Span | None:
+    """These events are sent when their work is over, and say only how long it took."""
+    if duration_ms is None:
+        return None
+    return Span(span_name, reading.ts and reading.ts - duration_ms / 1000, duration_ms, parent_id=RUN_SPAN_ID)
+
+
+def _stt(fields: Fields, reading: Reading) -> None:
+    latency = amount(fields.get("stt_latency"))
+    facts = _component(fields, reading, "stt", latency)
+    facts.moment, facts.stages = Moment("stt"), stage("stt", latency)
+    reading.user_text = text(fields.get("stt_transcript"))
+    if (seconds := amount(fields.get("stt_duration"))) is not None:
+        facts.usage = Usage(audio_seconds=seconds)
+
+
+def _eou(fields: Fields, reading: Reading) -> None:
+    latency = amount(fields.get("eou_latency"))
+    facts = _component(fields, reading, "eou", latency)
+    facts.moment, facts.stages = Moment("eou"), stage("eou", latency)
+
+
+def _llm(fields: Fields, reading: Reading) -> None:
+    ttft, duration = amount(fields.get("llm_ttft")), amount(fields.get("llm_duration"))
+    facts = _component(fields, reading, "llm", ttft if duration is None else duration)
+    facts.stages, facts.measures = stage("llm_ttft", ttft), measure("llm_duration", duration)
+    facts.usage = _tokens(fields, "prompt_tokens", "completion_tokens", "prompt_cached_tokens")
+
+
+def _tts(fields: Fields, reading: Reading) -> None:
+    ttfb = amount(first(fields, ("ttfb", "tts_latency")))
+    facts = _component(fields, reading, "tts", ttfb)
+    facts.stages, facts.usage = stage("tts_ttfb", ttfb), speech_usage(fields.get("tts_characters"))
+    if ttfb is not None:
+        facts.moment = Moment(audible=True)
+
+
+def _realtime(fields: Fields, reading: Reading) -> None:
+    ttfb = amount(fields.get("realtime_ttfb"))
+    facts = _component(fields, reading, "realtime", ttfb)
+    facts.stages = stage("realtime_ttfb", ttfb)
+    if usage := _tokens(fields, "realtime_input_tokens", "realtime_output_tokens", "realtime_input_cached_tokens"):
+        usage.audio_in = count(fields.get("realtime_input_audio_tokens"))
+        usage.audio_out = count(fields.get("realtime_output_audio_tokens"))
+        usage.audio_cached = count(fields.get("realtime_cached_audio_tokens"))
+        facts.usage = usage
+    if ttfb is not None:
+        facts.moment = Moment(audible=True)
+
+
+def _tokens(fields: Fields, sent: str, received: str, cached: str) -> Usage | None:
+    usage = Usage(count(fields.get(sent)), count(fields.get(received)), count(fields.get(cached)))
+    return None if usage.tokens_in is None and usage.tokens_out is None else with_cache_counted(usage)
+
+
+def _wait(fields: Fields, reading: Reading) -> None:
+    if (wait_ms := amount(fields.get("wait_ms"))) is not None:
+        reading.facts.moment, reading.facts.account = Moment(wait_ms=wait_ms), "first"
+
+
+def _tool(fields: Fields, reading: Reading) -> None:
+    facts, tool, duration = reading.facts, name(fields.get("name")) or "tool", amount(fields.get("duration_ms"))
+    facts.moment, facts.span = Moment(tools=(tool,)), _span_until(reading, tool, duration)
+    facts.stages = stage("tool", duration)
+    if fields.get("error"):
+        facts.error, reading.error_text = "tool", error_text(fields["error"])
+        if facts.span:
+            facts.span.outcome = "error"
+
+
+def _error(fields: Fields, reading: Reading) -> None:
+    source = (category(fields.get("source")) or "agent").lower()
+    reading.facts.error = ERROR_SOURCES.get(source, source)
+    reading.error_text = error_text(first(fields, ("error", "message", "text")))
+
+
+def _recording(fields: Fields, reading: Reading) -> None:
+    reading.facts.notes = (("recording", reading.facts.type.removeprefix("recording_")),)
+    if reading.facts.type == "recording_failed":
+        reading.facts.error, reading.error_text = "recording", error_text(fields.get("error"))
+
+
+def _score(fields: Fields, reading: Reading) -> None:
+    if score := name(fields.get("name")):
+        value = fields.get("value")
+        figure = float(value) if type(value) is bool else None if type(value) is str else number(value)
+        reading.facts.measures = measure(f"score.{score}", figure)
+        reading.facts.notes = (("score", score), *((("value", shown),) if (shown := name(value)) else ()))
+
+
+def _heartbeat(fields: Fields, reading: Reading) -> None:
+    state = fields.get("state")
+    reading.heartbeat = Heartbeat(state if state in STATES else None, amount(fields.get("interval")) or None)
+
+
+def _dropped(fields: Fields, reading: Reading) -> None:
+    reading.facts.notes = notes({"count": count(fields.get("count"))}, "count")
+
+
+READERS: dict[str, Callable[[Fields, Reading], None]] = {
+    "run.started": _run_started,
+    **dict.fromkeys(ENDINGS, _run_ended),
+    "message": _message,
+    "function_call": _function_call,
+    "function_call_output": _function_output,
+    "metrics.stt": _stt,
+    "metrics.eou": _eou,
+    "metrics.llm": _llm,
+    "metrics.tts": _tts,
+    "metrics.realtime": _realtime,
+    "metrics.turn": _wait,
+    "tool": _tool,
+    "error": _error,
+    **dict.fromkeys(("recording_started", "recording_stopped", "recording_failed"), _recording),
+    "score": _score,
+    "heartbeat": _heartbeat,
+    "client.dropped": _dropped,
+}

@@ -1,0 +1,78 @@
+"""Pipecat's spans. Its durations are in seconds."""
+
+from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply
+from telemetry.sources.messages import last_from_caller, tools_asked
+from telemetry.sources.spans import Timed, read_model, read_span, speech_usage, token_usage
+from telemetry.sources.values import amount, is_true, measure, stage, text
+
+NAME = "pipecat"
+# A turn span ends just after the next utterance has begun, so its figures are placed this long before its end.
+HANDOVER_SECONDS = 0.2
+
+
+def claims(fields: Fields) -> bool:
+    return fields.get("scope") in ("pipecat", "pipecat.turn")
+
+
+def read(fields: Fields) -> Reading:
+    span = read_span(fields, NAME)
+    if span.name == "turn":
+        _turn(span)
+    elif service := SERVICES.get(span.name):
+        read_model(span.facts, span.attributes)
+        if span.facts.error:
+            span.facts.error = span.name.partition("_")[0]
+        # On a failed span this is the time to failure.
+        service(span, None if span.facts.error else amount(span.attributes.get("metrics.ttfb"), 1000))
+    return span.reading
+
+
+def _turn(span: Timed) -> None:
+    attributes = span.attributes
+    wait_ms = amount(attributes.get("turn.user_bot_latency_seconds"), 1000)
+    cut = is_true(attributes.get("turn.was_interrupted")) and not attributes.get("turn.ended_by_conversation_end")
+    if cut or wait_ms is not None:
+        interrupted = Interruption.IF_CALLER_FOLLOWS if cut else Interruption.NONE
+        span.facts.moment = Moment(wait_ms=wait_ms, interrupted=interrupted)
+    if span.start and span.end:
+        span.reading.at = max(span.start, span.end - HANDOVER_SECONDS)
+
+
+def _stt(span: Timed, ttfb_ms: float | None) -> None:
+    words = text(span.attributes.get("transcript"))
+    if not words or span.attributes.get("is_final") is False:
+        return
+    speech_end = span.end - ttfb_ms / 1000 if span.end and ttfb_ms is not None else None
+    span.reading.user_text = words
+    span.facts.moment = Moment("speech", speech_start=span.start, speech_end=speech_end)
+    span.facts.stages = stage("stt", ttfb_ms, speech_end)
+
+
+def _llm(span: Timed, ttfb_ms: float | None) -> None:
+    reading, facts, attributes = span.reading, span.facts, span.attributes
+    facts.usage = token_usage(attributes)
+    facts.stages = stage("llm_ttft", ttfb_ms, span.start)
+    reading.agent_text, reading.repeats = text(attributes.get("output")), True
+    moment = Moment(reply=Reply.DRAFTED if reading.agent_text else Reply.NONE)
+    # A tool has no span, and shows only in the prompts that follow it.
+    if type(history := attributes.get("input")) is list:
+        place = last_from_caller(history)
+        if since_caller := history[0 if place is None else place + 1 :]:
+            moment.tools = tools_asked(since_caller)
+    if moment.reply or moment.tools:
+        facts.moment = moment
+    if not facts.error:
+        facts.measures = measure("llm_duration", span.duration_ms)
+
+
+def _tts(span: Timed, ttfb_ms: float | None) -> None:
+    attributes = span.attributes
+    span.facts.usage = speech_usage(attributes.get("metrics.character_count"))
+    span.facts.stages = stage("tts_ttfb", ttfb_ms, span.start)
+    # Synthesis that failed quietly leaves only an interrupted span with no first byte.
+    if not span.facts.error and (ttfb_ms is not None or not is_true(attributes.get("tts.interrupted"))):
+        span.reading.agent_text = text(attributes.get("text"))
+        span.facts.moment = Moment(reply=Reply.GIVEN if span.reading.agent_text else Reply.NONE, audible=True)
+
+
+SERVICES = {"stt": _stt, "llm": _llm, "tts": _tts}
