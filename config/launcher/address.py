@@ -1,0 +1,46 @@
+"""The socket that the web server listens on, and the names under which it is reached."""
+
+import errno
+import ipaddress
+import os
+import socket
+from urllib.parse import urlsplit
+
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """The socket does not listen yet, so nobody is left waiting on it during a first start."""
+    try:
+        family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.socket(family, kind)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SystemExit(
+                f"Port {port} is already in use. Stop what holds it, or choose another with --port."
+            ) from None
+        raise SystemExit(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    return listener
+
+
+def publish(host: str, listener: socket.socket) -> str:
+    """Tell the processes to come which URL and host names they serve, unless the operator has. Returns the URL."""
+    bound, port = listener.getsockname()[:2]
+    everywhere = ipaddress.ip_address(bound).is_unspecified
+    name = "localhost" if everywhere else f"[{host}]" if ":" in host else host
+    url = (os.environ.get("TURNLIGHT_URL") or f"http://{name}:{port}").rstrip("/")
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path:
+        raise SystemExit(
+            "TURNLIGHT_URL must be a scheme and a host with no path, such as https://turnlight.example.com."
+        )
+    if everywhere and not os.environ.get("TURNLIGHT_URL"):
+        # Behind a container's port or a router, no list that we could make would hold the name that people type.
+        hosts = ["*"]
+    else:
+        hosts = [*LOOPBACK_HOSTS, name, f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname]
+    os.environ["TURNLIGHT_URL"] = url
+    os.environ["TURNLIGHT_ALLOWED_HOSTS"] = os.environ.get("TURNLIGHT_ALLOWED_HOSTS") or ",".join(dict.fromkeys(hosts))
+    return url

@@ -1,0 +1,143 @@
+"""The inside of each process that the supervisor starts, as `python -m config.launcher.roles ROLE`.
+
+A role imports only what it needs, because every module costs memory once per process.
+"""
+
+import gc
+import os
+import socket
+import sys
+import threading
+from collections.abc import Callable
+
+import django
+from django.db import connections
+
+from config import environment
+
+LINE_TO_SUPERVISOR = 0
+# Streams and sockets never finish by themselves, and their readers resume where they were.
+SHUTDOWN_SECONDS = 1
+# Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing.
+KEEP_ALIVE_SECONDS = 75
+# Readers send us nothing but pings.
+MAX_FRAME_BYTES = 64 * 1024
+
+
+def report_ready(message: str = "") -> None:
+    # What has been loaded by now lives for good, so the collector need not walk it again.
+    gc.freeze()
+    os.write(LINE_TO_SUPERVISOR, f"{message}\n".encode())
+
+
+def end_with_supervisor() -> None:
+    try:
+        os.read(LINE_TO_SUPERVISOR, 1)
+    finally:
+        os._exit(1)
+
+
+def prepare() -> None:
+    from tenants.setup import setup_link_token
+
+    report_ready(setup_link_token() or "")
+
+
+def web(descriptor: str) -> None:
+    import uvicorn
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                report_ready()
+
+    config = uvicorn.Config(
+        "config.asgi:application",
+        lifespan="on",
+        # Below this level uvicorn logs the path of each websocket, which can hold a run's id.
+        log_level="warning",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        ws_max_size=MAX_FRAME_BYTES,
+        ws_per_message_deflate=False,
+    )
+    Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+def drain() -> None:
+    # The solo pool runs a task in the process that received it: no parent to feed, and no hand-over to wait for.
+    _work("drain", pool="solo", concurrency=1)
+
+
+def chores(with_beat: str = "") -> None:
+    if with_beat:
+        threading.Thread(target=_keep_time, name="beat", daemon=True).start()
+    _work("chores", pool="threads", concurrency=environment.count("TURNLIGHT_CHORE_THREADS", default=8))
+
+
+def beat() -> None:
+    report_ready()
+    _keep_time()
+
+
+def _keep_time() -> None:
+    from celery.beat import Scheduler, Service
+
+    from config.celery import app
+
+    try:
+        # This scheduler keeps no file, so a kill has none to corrupt.
+        Service(app, scheduler_cls=Scheduler).start()
+    finally:
+        # A chores worker whose clock has stopped must be started again as a whole.
+        os._exit(1)
+
+
+def _work(queue: str, *, pool: str, concurrency: int) -> None:
+    from celery import signals
+
+    from config.celery import app
+
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    # Celery warns root about pickled messages, which these workers do not accept.
+    os.environ["C_FORCE_ROOT"] = "1"
+    signals.worker_ready.connect(lambda **_: report_ready(), weak=False)
+    # Any receiver makes Celery leave logging as Django's settings made it.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    app.Worker(
+        hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
+        queues=[queue],
+        pool_cls=pool,
+        concurrency=concurrency,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+ROLES: dict[str, Callable[..., None]] = {role.__name__: role for role in (prepare, web, drain, chores, beat)}
+
+
+def main(role: str, *arguments: str) -> None:
+    threading.Thread(target=end_with_supervisor, daemon=True).start()
+    os.environ["TURNLIGHT_ROLE"] = role
+    django.setup()
+    from config.launcher import database
+    from tenants.keycheck import require_right_key
+
+    with database.plain_refusals():
+        if role == "prepare":
+            database.migrate()
+        require_right_key()
+    connections.close_all()
+    ROLES[role](*arguments)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
