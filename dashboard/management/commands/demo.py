@@ -12,7 +12,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from dashboard.demo import fleet, traffic
 from dashboard.demo.player import Player, Refused
-from tenants.models import Key, Scope, Tenant
+from tenants.members import create_tenant
+from tenants.models import Key, Scope, Tenant, digest_of
 
 # Shorter than this, few simulated calls would have time to end.
 FEWEST_DAYS = 0.01
@@ -74,13 +75,13 @@ def _tenant(slug: str | None) -> Tenant:
         return tenants.popitem()[1]
     if slug:
         raise CommandError(f"There is no tenant {slug}. Make it with: turnlight tenant add {slug}")
-    return Tenant.objects.create(slug="demo", name="Demo")
+    return create_tenant("demo", "Demo")
 
 
 @contextmanager
 def _temporary_key(tenant: Tenant) -> Iterator[str]:
-    secret = Key.issue(tenant, Scope.INGEST)
+    secret = Key.issue(tenant, Scope.INGEST, "Demo (temporary)")
     try:
         yield secret
     finally:
-        Key.objects.filter(digest=Key.digest_of(secret)).delete()
+        Key.objects.filter(digest=digest_of(secret)).delete()
