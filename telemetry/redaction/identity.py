@@ -2,13 +2,24 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from urllib.parse import unquote
+
+from telemetry.redaction.checks import is_in_service, is_major_card, is_phone
+from telemetry.redaction.finding import Finding, found
 
 DIALLED = re.compile(
     r"(?:(?:tel|sips?|callto|whatsapp|sms):/{0,2}|sip_)?(?P<number>\(?\+?[\d\s().\-/‐-―]{7,30})(?:[@;].*)?", re.I
 )
 EMAIL = re.compile(r"(?:mailto:)?([^\s@]+@[^\s@]+\.[^\s@]+)", re.I)
-DATE_OR_ADDRESS = re.compile(r"\d{4}-\d\d-\d\d|\d{1,3}(?:\.\d{1,3}){3}")
+DATE_OR_ADDRESS = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,3}(?:\.\d{1,3}){3}|\d{3}-\d\d-\d{4}")
+IN_ID = re.compile(
+    r"""[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}
+    | (?<![a-z0-9])(?P<number>\+?\d{9,15}|\(?\+?\d{1,5}(?:[ .()-]{1,2}\d{1,8}){1,6})(?![a-z0-9])""",
+    re.VERBOSE | re.ASCII,
+)
+# Seconds or milliseconds between 2014 and 2033, or a date, perhaps with its time.
+TIMESTAMP = re.compile(r"1[4-9]\d{8}(?:\d{3})?|20[2-3]\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 
 
 def normalise_identity(identity: str) -> str:
@@ -34,17 +45,25 @@ def canonical_phone(number: str) -> str | None:
         return _international(digits[prefix.end() :])
     if re.fullmatch(r"[2-9]\d{9}", digits):
         return f"+1{digits}"
-    return _international(digits) if len(digits) > 10 and is_dialable(digits) else digits
+    return _international(digits) if len(digits) > 10 and _is_international(digits) else digits
 
 
-def is_dialable(digits: str) -> bool:
-    """Whether the digits are a country code and a number of the right length for that country."""
-    import phonenumbers  # Its tables cost memory that a process without phone ids never needs.
+def find_phones_in_id(folded: str) -> Iterator[Finding]:
+    """An id has no sentence around it, so the digits alone must settle whether they are a phone number."""
+    for match in IN_ID.finditer(folded):
+        number = match["number"] or ""
+        digits = re.sub(r"\D", "", number)
+        is_dialled = "+" in number or folded.endswith(("sip:", "sips:", "tel:", "sip_"), 0, match.start())
+        if not 7 <= len(digits) <= 17 or DATE_OR_ADDRESS.fullmatch(number) or is_major_card(digits):
+            continue
+        is_known = is_phone(digits, ("US", "GB", "FR", "DE", "IN")) or _is_international(digits.removeprefix("00"))
+        if is_dialled or (is_known and not TIMESTAMP.fullmatch(digits)):
+            yield found(*match.span(), "phone", "digits", digits)
 
-    try:
-        return phonenumbers.is_possible_number(phonenumbers.parse(f"+{digits}"))
-    except phonenumbers.NumberParseException:
-        return False
+
+def _is_international(digits: str) -> bool:
+    """Whether the digits are a country code and a number, although no plus sign says so."""
+    return len(digits) > 10 and (bool(re.fullmatch(r"1[2-9]\d{9}|447\d{9}", digits)) or is_in_service(f"+{digits}"))
 
 
 def _international(digits: str) -> str:

@@ -1,49 +1,45 @@
-"""Redacts strings, events and ids under one tenant's policy."""
+"""Redacts strings, events and ids for one tenant. Nothing here depends on what a run said before."""
 
 import hmac
-import re
-from dataclasses import dataclass
 from typing import Any
 
+from telemetry.redaction.finding import Finding
 from telemetry.redaction.identity import normalise_identity
+from telemetry.redaction.matcher import matcher_for
 from telemetry.redaction.policy import Policy
+from telemetry.redaction.scan import Scan
 
-PATTERNS = re.compile(
-    r"(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)|(?P<phone>\+\d[\d ()-]{7,16}\d)"
-    r"|(?P<card>\b[3-6]\d{3}(?:[ -]\d{4}){3}\b)|(?P<secret>\beyJ[\w-]+\.[\w-]+\.[\w-]+)"
-)
-
-
-@dataclass(slots=True)
-class Scan:
-    fields: dict[str, Any]
-    redactor: "Redactor"
-
-    def restate(self, text: str) -> str:
-        return self.redactor.text(text)
+# A token with no digits can never be taken for a number.
+TOKEN_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
 
 
 class Redactor:
     def __init__(self, policy: Policy, secret: bytes) -> None:
-        self.policy, self.secret = policy, secret
+        self.matcher = matcher_for(policy)
+        self._secret = secret
 
     def text(self, text: str) -> str:
-        return PATTERNS.sub(lambda match: f"[{match.lastgroup}]", text)
+        if text in self.matcher.clean:
+            return text
+        walker = Scan(self.matcher, self.placeholder)
+        findings = walker.in_string(text, self.matcher.root)
+        return walker.rewrite(text, findings) if findings else text
 
     def scan(self, fields: dict[str, Any]) -> Scan:
-        redacted = self._value(fields)
-        return Scan(fields if redacted == fields else redacted, self)
+        scan = Scan(self.matcher, self.placeholder)
+        scan.fields = scan.object(fields, self.matcher.root)
+        return scan
 
     def identifier(self, text: str) -> str:
-        def pseudonym(match: re.Match[str]) -> str:
-            token = hmac.digest(self.secret, normalise_identity(match[0]).encode(), "sha256").hex()[:16]
-            return f"[{match.lastgroup}:{token}]"
+        """For run ids and user ids: a match becomes a pseudonym, so that different ids stay different."""
+        findings = self.matcher.in_identifier(text)
+        return Scan(self.matcher, self.placeholder).rewrite(text, findings) if findings else text
 
-        return PATTERNS.sub(pseudonym, text)
-
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._value(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._value(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+    def placeholder(self, finding: Finding, text: str) -> str:
+        if finding.action == "replace":
+            return f"[{finding.kind}]"
+        if finding.action == "drop":
+            return ""
+        value = normalise_identity(text[finding.start : finding.end]).casefold()
+        digest = hmac.digest(self._secret, value.encode(errors="surrogatepass"), "sha256")
+        return f"[{finding.kind}:{digest[:8].hex().translate(TOKEN_LETTERS)}]"

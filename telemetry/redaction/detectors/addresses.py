@@ -1,0 +1,181 @@
+"""Postal addresses: a numbered street, or whatever with a number in it follows "my address is"."""
+
+import re
+from collections.abc import Iterator
+
+from telemetry.redaction.finding import Finding
+from telemetry.redaction.folding import MASK
+from telemetry.redaction.numerals import Numeral
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import LINKS
+from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
+from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, MONTHS, ORDINALS, UNITS, VALUES
+from telemetry.redaction.vocabulary.places import (
+    AMBIGUOUS_STREETS,
+    DWELLINGS,
+    GERMAN_STREETS,
+    LEADING_STREETS,
+    PLACE_JOINERS,
+    PLACE_WORDS,
+    STREETS,
+)
+
+ADDRESS_WORDS = STREETS | AMBIGUOUS_STREETS | LEADING_STREETS | DWELLINGS | PLACE_WORDS
+HOUSE_NUMBER = re.compile(r"\d{1,6}[a-z]?|\d+/\d+")
+BRITISH_POSTCODE = re.compile(r"[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[a-z]\d[a-z]\d")
+DESTINATIONS = frozenset({"at", "to", "is", "'s", "on", "from", ""})
+ABBREVIATIONS = frozenset({"st", "rd", "ave", "av", "dr", "blvd", "apt", "ste", "str", "no", "avda", "ln", "ct"})
+LEAD_INS = LINKS - {"number", "no", "new", "old"} | PLACE_JOINERS | {"to", "dans"}
+MOST_WORDS = 32
+MOST_STREET_WORDS = 4
+
+
+def find_streets(passage: Passage) -> Iterator[Finding]:
+    numeral_stops = {numeral.stop: numeral for numeral in passage.numerals}
+    stop = 0
+    for index, word in enumerate(passage.words):
+        if index < stop or not (word in ADDRESS_WORDS or word.endswith(GERMAN_STREETS)):
+            continue
+        first = _number_first(passage, index, numeral_stops)
+        if first is None:
+            first = _street_first(passage, index)
+        if first is not None:
+            first = _with_dwelling(passage, first)
+            stop = max(address_stop(passage, index + 1), index + 1)
+            yield address(passage, first, stop)
+
+
+def find_announced(passage: Passage) -> Iterator[Finding]:
+    for cue in passage.cues:
+        if cue.kind not in ("address", "postcode"):
+            continue
+        first = passage.skip(cue.stop, LEAD_INS, FILLERS)
+        stop = address_stop(passage, first)
+        if cue.kind == "postcode":
+            stop = postcode_stop(passage, first, stop)
+        elif stop - first < 2 or not any(_is_number(passage, index) for index in range(first, stop)):
+            continue
+        elif not any(_is_place(word) or word in STREETS for word in passage.words[first:stop]):
+            continue
+        if stop > first:
+            yield address(passage, first, stop)
+
+
+def address(passage: Passage, first: int, stop: int) -> Finding:
+    return passage.finding(first, stop, "address", "words", passage.typed(first, stop))
+
+
+def address_stop(passage: Passage, first: int) -> int:
+    """The word after the last that can belong to an address which goes on at `first`."""
+    words, stop = passage.words, first
+    for index in range(first, min(first + MOST_WORDS, passage.count)):
+        word, gap = words[index], passage.gaps[index]
+        is_abbreviated = words[index - 1] in ABBREVIATIONS or len(words[index - 1]) == 1
+        if (passage.opens_sentence(index) and not is_abbreviated and gap != "\n") or re.search('["()=]|\n\n', gap):
+            break
+        is_label = (cue := passage.cue_at(index)) and cue.kind not in ("postcode", "number", "code") and len(word) > 2
+        if word[0] == MASK or index - stop > 3 or (is_label and word not in ADDRESS_WORDS):
+            break
+        if _is_number(passage, index):
+            is_vague = words[index - 1] in PLACE_JOINERS and len(word) != 5 and word not in VALUES
+            if words[index + 1] in UNITS or words[index + 1] == "am" or is_vague:
+                break
+            stop = index + 1
+        elif word in ADDRESS_WORDS - {"number", "no", "code"} or _is_place(word) or _is_part(passage, index):
+            stop = index + 1
+        elif word not in FILLERS and word not in PLACE_JOINERS and word not in DWELLINGS and word not in ("y", "et"):
+            break
+    return stop
+
+
+def _is_number(passage: Passage, index: int) -> bool:
+    word = passage.words[index]
+    if word in AMBIGUOUS:
+        return passage.words[index - 1] in VALUES or passage.words[index + 1] in VALUES
+    return word in VALUES or HOUSE_NUMBER.fullmatch(word) is not None
+
+
+def _is_place(word: str) -> bool:
+    is_other = word in EVERYDAY or word in MONTHS or word in VALUES or word in PLACE_JOINERS or ":" in word
+    return len(word) > 1 and not is_other and not word.endswith(("ed", "ly", "tion")) and not word[0].isdigit()
+
+
+def _is_part(passage: Passage, index: int) -> bool:
+    """A flat's letter, a part of a postcode, a state such as OR, or an everyday word in a street's name."""
+    word, after = passage.words[index], passage.words[index + 1]
+    if len(word) == 1:
+        return word not in "aiy" or after in ("", *VALUES) or passage.gaps[index + 1] != " "
+    is_state = len(word) == 2 and after.isdigit() and len(after) == 5
+    is_code = len(word) <= 4 and word.isalnum() and not word.isalpha() and not word.endswith(("am", "pm"))
+    is_named = word not in GRAMMAR and (after in STREETS or passage.words[index - 1] in LEADING_STREETS)
+    is_proper = word not in GRAMMAR and word not in MONTHS and passage.is_capitalised(index)
+    return is_state or is_code or is_named or is_proper
+
+
+def postcode_stop(passage: Passage, first: int, limit: int) -> int:
+    for stop in range(min(limit, first + 8), first, -1):
+        if BRITISH_POSTCODE.fullmatch(passage.typed(first, stop).replace(" ", "")):
+            return stop
+    return first
+
+
+def _number_first(passage: Passage, street: int, numerals: dict[int, Numeral]) -> int | None:
+    """Where "418 Larkspur Hollow Road" or "12 rue Victor Hugo" starts, given the word for its kind of street."""
+    words, kind = passage.words, passage.words[street]
+    if kind not in STREETS and kind not in AMBIGUOUS_STREETS and kind not in LEADING_STREETS:
+        return None
+    for stop in range(street, max(street - MOST_STREET_WORDS - 1, 0), -1):
+        name = [word for word in words[stop:street] if word not in FILLERS]
+        if stop in numerals or HOUSE_NUMBER.fullmatch(words[stop - 1]):
+            first = numerals[stop].first if stop in numerals else stop - 1
+            is_street = _names_street(passage, name, first, street)
+            return first if is_street and not passage.is_reference(first) else None
+        word = words[stop - 1]
+        is_sentence = passage.opens_sentence(stop) and len(word) > 1 and word not in ABBREVIATIONS
+        if is_sentence or word[0] == MASK or (word in GRAMMAR and word not in FILLERS and word not in ("'s", "bis")):
+            return None
+    return None
+
+
+def _names_street(passage: Passage, name: list[str], first: int, street: int) -> bool:
+    kind = passage.words[street]
+    if not name or name in (["bis"], ["ter"]):
+        after = passage.words[passage.skip(street + 1, PLACE_JOINERS)]
+        is_named = _is_place(after) or (kind not in AMBIGUOUS_STREETS and after not in GRAMMAR and after != "")
+        return kind == "broadway" or (kind in LEADING_STREETS and is_named)
+    if name[0] in UNITS and name[0] not in ORDINALS:
+        return False
+    if kind in STREETS:
+        return True
+    is_proper = passage.is_capitalised(street) and passage.is_capitalised(street - 1)
+    is_rare = any(_is_place(word) and not word.endswith(EVERYDAY_ENDINGS) for word in name)
+    return kind in AMBIGUOUS_STREETS and (is_proper or (is_rare and passage.words[first - 1] in DESTINATIONS))
+
+
+def _street_first(passage: Passage, street: int) -> int | None:
+    """Where "Calle Mayor 12", "Lindenstraße 7" or "Berliner Straße 7" starts."""
+    words, kind = passage.words, passage.words[street]
+    if kind.endswith(GERMAN_STREETS):
+        number = passage.skip(street + 1, FILLERS, frozenset({"nummer", "nr"}))
+        if not _is_number(passage, number) or words[number + 1] in UNITS:
+            return None
+        if kind not in GERMAN_STREETS:
+            return street
+        return street - 1 if street and _is_place(words[street - 1]) else None
+    if kind not in LEADING_STREETS or kind in STREETS or kind in ("place", "route", "cours"):
+        return None
+    stop = address_stop(passage, street + 1)
+    return (
+        street if any(_is_number(passage, index) for index in range(street + 1, stop)) and stop > street + 2 else None
+    )
+
+
+def _with_dwelling(passage: Passage, first: int) -> int:
+    """Takes in the "Flat 3" of "Flat 3, 140 Harrowgate Close"."""
+    for start in (first - 1, first - 2, first - 3):
+        is_numbered = all(
+            _is_number(passage, index) or len(passage.words[index]) == 1 for index in range(start + 1, first)
+        )
+        if start >= 0 and passage.words[start] in DWELLINGS - {"code", "number", "no", "pin"} and is_numbered:
+            return start
+    return first

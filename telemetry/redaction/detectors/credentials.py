@@ -1,0 +1,105 @@
+"""Keys, tokens and passwords."""
+
+import re
+from collections.abc import Iterator
+
+from telemetry.redaction.finding import Finding, found
+from telemetry.redaction.folding import MASK
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import COPULAS, LINKS, PREPOSITIONS
+from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
+from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
+
+PREFIXES = (
+    r"(?:sk|pk|rk)[-_](?:live|test|proj|ant|lf|or|car|svcacct)[-_]|sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-"
+    r"|hf_|gsk_|xai-|pplx-|r8_|npm_|pypi-|whsec_|shp(?:at|ss)_|dop_v1_|lsv2_|nvapi-|ya29\.|GOCSPX-|SG\.|AIza"
+)
+SIGN = rf"(?:^|[^a-z0-9])(?:(?:{PREFIXES.lower()})[\w.-]{{16}}|a[ks]ia\w{{16}}|eyj|(?:bearer|basic|token) +\S{{8}})"
+SIGN += r"|://[^\s/@]*:[^\s/]*@|private key|hooks\.slack\.com|[?&](?:sig|key|code|x-\w+-signature|signature)="
+TOKEN = re.compile(
+    rf"""(?<![A-Za-z0-9])(?<![\w-][_-])(?:(?:{PREFIXES})(?=[\w.-]{{0,80}}[0-9A-Z])[\w-]{{16,}}(?:\.[\w-]{{16,}})*
+        | A[KS]IA[A-Z0-9]{{16}}\b | eyJ[\w-]{{8,}}+\.[\w-]{{2,}}+(?:\.[\w-]*+){{1,3}})
+    | -----BEGIN[A-Z ]{{0,20}}PRIVATE\ KEY[A-Z ]{{0,8}}-----(?s:.*?)(?:-----END[A-Z ]{{0,40}}-----|\Z)""",
+    re.VERBOSE | re.ASCII,
+)
+INTRODUCED = re.compile(
+    r"""\b(?:bearer|basic|token)\ +([\w~+/.-]{8,}+=*)
+    | ://[^\s/@:]{0,80}:([^\s/]{1,200})@
+    | hooks\.slack\.com/services/([\w/]+)
+    | [?&](?:sig|key|code|x-\w{1,8}-signature|signature)=([\w%~+/.-]{16,})""",
+    re.VERBOSE | re.ASCII | re.IGNORECASE,
+)
+TYPED = re.compile(r"""["'“‘`]([^"'”’`\n]{3,100})["'”’`]|(\S{4,200}?)(?=[.,;]?(?:\s|$))""")
+SETTING = frozenset({"to", "a", "en", "auf", "par"})
+MOST_SPOKEN_WORDS = 24
+
+
+def find_tokens(passage: Passage) -> Iterator[Finding]:
+    text = passage.text
+    for match in TOKEN.finditer(text):
+        yield Finding(*match.span(), "secret")
+    for match in INTRODUCED.finditer(text):
+        group = match.lastindex or 0
+        if group != 1 or looks_random(match[1]):
+            start, end = match.start(group), match.start(group) + len(match[group].rstrip(".") or ".")
+            yield Finding(start, end, "secret") if TOKEN.match(text, start) else secret(text, start, end)
+
+
+def secret(text: str, start: int, end: int) -> Finding:
+    return found(start, end, "secret", "literal", text[start:end])
+
+
+def looks_random(value: str) -> bool:
+    """Whether this could be a machine's credential rather than a word or a number."""
+    has_inner_capitals = len(value) >= 12 and value[1:] != value[1:].lower() and value != value.upper()
+    has_digits = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return len(value) >= 8 and " " not in value and (has_digits or has_inner_capitals)
+
+
+def find_passwords(passage: Passage) -> Iterator[Finding]:
+    for cue in passage.cues:
+        if cue.kind != "secret":
+            continue
+        index = cue.stop
+        if passage.words[index] in PREPOSITIONS:  # "The password for my account is ..."
+            index = next((i for i in range(index, index + 5) if passage.words[i] in COPULAS), index)
+        first = passage.skip(index, LINKS - {"code", "new", "old"}, FILLERS, SETTING)
+        is_stated = any(word in COPULAS or word in SETTING for word in passage.words[index:first])
+        is_stated = is_stated or ":" in passage.gaps[first] or passage.words[first + 1] in ("hai", "है")
+        if first < passage.count and (finding := password_at(passage, first, is_stated)):
+            yield finding
+
+
+def password_at(passage: Passage, first: int, is_stated: bool) -> Finding | None:
+    """A typed password is one odd word. A spoken one, which must be announced, runs to the end of its clause."""
+    words, start = passage.words, passage.start(first)
+    lead = len(re.split(r"[\s:=,]", passage.gaps[first])[-1])
+    typed = TYPED.match(passage.text, start - lead)
+    if words[first][0] == MASK:
+        return None
+    if typed and MASK not in passage.folded[typed.start() : typed.end()]:
+        value = typed[1] or typed[2]
+        is_odd = re.search(r"[A-Za-z].*[\d!#$%&*@_^]+.|[A-Za-z].*[\d#$%&*]|[\d#$%&*@].*[A-Za-z]{2}", value) is not None
+        if (is_stated and typed[1]) or (is_odd and (is_stated or len(value) >= 6)):
+            return secret(passage.text, *typed.span(typed.lastindex or 0))
+    stop = index = first
+    while index < min(first + MOST_SPOKEN_WORDS, passage.count) and words[index][0] != MASK:
+        if index > first and (passage.opens_sentence(index) or passage.cue_at(index)):
+            break
+        if words[index] in GRAMMAR - FILLERS and not _is_spelled(passage, index):
+            break
+        index = letter[1] if (letter := passage.letter_at(index)) else index + 1
+        stop = stop if words[index - 1] in FILLERS else index
+    is_remark = words[first] in EVERYDAY or words[first].endswith(EVERYDAY_ENDINGS)
+    has_substance = any(word not in EVERYDAY for word in words[first + 1 : stop])
+    is_number = words[first].isdigit() and len(words[first]) > 3
+    if stop == first or not (is_stated or is_number) or (is_remark and not has_substance):
+        return None
+    return passage.finding(first, stop, "secret", "words", passage.typed(first, stop))
+
+
+def _is_spelled(passage: Passage, index: int) -> bool:
+    word, before, after = passage.words[index], passage.words[index - 1], passage.words[index + 1]
+    if word in ("at", "oh"):
+        return after in ("sign", "symbol") or after in VALUES or before in VALUES
+    return len(word) == 1 and (len(after) == 1 or after in VALUES or after == "as" or before == "capital")

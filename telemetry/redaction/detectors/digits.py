@@ -1,0 +1,224 @@
+"""Cards, phone numbers, national ids and PINs: numbers known by their shape, their checksum or a cue."""
+
+import re
+from collections.abc import Iterator
+
+from telemetry.redaction.checks import COUNTING, is_card, is_major_card, is_phone
+from telemetry.redaction.finding import Finding, found
+from telemetry.redaction.folding import words_of
+from telemetry.redaction.numerals import Numeral, groups, join
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import (
+    CONJUNCTIONS,
+    COPULAS,
+    LINKS,
+    PHONE_LABELS,
+    POSSESSIVES,
+    PREPOSITIONS,
+)
+from telemetry.redaction.vocabulary.everyday import EVERYDAY, GRAMMAR
+from telemetry.redaction.vocabulary.numbers import BY_LANGUAGE, FILLERS, PLUS
+from telemetry.redaction.words import Cue
+
+# How many digits a cue makes personal. The upper ends allow for a slip that the speaker corrects.
+LENGTHS = {
+    "card": range(8, 40),
+    "phone": range(7, 24),
+    "ssn": (4, *range(8, 19)),
+    "iban": range(6, 35),
+    "pin": range(3, 13),
+    "postcode": range(3, 10),
+}
+EXTENSION = r"(?:[ ]?(?:x|ext\.?[ ]?)\d{1,5})?"
+FORMATTED = re.compile(
+    rf"""(?=[\d(+])(?:
+      (?<![a-z0-9+])(?P<international>\(?\+\ ?[1-9](?:[ .()-]{{0,2}}\d){{6,14}}){EXTENSION}
+    | (?<![a-z0-9])(?<!\d[.-])(?:
+        (?P<card>\d{{4}}(?P<gap>[ .-]|\ -\ |\ \ )(?:\d{{4}}(?P=gap)\d{{4}}(?P=gap)\d{{4}}|\d{{6}}(?P=gap)\d{{5}})
+            |\d{{15,16}})
+      | (?P<phone>(?:(?:00)?1[ .-])?(?:\(\d{{3}}\)\ ?\d{{3}}[ .-]?|\d{{3}}(?P<dash>[.-])\d{{3}}(?P=dash)
+            |[2-9]\d\d\ \d{{3}}-)\d{{4}}){EXTENSION}
+      | (?P<ssn>\d{{3}}-\d\d-\d{{4}})
+    ))(?![a-z0-9]|[.:-]\d)""",
+    re.VERBOSE | re.ASCII,
+)
+NATIONAL_ID = re.compile(r"\b(?:[a-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]|[xyz]?\d{7,8}-?[a-z]|\d\d ?\d{6} ?[a-z] ?\d{3})\b")
+PHONE_GROUPS = {(3, 3, 4), (1, 3, 3, 4), (5, 5)}
+ALTERNATIVES = frozenset({"or", "to", "not", "and", "o", "ou", "oder", "ya", "या"})
+TIME_WORDS = words_of("in since by until after before around about than en desde depuis après avant seit nach vor")
+
+
+def find_formatted(passage: Passage) -> Iterator[Finding]:
+    """Numbers whose layout says what they are."""
+    for match in FORMATTED.finditer(passage.folded):
+        kind = next(name for name in ("international", "card", "phone", "ssn") if match[name])
+        digits = re.sub(r"\D", "", match[kind])
+        if kind == "international":
+            if len(digits) > 7 and not re.fullmatch(r"\+\d+\.\d+", match[kind]):
+                yield found(*match.span(), "phone", "digits", digits)
+        elif is_major_card(digits) if kind == "card" else not _is_labelled(passage, passage.index_at(match.start())):
+            yield found(*match.span(), kind, "digits", digits)
+
+
+def find_national_ids(passage: Passage) -> Iterator[Finding]:
+    """British, Spanish and German ids, which hold letters."""
+    for match in NATIONAL_ID.finditer(passage.folded):
+        if any(cue.kind == "ssn" for cue, _ in passage.cues_before(passage.index_at(match.start()))):
+            yield found(*match.span(), "ssn", "literal", match[0])
+
+
+def find_numerals(passage: Passage) -> Iterator[Finding]:
+    previous_kind, previous_stop = None, 0
+    for numeral in passage.numerals:
+        if len(numeral.digits) < 3 or (numeral.is_quantity and len(numeral.digits) < 10):
+            continue
+        kind = _kind(passage, numeral)
+        between = passage.words[previous_stop : numeral.first] if numeral.first - previous_stop <= 3 else []
+        if not kind and previous_kind and between and between[0] in ALTERNATIVES and GRAMMAR.issuperset(between):
+            kind = previous_kind if len(numeral.digits) in LENGTHS[previous_kind] else None
+        if kind:
+            yield numeral_finding(passage, numeral, kind)
+        elif len(numeral.digits) > 15 and len(numeral.pieces) > 1:
+            yield from _cards_within(passage, numeral)
+        previous_kind, previous_stop = kind, numeral.stop
+
+
+def numeral_finding(passage: Passage, numeral: Numeral, kind: str) -> Finding:
+    first = numeral.first - (kind == "phone" and passage.words[numeral.first - 1] in PLUS)
+    start = passage.start(first) - (kind == "phone" and passage.gaps[first].endswith("+"))
+    start -= passage.gaps[first].endswith("(") and ")" in passage.gaps[first + 1] and numeral.stop > first + 1
+    return found(start, passage.end(numeral.stop - 1), kind.replace("postcode", "address"), "digits", numeral.digits)
+
+
+def _is_labelled(passage: Passage, index: int) -> bool:
+    """Whether the number is called a reference, in words or by a prefix as in INV-300-447-1090."""
+    has_prefix = passage.gaps[index] == "-" and passage.words[index - 1].isalpha()
+    if has_prefix and passage.text[passage.start(index - 1) : passage.end(index - 1)].isupper():
+        return True
+    return passage.is_reference(index) and not any(
+        _is_attached(passage, c, index) for c, _ in passage.cues_before(index)
+    )
+
+
+def _kind(passage: Passage, numeral: Numeral) -> str | None:
+    digits = numeral.digits
+    if is_major_card(digits.lstrip("0")) and not is_inside_id(passage, numeral):
+        return "card"
+    is_doubtful = is_a_number = False
+    for cue, adjacent in passage.cues_before(numeral.first):
+        kind = cue_kind(passage, cue)
+        if kind == "reference" and adjacent and not _is_attached(passage, cue, numeral.first):
+            return None
+        if kind == "code" and adjacent and _is_passcode(passage, cue, digits):
+            return None if passage.is_reference(cue.first) else "pin"
+        if len(digits) in LENGTHS.get(kind, ()) and (adjacent or _reaches(passage, cue, numeral)):
+            return "card" if kind == "phone" and len(digits) > 14 and is_card(digits) else kind
+        is_doubtful = is_doubtful or kind == "reference"
+        is_a_number = is_a_number or (kind == "number" and passage.words[cue.first] != "no")
+    if numeral.is_quantity or is_inside_id(passage, numeral):
+        return None
+    if (kind_after := _kind_after(passage, numeral)) or is_doubtful:
+        return kind_after
+    if is_a_number and 7 <= len(digits) <= 13:
+        return "phone"
+    return kind_by_shape(passage, numeral)
+
+
+def cue_kind(passage: Passage, cue: Cue) -> str:
+    """The cue's kind, where "meter number" and "numéro de lot" are references although no list names them."""
+    if cue.kind != "number":
+        return cue.kind
+    before, after = passage.words[cue.first - 1], passage.words[cue.stop]
+    if after == "de":
+        return "number" if passage.cue_at(cue.stop + 1) else "reference"
+    is_noun = before.isalpha() and before not in EVERYDAY and passage.gaps[cue.first] == " "
+    is_noun = is_noun and before not in POSSESSIVES and passage.words[cue.first] == "number"
+    is_cued = any(other.stop == cue.first for other, _ in passage.cues_before(cue.first))
+    return "reference" if is_noun and not is_cued else "number"
+
+
+def _is_attached(passage: Passage, cue: Cue, index: int) -> bool:
+    """In "the phone number on my order is ...", the order is not what is being read out."""
+    between = passage.words[cue.stop : index]
+    has_preposition = not PREPOSITIONS.isdisjoint(passage.words[max(cue.first - 2, 0) : cue.first])
+    if cue.kind != "reference" or not has_preposition or not between or between[0] not in COPULAS:
+        return False
+    return any(other.kind in LENGTHS for other, _ in passage.cues_before(cue.first))
+
+
+def _is_passcode(passage: Passage, cue: Cue, digits: str) -> bool:
+    return len(digits) == 6 or (4 <= len(digits) <= 8 and passage.words[cue.first - 1] in POSSESSIVES)
+
+
+def _reaches(passage: Passage, cue: Cue, numeral: Numeral) -> bool:
+    """Whether a cue some words back still speaks of this number. The shorter the number, the more that takes."""
+    between = [word for word in passage.words[cue.stop : numeral.first] if word not in FILLERS]
+    if numeral.is_quantity or is_inside_id(passage, numeral):
+        return False
+    if len(numeral.digits) >= (12 if cue.kind == "card" else 7):
+        return True
+    is_stated = between[-1] in LINKS or between[-1] in ("to", "from", "as") or passage.gaps[numeral.first] != " "
+    is_stated = is_stated or len(numeral.pieces) > 2 or between[-1] in ("digits", "four")
+    return cue.kind != "card" and is_stated and between[-1] not in TIME_WORDS and CONJUNCTIONS.isdisjoint(between)
+
+
+def _kind_after(passage: Passage, numeral: Numeral) -> str | None:
+    """As in "4821 is my PIN", or "555 0132 (mobile)"."""
+    if "\n" in passage.gaps[numeral.stop]:
+        return None
+    if passage.words[numeral.stop] in PHONE_LABELS and 7 <= len(numeral.digits) <= 15:
+        return "phone"
+    for index in range(numeral.stop, numeral.stop + 5):
+        if (cue := passage.cue_at(index)) and (index > numeral.stop or cue.kind == "phone"):
+            value = passage.words[passage.skip(cue.stop, LINKS, FILLERS)]
+            has_own_value = value.isdigit() or value in BY_LANGUAGE["en"]
+            is_mine = passage.words[index - 1] in POSSESSIVES - {"the"}
+            kind = "phone" if cue.kind == "number" and is_mine else cue.kind
+            kind = "pin" if kind == "code" and _is_passcode(passage, cue, numeral.digits) else kind
+            if len(numeral.digits) in LENGTHS.get(kind, ()) and not has_own_value:
+                return kind
+        word = passage.words[index]
+        if word not in LINKS and word not in FILLERS and word not in ("par", "pe", "पर"):
+            break
+    return None
+
+
+def is_inside_id(passage: Passage, numeral: Numeral) -> bool:
+    """Whether the digits are part of something like a file name, a model name or a trace header."""
+    before, after = passage.words[numeral.first - 1], passage.words[numeral.stop]
+    follows = passage.gaps[numeral.first] in ("-", "_", ".") and before != "" and not passage.cue_at(numeral.first - 1)
+    return follows or (passage.gaps[numeral.stop] in ("-", "_") and not after.isalpha() and after != "")
+
+
+def kind_by_shape(passage: Passage, numeral: Numeral) -> str | None:
+    digits, words = numeral.digits, passage.words[numeral.first : numeral.stop]
+    if len(digits) < 8 or len(digits) > 20 or digits in COUNTING:
+        return None
+    is_spoken = len(numeral.pieces) > 6 and (not words[0].isdigit() or len(words[0]) == 1)
+    if is_card(digits) or (is_spoken and len(digits) in (15, 16) and digits[0] in "23456"):
+        return "card"
+    layout = tuple(len(group.digits) for group in groups(passage, numeral))
+    if layout == (3, 2, 4):
+        return "ssn"
+    is_pairs = layout == (2,) * 5 and digits[0] == "0"
+    if "." in passage.gaps[numeral.first + 1 : numeral.stop] and not is_pairs:
+        return None
+    if layout in PHONE_GROUPS or is_pairs or (passage.words[numeral.first - 1] in PLUS and len(digits) > 9):
+        return "phone"
+    if words[0].isdigit() and len(layout) > 2 and digits[0] != "0" and layout not in ((3, 3, 3), (3, 2, 2, 2)):
+        return None
+    is_spanish = words[-1] in BY_LANGUAGE["es"] or (len(layout) > 2 and len(digits) == 9)
+    regions = ("US", "GB", "FR", "DE") + ("ES",) * is_spanish + ("IN",) * (words[0] in BY_LANGUAGE["hi"])
+    is_after_oh = words[0] == "oh" and is_phone(digits[1:], ("US",))
+    return "phone" if is_after_oh or is_phone(digits, regions) else None
+
+
+def _cards_within(passage: Passage, numeral: Numeral) -> Iterator[Finding]:
+    """A card with more digits said straight before or after it, such as its expiry date."""
+    pieces = numeral.pieces
+    starts = {group.first for group in groups(passage, numeral)[:4]}
+    for index in [index for index, piece in enumerate(pieces[:32]) if piece.first in starts]:
+        for stop in range(index + 1, min(index + 16, len(pieces)) + 1):
+            if is_major_card((card := join(pieces[index:stop])).digits) and not passage.is_reference(numeral.first):
+                yield numeral_finding(passage, card, "card")
+                return

@@ -1,0 +1,77 @@
+"""International bank account numbers, typed or spelled out."""
+
+import re
+from collections.abc import Iterator
+
+from stdnum import iban
+
+from telemetry.redaction.finding import Finding, found
+from telemetry.redaction.numerals import read_piece
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.everyday import GRAMMAR
+from telemetry.redaction.vocabulary.numbers import FILLERS
+
+TYPED = re.compile(r"(?<![a-z0-9])[a-z]{2} ?\d\d(?=((?:[ -]?[a-z0-9]){11,30}))")
+OPENING = re.compile(r"[a-z]{2}\d\d")
+SHORTEST, LONGEST = 15, 34
+
+
+def find_typed(passage: Passage) -> Iterator[Finding]:
+    folded = passage.folded
+    for match in TYPED.finditer(folded):
+        start = match.start()
+        for word in re.finditer(r"[a-z0-9]+", folded[start : match.end(1) + 1]):
+            compact = re.sub("[ -]", "", folded[start : start + word.end()])
+            if is_iban(compact):
+                yield found(start, start + word.end(), "iban", "digits", re.sub(r"\D", "", compact))
+                break
+
+
+def is_iban(compact: str) -> bool:
+    if not SHORTEST <= len(compact) <= LONGEST or not compact.isascii() or not compact.isalnum():
+        return False
+    remainder = int("".join(str(int(character, 36)) for character in compact[4:] + compact[:4])) % 97
+    return remainder == 1 and iban.is_valid(compact, check_country=False)
+
+
+def find_spelled(passage: Passage) -> Iterator[Finding]:
+    stop = 0
+    for first, word in enumerate(passage.words[: passage.count]):
+        if first < stop or not (len(word) == 2 or OPENING.match(word) or passage.letter_at(first)):
+            continue
+        if word.isdigit() or not OPENING.match(read_characters(passage, first, 4)[0]):
+            continue
+        characters, after = read_characters(passage, first, LONGEST)
+        is_cued = any(cue.kind == "iban" for cue, _ in passage.cues_before(first)) and word not in ("is", "to", "on")
+        if is_iban(characters) or (is_cued and len(characters) >= 12):
+            stop = after
+            yield passage.finding(first, stop, "iban", "digits", re.sub(r"\D", "", characters))
+
+
+def read_characters(passage: Passage, first: int, enough: int) -> tuple[str, int]:
+    """Letters and digits said one after another, and the word after the last digit."""
+    characters, index = "", first
+    complete = ("", first)
+    while index < passage.count and len(characters) < enough and not is_iban(characters):
+        word = passage.words[index]
+        if word != "o" and (letter := passage.letter_at(index)):
+            part, index = letter
+        elif piece := read_piece(passage, index):
+            part, index = piece.digits, piece.stop
+        elif word in FILLERS and index - complete[1] < 8:
+            part, index = "", index + 1
+        elif _is_typed_part(word, characters):
+            part, index = word, index + 1
+        else:
+            break
+        characters += part
+        if part[-1:].isdigit():
+            complete = (characters, index)
+    return complete
+
+
+def _is_typed_part(word: str, before: str) -> bool:
+    """The country, a bank's four letters, or a group that mixes letters and digits."""
+    if not (word.isascii() and word.isalnum()):
+        return False
+    return not word.isalpha() or (len(before), len(word)) == (0, 2) or (len(before) == 4 and word not in GRAMMAR)

@@ -1,0 +1,161 @@
+"""People's names where they are introduced, labelled or used to address someone."""
+
+import re
+from collections.abc import Iterator
+
+from telemetry.redaction.finding import Finding, Form
+from telemetry.redaction.folding import LETTER, phrases_of, words_of
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import COPULAS, LINKS
+from telemetry.redaction.vocabulary.everyday import BUSINESSES, EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
+from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, VALUES
+from telemetry.redaction.vocabulary.people import GIVEN_NAMES, PARTICLES, SURNAMES, TITLES
+from telemetry.redaction.words import Cue
+
+# These open a name only now and then: "this is Maria", but "this is ridiculous".
+OPENERS = "this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht|main|मैं"
+# And these so seldom that only a known given name counts after them.
+GREETINGS = (
+    "it's|it is|c'est|call me|under|hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
+)
+CLOSERS = words_of("speaking here calling again from apparat appareil bol hoon hun hu बोल हूं")
+TITLE = "|".join(sorted(TITLES))
+OPENING = re.compile(
+    rf"(?<![{LETTER}0-9])(?:(?P<opener>{OPENERS})|(?P<title>{TITLE})\.?|{GREETINGS}),? (?:u[hm]+,? )?"
+    rf"(?=(?P<name>[{LETTER}]+))"
+)
+SPEAKING = re.compile(rf"(?:^|[.!?,] )([{LETTER}]+)(?: [{LETTER}]+)? (?:here|speaking|am apparat|a l'appareil)\b")
+LABEL = re.compile(r"""(?:^|[\n,;.(] ?)(?:name|nombre|nom): +""")
+VERBS = phrases_of("me llamo, m'appelle, heiße, heisse, a nombre de, au nom de, in the name of, under the name")
+THINGS = words_of("""file product company business hotel plan model tool function agent field user host domain bucket
+    table project app street pet dog cat brand network store restaurant item event queue service class column""")
+SPELLING = words_of("spelled spelt that 's it is se escribe ça s'écrit geschrieben")
+MOST_WORDS = 5
+
+
+def find_announced(passage: Passage) -> Iterator[Finding]:
+    for cue in passage.cues:
+        if cue.kind == "name" and (first := _value_of(passage, cue)) is not None:
+            is_own = passage.words[cue.first] not in ("customer", "caller", "patient", "cardholder", "account")
+            yield from name_at(passage, first, "introduction" if is_own else "name")
+
+
+def _value_of(passage: Passage, cue: Cue) -> int | None:
+    words, index = passage.words, cue.stop
+    phrase = tuple(words[cue.first : cue.stop])
+    if phrase[0] == "name" and words[cue.first - 1] in THINGS:
+        return None
+    if phrase[:2] in (("name", "on"), ("name", "for")) or words[index] in ("on", "auf", "en", "sur"):
+        index = next((i for i in range(index, index + 4) if words[i] in COPULAS), index)
+    first = passage.skip(index, LINKS - {"will", "al"}, FILLERS, TITLES, SPELLING)
+    if first >= passage.count or "?" in passage.gaps[index] and first == index:
+        return None
+    is_stated = not COPULAS.isdisjoint(words[cue.first : first]) or phrase in VERBS or ":" in passage.gaps[index]
+    is_stated = is_stated or phrase[-1] in ("naam", "नाम", "namen")
+    if is_stated and (can_open_name(passage, first) or len(passage.spelling_at(first)[0]) > 2):
+        return first
+    is_label = phrase[0] in ("first", "last", "surname", "apellido", "nachname", "vorname", "prenom")
+    return first if words[first] in GIVEN_NAMES - GRAMMAR or (is_label and is_rare(words[first])) else None
+
+
+def can_open_name(passage: Passage, index: int, is_answer: bool = False) -> bool:
+    """An answer may open with a capital letter whatever its first word is."""
+    word = passage.words[index]
+    is_proper = passage.is_capitalised(index) and word not in GRAMMAR and word.isalpha()
+    if is_answer:
+        is_proper = (is_proper and passage.is_capitalised(index + 1)) or word in SURNAMES - GRAMMAR - {"good"}
+    return word in GIVEN_NAMES or is_proper or (_is_word(word) and word not in EVERYDAY and not word.endswith("ed"))
+
+
+def _is_word(word: str) -> bool:
+    return (
+        len(word) > 1 and word[0].isalpha() and not re.search(r"\d", word) and (word not in VALUES or word in AMBIGUOUS)
+    )
+
+
+def is_rare(word: str) -> bool:
+    return _is_word(word) and word not in EVERYDAY and not word.endswith(EVERYDAY_ENDINGS)
+
+
+def find_implied(passage: Passage) -> Iterator[Finding]:
+    """Most sentences with "I'm" in them stop at the first test here, and are never cut into words."""
+    text, folded = passage.text, passage.folded
+    openings = [m for m in OPENING.finditer(folded) if m["name"] in GIVEN_NAMES or _may_be_name(m)]
+    positions = [m.start(1) for m in SPEAKING.finditer(folded) if m[1] in GIVEN_NAMES and m[1] not in EVERYDAY]
+    positions += [m.end() for m in LABEL.finditer(folded) if text[m.end() : m.end() + 1].isupper()]
+    if not openings and not positions:
+        return
+    positions += [match.end() for match in openings if _is_name(passage, passage.index_at(match.end()), match)]
+    for index in map(passage.index_at, positions):
+        if index < passage.count and can_open_name(passage, index):
+            yield from name_at(passage, index, "introduction")
+
+
+def _may_be_name(opening: re.Match[str]) -> bool:
+    if opening["title"]:
+        return opening["name"] not in GRAMMAR
+    return bool(opening["opener"]) and is_rare(opening["name"])
+
+
+def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
+    words, word = passage.words, passage.words[first]
+    stop = _name_stop(passage, first)
+    is_proper = passage.is_capitalised(first)
+    if (
+        not BUSINESSES.isdisjoint(words[first : stop + 1])
+        and passage.gaps[stop] == " "
+        or words[stop - 1] in BUSINESSES
+    ):
+        return False
+    if opening["title"]:
+        if opening["title"] in ("ms", "miss", "sr"):  # Also milliseconds and a verb.
+            return is_proper and passage.text[opening.start()].isupper() and not words[first - 2].isdigit()
+        return is_proper or is_rare(word)
+    if word in GIVEN_NAMES:
+        return word not in EVERYDAY or (bool(opening["opener"]) and (is_proper or is_rare(words[first + 1])))
+    is_framed = words[stop] in CLOSERS
+    if opening["opener"] in ("main", "मैं"):
+        return words[stop] in ("bol", "बोल") or (stop - first == 2 and is_framed and is_proper)
+    if is_proper and not passage.text[passage.start(first) : passage.end(first)].isupper():
+        return is_framed or stop - first > 1 or opening["opener"] not in ("this is", "ich bin", "hier ist", "ici")
+    is_whole = stop - first == 2 and is_rare(words[first + 1])
+    is_greeting = words[passage.index_at(opening.start()) - 1] in ("hi", "hello", "hey", "hola", "bonjour", "hallo")
+    return (is_whole and (is_framed or is_greeting)) or words[stop] in ("speaking", "calling")
+
+
+def name_at(passage: Passage, first: int, form: Form) -> Iterator[Finding]:
+    """The name that starts here, and its spelling if that follows."""
+    stop = first
+    if len(passage.spelling_at(first)[0]) < 3 or len(passage.words[first]) > 1 == len(passage.words[first + 1]):
+        stop = _name_stop(passage, first)
+        yield passage.finding(first, stop, "name", form, " ".join(passage.words[first:stop]))
+    start = passage.skip(stop, SPELLING, FILLERS, most=4)
+    letters, after = passage.spelling_at(start)
+    if len(letters) > 2:
+        yield passage.finding(start, after, "name", form, letters)
+
+
+def _name_stop(passage: Passage, first: int) -> int:
+    words, stop = passage.words, first + 1
+    is_cased = passage.is_capitalised(first)
+    for index in range(first + 1, min(first + MOST_WORDS + 3, passage.count)):
+        word, gap = words[index], passage.gaps[index]
+        follows_initial = len(words[index - 1]) == 1 and gap == ". "
+        is_hesitation = gap == ", " and (word in FILLERS or words[index - 1] in FILLERS)
+        if gap not in (" ", "-", "") and not follows_initial and not is_hesitation:
+            break
+        if len(word) == 1 and len(passage.spelling_at(index)[0]) > 1:
+            break
+        if word in PARTICLES or word in FILLERS or (len(word) == 1 and word not in "aiy" and word.isalpha()):
+            continue
+        if is_cased:
+            belongs = passage.is_capitalised(index) and _is_word(word) and (word not in GRAMMAR or gap == "-")
+            belongs = belongs or (index == first + 1 and is_rare(word) and words[index + 1] == "")
+        else:
+            is_surname = index == first + 1 and word not in GRAMMAR and (words[index + 1] or "and") in GRAMMAR
+            is_surname = is_surname and (word not in EVERYDAY or word in SURNAMES)
+            belongs = _is_word(word) and (is_rare(word) or word in GIVEN_NAMES - GRAMMAR or is_surname)
+        if not belongs or (passage.cue_at(index) and not is_cased):
+            break
+        stop = index + 1
+    return stop

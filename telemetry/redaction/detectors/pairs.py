@@ -1,0 +1,40 @@
+"""Values that a key gives away inside text that is not JSON: logs, query strings, headers and Python reprs."""
+
+import re
+from collections.abc import Iterator
+
+from telemetry.redaction.finding import Finding
+from telemetry.redaction.keys import keyed_finding, meaning_of
+from telemetry.redaction.passage import Passage
+
+KEY = re.compile(r"""(?<![\w.-])(?P<key>[\w.-]{2,80}+)\\*+["']? ?(?P<sign>=>|[:=]) ?(?![=/])""")
+VALUE = re.compile(r"""b?\\*+"([^"\\\n]{1,300})\\*"|b?'([^'\n]{1,300})'|([^\s"'&,;(){}<>\[\]\\]{1,2000})""")
+HEADER = re.compile(r"(?:(?:bearer|basic|digest|token) )?([^\n\"'\\]{1,4000})")
+
+
+def find(passage: Passage) -> Iterator[Finding]:
+    text, folded = passage.text, passage.folded
+    done = 0
+    for pair in KEY.finditer(text):
+        holds = meaning_of(pair["key"]).holds
+        if not holds or pair.end() < done:
+            continue
+        is_cookie = pair["key"].lower().endswith("cookie") and pair["sign"] == ":" and text[pair.end("key")] == ":"
+        if not (value := (HEADER if is_cookie else VALUE).match(text, pair.end())):
+            continue
+        start, end = value.span(value.lastindex or 0)
+        is_prose = value.lastindex == 3 and pair["sign"] == ":" and text[pair.end("key")] == ":"
+        # After "Phone:" or "Address:" the value goes on past a space, which other detectors know how to follow.
+        if is_prose and not re.search("[a-z][A-Z_-]|[A-Z]_", pair["key"]) and holds not in ("token", "secret"):
+            continue
+        if (
+            is_prose
+            and holds == "secret"
+            and text[start:end].isalpha()
+            and re.match(" [a-z0-9]", folded[end : end + 2])
+        ):
+            continue
+        end -= is_prose and text[end - 1] == "."
+        if finding := keyed_finding(holds, text[start:end], folded[start:end]):
+            done = end
+            yield finding._replace(start=start, end=end)

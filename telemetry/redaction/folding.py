@@ -1,0 +1,66 @@
+"""A plain spelling of a text that has the same length, so that a position in one is a position in the other."""
+
+import re
+import unicodedata
+from functools import cache
+
+# Stands where a value has been found, or a placeholder already was, and ends any context that reaches it.
+MASK = "\x01"
+LETTER = "a-zß-ɏͰ-ӿ\u0300-\u036fऀ-ॣ"
+WORD = re.compile(
+    rf"""(
+      (?=[0-9a-f]{{8}}-)[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}       # a UUID
+    | [ld]'(?=[{LETTER}]) | 's(?![{LETTER}])
+    | [{LETTER}]++(?:'(?!s\b)[{LETTER}]+)*+(?![0-9])
+    | (?![a-f]+[0-9])[a-z]{{3,}}+(?=[0-9]{{9,}}+(?![a-z]))                         # a label against its number
+    | (?<![0-9][-/.,:])(?:
+          [0-9]{{4}}[-/.][01]?[0-9][-/.][0-3]?[0-9] | [0-3]?[0-9][-/.][0-3]?[0-9][-/.](?:[0-9]{{2}}){{1,2}}   # a date
+        | [0-9]{{1,2}}(?::[0-9]{{2}}){{1,2}}(?:[.,][0-9]+)? | [01]?[0-9]/[0-9]{{2}}  # a time, or a card's expiry
+        | [0-9]{{1,3}}(?:,[0-9]{{3}})+(?:\.[0-9]+)? | [0-9]++(?:\.[0-9]+|,[0-9]{{2}}) # an amount
+      )(?![-/.,]?[0-9])
+    | [0-9]++(?=x[0-9]{{1,5}}\b)                                                   # before an extension
+    | [{LETTER}0-9]+ | {MASK}+ | @
+    )""",
+    re.VERBOSE,
+)
+UNUSUAL = re.compile(
+    r"[\xa0\xad\xe0-\u024f\u0660-\u0669\u06f0-\u06f9\u0901\u0958-\u095f\u0964-\u096f\u2000-\u202f\u2060\u2212\u3000"
+    r"\ufeff\uff01-\uff5e]"
+)
+ESCAPE = re.compile(r"\\[nrt]|%(?:2[0bB289]|3[aAdD])")
+ESCAPED = {"%2b": "  +", "%3a": ":  ", "%3d": "=  ", "%22": '  "', "\\n": " \n"}
+LOOKALIKES = {"’": "'", "‘": "'", "“": '"', "”": '"', "।": ".", "…": ",", "−": "-", "ँ": "ं", "ø": "o", "ł": "l"}
+
+
+def fold(text: str) -> str:
+    """Lower case with no accents, ASCII digits and punctuation, and spaces for escapes such as `%20`."""
+    if text.isascii():
+        folded = text.lower()
+    else:  # The dotted capital I is the one letter whose lower case is longer.
+        folded = UNUSUAL.sub(lambda match: _plain(match[0]), text.replace("İ", "I").lower())
+    if "\\" in folded or "%" in folded:
+        return ESCAPE.sub(lambda match: ESCAPED.get(match[0], " " * len(match[0])), folded)
+    return folded
+
+
+def listed(listing: str) -> str:
+    """Words as the vocabulary holds them: folded, and without the nukta."""
+    return fold(listing).replace("\u093c", "")
+
+
+def words_of(listing: str) -> frozenset[str]:
+    return frozenset(listed(listing).split())
+
+
+def phrases_of(listing: str) -> frozenset[tuple[str, ...]]:
+    """The phrases of a comma-separated list, each cut into words as a text would be."""
+    return frozenset(tuple(WORD.findall(phrase)) for phrase in listed(listing).split(","))
+
+
+@cache
+def _plain(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Nd":
+        return str(int(character))
+    by_category = {"Pd": "-", "Zs": " ", "Cf": " "}
+    return LOOKALIKES.get(character) or by_category.get(category) or unicodedata.normalize("NFKD", character)[0]

@@ -1,0 +1,85 @@
+"""One RE2 pass that says which signs of personal data a text shows, so that most texts need nothing more."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+import re2
+
+from telemetry.redaction.detectors import credentials, names
+from telemetry.redaction.vocabulary.cues import CUES
+from telemetry.redaction.vocabulary.numbers import (
+    BRIDGES,
+    DOTS,
+    GERMAN_COMPOUNDS,
+    MISHEARD,
+    MONTHS,
+    REPEATS,
+    VALUES,
+)
+from telemetry.redaction.vocabulary.people import GIVEN_NAMES
+from telemetry.redaction.vocabulary.places import AMBIGUOUS_STREETS, GERMAN_STREETS, LEADING_STREETS, STREETS
+from telemetry.redaction.vocabulary.spelling import AT, MAIL_PROVIDERS
+
+BEFORE, AFTER, BETWEEN = "(?:^|[^a-z])", "(?:[^a-z]|$)", "[^a-z0-9]"
+NOTHING = frozenset[str]()
+# Room for RE2's automaton, which it builds as texts need it and starts again when this is full.
+MEMORY_BYTES = 16 << 20
+
+
+def signs_in(folded: str) -> frozenset[str]:
+    hits = _compiled()[0].Match(folded.encode(errors="replace"))
+    return _named(*hits) if hits else NOTHING
+
+
+@lru_cache(maxsize=4096)
+def _named(*hits: int) -> frozenset[str]:
+    return frozenset(_compiled()[1][hit] for hit in hits)
+
+
+@cache
+def _compiled() -> tuple[re2.Set, list[str]]:
+    options = re2.Options()
+    options.max_mem = MEMORY_BYTES
+    gate, patterns = re2.Set.SearchSet(options), _patterns()
+    for pattern in patterns.values():
+        gate.Add(pattern)
+    gate.Compile()
+    return gate, list(patterns)
+
+
+def _any(words: Iterable[str]) -> str:
+    """The nukta, a dot under some Devanagari letters, is as often left out as written."""
+    pattern = "|".join(sorted(words))
+    return f"(?:{''.join(letter + '़?' if letter in 'कखगजडढफ' else letter for letter in pattern)})"
+
+
+def _word(words: Iterable[str]) -> str:
+    return BEFORE + _any(words) + AFTER
+
+
+def _patterns() -> dict[str, str]:
+    """Each may match more than its detectors would, but never less."""
+    number = _any(VALUES.keys() - GERMAN_COMPOUNDS.keys() | REPEATS.keys() | {"[a-z]*(?:hundert|tausend)[a-z]*"})
+    either, link = f"(?:{number}|[0-9]+)", f"{BETWEEN}+(?:{_any(BRIDGES | DOTS | MISHEARD.keys())}{BETWEEN}+)*"
+    cues = {
+        kind: _word(f"{BETWEEN}*".join(phrase) for phrase, its_kind in CUES.items() if its_kind == kind)
+        for kind in sorted(set(CUES.values()) - {"reference"})
+    }
+    return cues | {
+        "label": r"""[a-z0-9]\\*["']? ?[:=]""",
+        "numeral": f"[0-9]|{BEFORE}{number}{AFTER}",
+        "several": f"[0-9]{{3}}|{BEFORE}(?:{either}{link}{either}|[a-z]*(?:hundert|tausend|cientos)[a-z]*){AFTER}",
+        "long": rf"(?:[0-9][^a-z0-9]{{0,3}}){{7}}|{BEFORE}(?:{either}{link}){{3}}{either}{AFTER}",
+        "dot": _word(DOTS),
+        "domain": rf"{_word(DOTS | MAIL_PROVIDERS)}|[a-z0-9]\.[a-z]{{2}}",
+        "at": f"@|{_word(word for word in AT if word != '@')}",
+        "at sign": r"@|%40|u0040|&#64;|[\[(]at[\])]",
+        "network": r"[0-9]\.[0-9]+\.[0-9]+\.[0-9]|::|(?:[0-9a-f]+:){7}",
+        "credential": credentials.SIGN,
+        "country": f"{BEFORE}[a-z]{{2}} ?[0-9]{{2}}(?:[ -]?[a-z0-9]){{4}}",
+        "month": _word(MONTHS),
+        "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
+        "opener": f"{BEFORE}(?:{names.OPENERS}|{names.TITLE})[.,]? |(?:name|nombre|nom): "
+        rf"|(?:^|[.!?,] ){_any(GIVEN_NAMES)} (?:\S+ )?(?:here|speaking|am apparat|a l'appareil)"
+        f"|{BEFORE}(?:{names.GREETINGS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",
+    }

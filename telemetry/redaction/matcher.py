@@ -1,0 +1,162 @@
+"""A policy made ready to search with. It holds no secret, so tenants with equal policies share one."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from telemetry.redaction import rules
+from telemetry.redaction.builtin import find_builtin
+from telemetry.redaction.checks import is_card, is_major_card
+from telemetry.redaction.finding import Finding, found, without_overlaps
+from telemetry.redaction.folding import fold
+from telemetry.redaction.identity import find_phones_in_id, normalise_identity
+from telemetry.redaction.keys import keyed_finding, meaning_of
+from telemetry.redaction.policy import KINDS, Policy, Rule
+from telemetry.redaction.words import mask
+
+Findings = tuple[Finding, ...]
+# Values that are what their key says and nothing more, and so need no search.
+WELL_FORMED = {
+    "trace": re.compile(r"[0-9a-fA-F]{16}(?:[0-9a-fA-F]{16})?").fullmatch,
+    "version": re.compile(r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
+    "measure": re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?").fullmatch,
+}
+BARE = {"reference": re.compile(r"[\d -]+").fullmatch, "id": re.compile(r"\d+").fullmatch}
+# Characters of remembered text. The default policy's store serves most tenants; the others have one each.
+SHARED_MEMO, OWN_MEMO = 3_000_000, 150_000
+ENTRY_COST = 120
+LONGEST_KEY = 200
+
+
+class Place:
+    """Where a value sits in an event, and what its path says about it. Lists add nothing to a path."""
+
+    __slots__ = ("children", "holds", "is_plain", "is_well_formed", "key_findings", "path", "rule", "sort")
+
+    def __init__(self, path: tuple[str, ...] = (), rule: Rule | None = None, key_findings: Findings = ()) -> None:
+        self.path, self.rule, self.key_findings = path, rule, key_findings
+        self.holds, self.sort = meaning_of(".".join(path[-2:])[-LONGEST_KEY:])
+        self.is_well_formed: Callable[[str], object] | None = WELL_FORMED.get(self.sort)
+        self.is_plain = not (rule or key_findings or self.holds or self.sort == "identity" or path[-1:] == ("value",))
+        self.children: dict[str, Place] = {}
+
+
+class Matcher:
+    def __init__(self, policy: Policy) -> None:
+        rules.check(policy)
+        self.text_rules = [rules.TextRule(rule) for rule in policy.rules if not rule.path]
+        self._path_rules = [rules.PathRule(rule) for rule in policy.rules if rule.path]
+        self.disabled = frozenset(policy.disabled_kinds)
+        self._exceptions = frozenset(_comparable(exception) for exception in policy.exceptions)
+        names = "|".join([*KINDS, *(rule.name for rule in policy.rules)])
+        self.placeholder = re.compile(rf"\[(?:{names}|[a-z][\w-]{{0,39}}:[a-p]{{16}})\]")
+        self._capacity = self._room = SHARED_MEMO if policy == Policy() else OWN_MEMO
+        self.root = Place()
+        self.clean: set[str] = set()
+        self._found: dict[str, Findings] = {}
+        self._found_in_ids: dict[str, Findings] = {}
+
+    def child(self, place: Place, key: str) -> Place:
+        if child := place.children.get(key):
+            return child
+        path = (*place.path, *str(key).split("."))
+        lowered = tuple(map(str.lower, path)) if self._path_rules else ()
+        rule = place.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
+        child = Place(path, rule, self.in_text(str(key)))
+        if len(path) < 32 and self._reserve(4 * ENTRY_COST + len(str(key))):
+            place.children[key] = child
+        return child
+
+    def folded(self, text: str) -> str:
+        """Placeholders are masked, so that redacting again changes nothing."""
+        if "[" in text:
+            return mask(fold(text), (match.span() for match in self.placeholder.finditer(text)))
+        return fold(text)
+
+    def in_text(self, text: str) -> Findings:
+        if text in self.clean:
+            return ()
+        if findings := self._found.get(text):
+            return findings
+        findings = find_builtin(text, self.folded(text))
+        if findings or self.text_rules:
+            findings = self._settle(text, findings)
+        if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
+            if findings:
+                self._found[text] = findings
+            else:
+                self.clean.add(text)
+        return findings
+
+    def in_identifier(self, text: str) -> Findings:
+        findings = self._found_in_ids.get(text)
+        if findings is None:
+            folded = self.folded(text)
+            phones = tuple(find_phones_in_id(folded))
+            others = find_builtin(text, mask(folded, (phone[:2] for phone in phones)))
+            findings = tuple(
+                finding._replace(action="pseudonymise") for finding in self._settle(text, [*phones, *others])
+            )
+            if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
+                self._found_in_ids[text] = findings
+        return findings
+
+    def in_field(self, text: str, place: Place) -> Findings:
+        if place.is_well_formed and place.is_well_formed(text):
+            return ()
+        if place.sort == "identity":
+            findings = self.in_identifier(text)
+        elif place.sort in BARE and BARE[place.sort](text):
+            return self._in_digits(text, is_major_card)
+        else:
+            findings = self.in_text(text)
+        keyed = place.holds and keyed_finding(place.holds, text, self.folded(text))
+        if not keyed or not self.allows(keyed, text):
+            return findings
+        is_found_anyway = len(findings) == 1 and findings[0][:2] == keyed[:2]
+        is_surer = is_found_anyway and (not findings[0].echo or place.sort == "identity" or findings[0].kind == "card")
+        return findings if is_surer else (keyed,)
+
+    def in_number(self, digits: str, place: Place) -> Findings:
+        if place.sort in ("measure", "version", "trace"):
+            return ()
+        if place.holds in ("token", "person") or not (place.holds or place.sort == "identity"):
+            return self._in_digits(digits, is_major_card if place.sort else is_card)
+        return self.in_field(digits, place)
+
+    def allows(self, finding: Finding, text: str) -> bool:
+        """Whether the policy lets this be removed."""
+        if finding.kind in self.disabled:
+            return False
+        return not self._exceptions or _comparable(text[finding.start : finding.end]) not in self._exceptions
+
+    def _in_digits(self, text: str, is_sure: Callable[[str], bool]) -> Findings:
+        digits = re.sub(r"\D", "", text)
+        return self._settle(text, [found(0, len(text), "card", "digits", digits)] if is_sure(digits) else [])
+
+    def _settle(self, text: str, builtin: Iterable[Finding]) -> Findings:
+        own = [finding for rule in self.text_rules for finding in rule.find(text)]
+        if own and "[" in text:
+            kept = {position for match in self.placeholder.finditer(text) for position in range(*match.span())}
+            own = [finding for finding in own if not kept.issuperset(range(finding.start, finding.end))]
+        return without_overlaps(finding for finding in (*own, *builtin) if self.allows(finding, text))
+
+    def _reserve(self, cost: int) -> bool:
+        """Makes room to remember something, by forgetting everything when the store is full."""
+        if cost > self._capacity // 16:
+            return False
+        self._room -= cost
+        if self._room < 0:
+            self._room = self._capacity
+            for store in (self.clean, self._found, self._found_in_ids, self.root.children):
+                store.clear()
+        return True
+
+
+def _comparable(value: str) -> str:
+    return " ".join(fold(normalise_identity(value)).split())
+
+
+@lru_cache(maxsize=256)
+def matcher_for(policy: Policy) -> Matcher:
+    return Matcher(policy)

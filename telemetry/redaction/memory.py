@@ -1,0 +1,146 @@
+"""The values that a run has given away, and where they turn up again."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+
+from telemetry.redaction.detectors.births import read_dates
+from telemetry.redaction.detectors.digits import is_inside_id, numeral_finding
+from telemetry.redaction.finding import Echo, Finding, without_overlaps
+from telemetry.redaction.gate import signs_in
+from telemetry.redaction.matcher import Findings, Matcher, Place
+from telemetry.redaction.numerals import Numeral, groups
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.scan import occurrences
+from telemetry.redaction.vocabulary.everyday import EVERYDAY
+from telemetry.redaction.vocabulary.numbers import MONTHS, VALUES
+from telemetry.redaction.vocabulary.people import PARTICLES, TITLES
+from telemetry.redaction.walker import Walker
+
+# From this many digits on, a match is no coincidence.
+DISTINCTIVE_DIGITS = 7
+TOOL_DATA = re.compile(r"arg|param|input|output|result|payload|slot|answer|entered|digits|value|code$", re.IGNORECASE)
+NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
+TECHNICAL_NAME = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)+")
+GREETINGS = TITLES | {"hi", "hello", "thanks", "dear", "bye", "goodbye"}
+
+
+class Recall(Walker):
+    follows_rules = False
+    smallest_number = 100
+
+    def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str], echoes: list[Echo]) -> None:
+        super().__init__(matcher, placeholder)
+        self._clean: set[str] = set()
+        self.clean = self._clean
+        self._found: dict[str, Findings] = {}
+        self._digits = {echo.value: echo.kind for echo in echoes if echo.form == "digits"}
+        self._dates = {echo.value for echo in echoes if echo.form == "date"}
+        self._literals = {echo.value: echo.kind for echo in echoes if echo.form == "literal"}
+        self._quotes = [(echo.kind, *json.loads(echo.value)) for echo in echoes if echo.form == "quote"]
+        self._phrases = {echo.value.replace(" ", ""): echo.kind for echo in echoes if echo.form in ("words", "name")}
+        names = (word for echo in echoes if echo.form == "name" for word in echo.value.split())
+        self._phrases |= {word: "name" for word in names if len(word) > 1 and word not in PARTICLES}
+        # A text without the longest run of letters in a phrase cannot hold the phrase, however it is spelled.
+        self._probes = {max(re.split(r"\d", phrase), key=len).encode(errors="replace") for phrase in self._phrases}
+
+    def in_number(self, digits: str, place: Place) -> Findings:
+        if place.sort in ("measure", "version", "trace") or not self._digits:
+            return ()
+        if len(digits) >= DISTINCTIVE_DIGITS:
+            kind = self._kind_of(digits)
+        elif not place.sort and TOOL_DATA.search(".".join(place.path)):
+            kind = next((kind for value, kind in self._digits.items() if value.lstrip("0") == digits), None)
+        else:
+            kind = None
+        return (Finding(0, len(digits), kind),) if kind else ()
+
+    def in_text(self, text: str, place: Place) -> Findings:
+        if text in self._clean or place.sort == "label" or (place.is_well_formed and place.is_well_formed(text)):
+            return ()
+        findings = self._found.get(text)
+        if findings is None:
+            repeats = self._repeats(Passage(text, self.matcher.folded(text)))
+            findings = without_overlaps(finding for finding in repeats if self.matcher.allows(finding, text))
+            if findings:
+                self._found[text] = findings
+            else:
+                self._clean.add(text)
+        if place.sort or TECHNICAL_NAME.fullmatch(text):
+            return tuple(
+                f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS or not place.sort and f.start == 0
+            )
+        return findings
+
+    def _repeats(self, passage: Passage) -> Iterator[Finding]:
+        for literal, kind in self._literals.items():
+            yield from (Finding(*span, kind) for span in occurrences(literal, passage.text))
+        for kind, utterance, start, end in self._quotes:
+            if passage.folded.strip() == utterance:
+                offset = passage.folded.index(utterance)
+                yield Finding(offset + start, offset + end, kind)
+        if self._digits or self._dates:
+            signs = signs_in(passage.folded)
+            if self._digits and "several" in signs:
+                yield from self._numbers(passage)
+            if self._dates and "numeral" in signs:
+                dates = (date for date in read_dates(passage) if date.key in self._dates)
+                yield from (Finding(passage.start(date.first), passage.end(date.stop - 1), "dob") for date in dates)
+        if self._phrases:
+            letters = passage.folded.encode(errors="replace").translate(None, NOT_LETTERS)
+            if any(probe in letters for probe in self._probes) or " as in " in passage.folded:
+                yield from self._words(passage)
+
+    def _numbers(self, passage: Passage) -> Iterator[Finding]:
+        for numeral in passage.numerals:
+            if len(numeral.digits) < 3:
+                continue
+            if whole := self._number(passage, numeral):
+                yield whole
+            elif len(numeral.pieces) > 1 and len(parts := groups(passage, numeral)) <= 4:
+                yield from filter(None, (self._number(passage, part) for part in parts if not numeral.is_quantity))
+
+    def _number(self, passage: Passage, numeral: Numeral) -> Finding | None:
+        kind = self._kind_of(numeral.digits)
+        if kind is None and passage.words[numeral.first] == "oh":
+            kind = self._kind_of(numeral.digits[1:])
+        if kind is None:
+            return None
+        is_other = numeral.is_quantity or passage.is_reference(numeral.first) or is_inside_id(passage, numeral)
+        is_year = kind != "dob" and passage.words[numeral.first - 1] in MONTHS
+        if len(numeral.digits) < DISTINCTIVE_DIGITS and (is_other or is_year):
+            return None
+        return numeral_finding(passage, numeral, kind)
+
+    def _kind_of(self, digits: str) -> str | None:
+        """The digits are a known value, a part of one, or one with a country code or other digits around it."""
+        if digits in self._digits or not 4 <= len(digits) <= 64:
+            return self._digits.get(digits)
+        for value, kind in self._digits.items():
+            core = value[-9:] if kind == "phone" else value
+            if digits in value or (len(core) >= DISTINCTIVE_DIGITS and core in digits):
+                return kind
+        return None
+
+    def _words(self, passage: Passage) -> Iterator[Finding]:
+        """Compares with the spaces left out, so that "t h o r n e" is "Thorne" and "blue four two" is "Blue42"."""
+        atoms = list(passage.atoms(0, passage.count))
+        run_together = "".join(atom[0] for atom in atoms)
+        bounds = {offset: n for n, offset in enumerate(accumulate((len(atom[0]) for atom in atoms), initial=0))}
+        for phrase, kind in self._phrases.items():
+            for match in re.finditer(re.escape(phrase), run_together):
+                if match.start() in bounds and match.end() in bounds:
+                    first, stop = atoms[bounds[match.start()]][1], atoms[bounds[match.end()] - 1][2]
+                    if _is_meant(passage, first, stop):
+                        yield Finding(passage.start(first), passage.end(stop - 1), kind)
+
+
+def _is_meant(passage: Passage, first: int, stop: int) -> bool:
+    """A caller named Will must not cost the transcript every "will"."""
+    word = passage.words[first]
+    if stop - first > 1 or (word not in EVERYDAY and word not in VALUES):
+        return True
+    is_proper = passage.is_capitalised(first) and first > 0 and not passage.opens_sentence(first)
+    is_vocative = passage.gaps[first + 1].startswith(",") and passage.is_capitalised(first)
+    return is_proper or is_vocative or passage.count == 1 or passage.words[first - 1] in GREETINGS

@@ -1,0 +1,95 @@
+"""What an utterance leads the listener to say next."""
+
+import re
+
+from telemetry.redaction.detectors.digits import cue_kind
+from telemetry.redaction.folding import words_of
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import LINKS, NEGATIONS, OTHER_QUESTIONS, POSSESSIVES, PROMPTS, REQUESTS
+from telemetry.redaction.vocabulary.numbers import BRIDGES, VALUES
+from telemetry.redaction.words import Cue
+
+SENTENCE = re.compile(r"[^.!?;\n]+(?:\.(?=\S)[^.!?;\n]+)*[.!?;]*")
+# The narrower comes first: "the security code on your card" asks for no card number.
+ORDER = ("pin", "ssn", "iban", "dob", "phone", "card", "postcode", "email", "address", "secret", "name", "ip")
+SENT = words_of("""sent send sending texted text sms emailed received receive got digit digits enviado enviamos envié
+    recibido recibió llegó mensaje envoyé reçu geschickt gesendet erhalten bheja bheji aaya mila भेजा आया मिला""")
+GOOD = POSSESSIVES | words_of("good best preferred mejor quel welcher welche what which qué")
+CITIES = words_of("city town street ciudad ville stadt ort straße strasse calle rue shehar शहर")
+THING_NAMED = words_of("of de del du des")
+# Only the end of a long answer by the agent is a question to the caller.
+MOST_SENTENCES = 4
+
+
+def asked_for(text: str, folded: str) -> tuple[str, ...] | None:
+    """The kinds that the agent asks for: none if it asks for something else, and None if it asks nothing new."""
+    is_question = False
+    for match in reversed(list(SENTENCE.finditer(folded))[-MOST_SENTENCES:]):
+        sentence = Passage(text[match.start() : match.end()], match[0])
+        words = sentence.words[: sentence.count]
+        is_request = "?" in match[0] or not REQUESTS.isdisjoint(words)
+        if _asks_for_other(words):
+            return ()
+        kinds = _kinds_named(sentence)
+        if kinds and (is_request or is_question or "pin" in kinds):
+            return kinds
+        is_prompt = all(word in PROMPTS or word in VALUES or word.isdigit() for word in words)
+        if "?" in match[0] and not is_prompt:
+            return ()
+        is_question = is_question or is_request
+    return None
+
+
+def announced(passage: Passage) -> tuple[tuple[str, ...], bool]:
+    """The kinds that a caller names, and whether the utterance breaks off where the value would follow."""
+    kinds = _kinds_named(passage)
+    if not kinds:
+        return (), False
+    stop = passage.cues[-1].stop
+    rest = passage.words[stop : passage.count]
+    is_open = all(word in LINKS or word in BRIDGES for word in rest) and passage.words[passage.count - 1] in LINKS
+    return kinds, is_open and "?" not in passage.gaps[passage.count]
+
+
+def _asks_for_other(words: list[str]) -> bool:
+    return any((word,) in OTHER_QUESTIONS or tuple(words[n : n + 2]) in OTHER_QUESTIONS for n, word in enumerate(words))
+
+
+def _kinds_named(sentence: Passage) -> tuple[str, ...]:
+    cues = [cue for cue in sentence.cues if NEGATIONS.isdisjoint(sentence.words[max(cue.first - 5, 0) : cue.first])]
+    kinds = {_kind(sentence, cue) for cue in cues}
+    if "postcode" in kinds and not CITIES.isdisjoint(sentence.words):
+        kinds.add("address")
+    if kinds & {"pin", "name", "postcode", "address"} and not {"and", "y", "et", "und", "aur"} & set(
+        sentence.words[1:]
+    ):
+        kinds -= {"card", "phone"} if "pin" in kinds else {"card"}
+    if "reference" in kinds and _names_reference(sentence) and not kinds & {"phone", "pin", "dob", "ssn"}:
+        kinds -= {"card"}
+    return tuple(kind for kind in ORDER if kind in kinds) or ("reference",) * ("reference" in kinds)
+
+
+def _names_reference(sentence: Passage) -> bool:
+    expiry = ("expiry", "expiration", "expires", "exp", "ending", "ends", "limit", "balance")
+    return any(
+        cue.kind == "reference" and (sentence.words[cue.first] in expiry or sentence.words[cue.stop] == "number")
+        for cue in sentence.cues
+    )
+
+
+def _kind(sentence: Passage, cue: Cue) -> str:
+    kind, before = cue_kind(sentence, cue), sentence.words[cue.first - 1]
+    is_qualified = any(other.stop == cue.first for other, _ in sentence.cues_before(cue.first))
+    if kind == "number":
+        is_own = (
+            before in GOOD - {"the"}
+            and sentence.words[cue.first] != "no"
+            and sentence.words[cue.stop] not in THING_NAMED
+        )
+        return "phone" if is_own else ""
+    if kind == "code" and not is_qualified:
+        is_plain = before in POSSESSIVES and not any(other.kind == "reference" for other in sentence.cues)
+        return "pin" if is_plain or not SENT.isdisjoint(sentence.words) else ""
+    if kind == "name" and sentence.words[cue.stop] in THING_NAMED:
+        return ""
+    return kind

@@ -1,0 +1,106 @@
+"""A tenant's own rules, checked and compiled."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+import re2
+
+from telemetry.redaction.finding import Finding
+from telemetry.redaction.policy import KINDS, InvalidRule, Policy, Rule
+
+NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+# Every rule is one more pass over every string of the tenant's.
+MOST_RULES = 100
+MOST_WORDS = 5000
+LONGEST_PATTERN = 2000
+
+
+def check(policy: Policy) -> None:
+    if unknown := [kind for kind in policy.disabled_kinds if kind not in KINDS]:
+        raise InvalidRule(f"There is no kind called {unknown[0]!r}. The kinds are {', '.join(KINDS)}.")
+    if len(policy.rules) > MOST_RULES:
+        raise InvalidRule(f"A policy can have at most {MOST_RULES} rules.")
+    for rule in policy.rules:
+        if not NAME.fullmatch(rule.name):
+            raise InvalidRule(
+                f"Rule {rule.name!r}: a name is 1 to 40 lower-case letters, digits, - or _, and starts with a letter."
+            )
+        if sum(map(bool, (rule.pattern, rule.words, rule.path))) != 1:
+            raise InvalidRule(f"Rule {rule.name!r} needs exactly one of a pattern, a word list and a field path.")
+        if rule.action not in ("replace", "pseudonymise", "drop"):
+            raise InvalidRule(f"Rule {rule.name!r}: the action is replace, pseudonymise or drop.")
+        if len(rule.pattern) > LONGEST_PATTERN or len(rule.words) > MOST_WORDS:
+            raise InvalidRule(
+                f"Rule {rule.name!r} is over the limit of {LONGEST_PATTERN} characters or {MOST_WORDS} words."
+            )
+
+
+class TextRule:
+    """A pattern or a word list. Where a pattern has a group named `value`, only that group is removed."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        options = re2.Options()
+        options.log_errors = False
+        options.longest_match = bool(rule.words)
+        try:
+            self._pattern: Any = re2.compile(rule.pattern or _word_pattern(rule), options)
+        except (re2.error, UnicodeError) as error:
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+            raise InvalidRule(f"Rule {rule.name!r} is not a valid RE2 pattern: {cause}.") from error
+        if self._pattern.search(""):
+            raise InvalidRule(f"Rule {rule.name!r} matches empty text, so it would match everywhere.")
+        self._group = self._pattern.groupindex.get("value", 0)
+
+    def find(self, text: str) -> Iterator[Finding]:
+        position, encodable = 0, text if text.isascii() else text.encode(errors="replace").decode()
+        for match in self._pattern.finditer(encodable):
+            start, end = match.span(self._group)
+            if self.rule.words:
+                end = _whole_words_end(self._pattern, encodable, start, end)
+            if end > start >= position:
+                position = end
+                yield Finding(start, end, self.rule.name, action=self.rule.action)
+
+
+def _word_pattern(rule: Rule) -> str:
+    if not all(word.strip() for word in rule.words):
+        raise InvalidRule(f"Rule {rule.name!r} has a blank entry in its word list.")
+    return "(?i)" + "|".join(r"\s+".join(map(re2.escape, word.split())) for word in rule.words)
+
+
+def _whole_words_end(pattern: Any, text: str, start: int, end: int) -> int:
+    """Where the longest entry that ends with a word does so, or `start`. RE2's own word boundary knows only ASCII."""
+    if _is_inside_word(text, start):
+        return start
+    while _is_inside_word(text, end) and end > start:
+        shorter = pattern.match(text[start : end - 1])
+        end = start + (shorter.end() if shorter else 0)
+    return end
+
+
+def _is_inside_word(text: str, position: int) -> bool:
+    # Chinese and Japanese, from U+2E80 on, put no spaces between words.
+    return (
+        position > 0
+        and re.fullmatch(r"(?:(?=[\0-\u2e7f])[^\W_]|[ऀ-ॣ]){2}", text[position - 1 : position + 1]) is not None
+    )
+
+
+class PathRule:
+    """Matches wherever its names follow one another in a field's path. `*` stands for any part of one name."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self._names = re.sub(r"^\$\.|\[[\d*]*\]", "", rule.path.strip()).lower().split(".")
+        if not all(self._names) or not "".join(self._names).strip("*"):
+            raise InvalidRule(f"Rule {rule.name!r}: a path is names joined by dots, such as customer.tier.")
+
+    def matches(self, path: tuple[str, ...]) -> bool:
+        names = self._names
+        return any(
+            all(map(fnmatchcase, path[start : start + len(names)], names))
+            for start in range(len(path) - len(names) + 1)
+        )

@@ -1,0 +1,94 @@
+"""One event, redacted, with a note of what was taken out of it."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from telemetry.redaction.finding import Echo, Finding, without_overlaps
+from telemetry.redaction.matcher import Findings, Matcher, Place
+from telemetry.redaction.walker import Walker
+
+# No card is shorter, and no other kind is known in a number whose key says nothing.
+SMALLEST_CARD = 10**12
+# Values times characters. A string that would cost more to compare with what was removed is removed whole.
+MOST_COMPARISONS = 10**8
+SHORTEST_FRAGMENT = 3
+
+
+class Scan(Walker):
+    fields: dict[str, Any]
+    follows_rules = True
+
+    def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
+        self.matcher, self.placeholder, self.clean = matcher, placeholder, matcher.clean
+        self.smallest_number = 0 if matcher.text_rules else SMALLEST_CARD
+        self._removed: dict[str, Sequence[Finding]] = {}
+
+    def in_text(self, text: str, place: Place) -> Findings:
+        return self.matcher.in_field(text, place)
+
+    def in_number(self, digits: str, place: Place) -> Findings:
+        return self.matcher.in_number(digits, place)
+
+    def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
+        earlier = self._removed.get(text)
+        self._removed[text] = without_overlaps([*earlier, *findings]) if earlier else findings
+        return super().rewrite(text, findings)
+
+    def echoes(self) -> list[Echo]:
+        return [finding.echo for findings in self._removed.values() for finding in findings if finding.echo]
+
+    def restate(self, text: str) -> str:
+        """A string that was copied, cut or joined from the original fields, without what was removed from them."""
+        if not self._removed or not text:
+            return text
+        if text in self._removed:
+            return super().rewrite(text, self._removed[text])
+        if text in _strings(self.fields):
+            return text
+        findings = [*self._carried_into(text), *self.in_string(text, self.matcher.root)]
+        return super().rewrite(text, without_overlaps(findings))
+
+    def _carried_into(self, text: str) -> Iterator[Finding]:
+        values = {source[f.start : f.end]: f for source, findings in self._removed.items() for f in findings}
+        if len(values) * len(text) > MOST_COMPARISONS:
+            yield next(iter(values.values()))._replace(start=0, end=len(text))
+            return
+        for source, findings in self._removed.items():
+            if len(text) >= SHORTEST_FRAGMENT and (offset := source.find(text)) >= 0:
+                inside = (f for f in findings if f.end > offset and f.start < offset + len(text))
+                yield from (
+                    f._replace(start=max(f.start - offset, 0), end=min(f.end - offset, len(text))) for f in inside
+                )
+        for value, finding in values.items():
+            for spelling in {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}:
+                yield from (finding._replace(start=start, end=end) for start, end in _copies(spelling, text))
+
+
+def _copies(value: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where the value stands in the text, whole or cut short by the text's end."""
+    yield from occurrences(value, text)
+    body = text.rstrip(".…")
+    start = body.find(value[:SHORTEST_FRAGMENT], max(len(body) - len(value) + 1, 0))
+    while start >= 0 and not value.startswith(body[start:]):
+        start = body.find(value[:SHORTEST_FRAGMENT], start + 1)
+    if start >= 0 and not body[start - 1 : start].isalnum():
+        yield start, len(body)
+
+
+def occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:
+    """A short value counts only where it is not part of a longer word or number."""
+    start = text.find(value)
+    while start >= 0:
+        end = start + len(value)
+        if len(value) >= 8 or not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
+            yield start, end
+        start = text.find(value, end)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,137 @@
+"""Follows what a conversation is about from one utterance to the next."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from telemetry.redaction import answers, questions
+from telemetry.redaction.checks import is_card, is_major_card, is_phone
+from telemetry.redaction.detectors.births import read_dates
+from telemetry.redaction.detectors.digits import numeral_finding
+from telemetry.redaction.finding import Echo, Finding, without_overlaps
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.everyday import GRAMMAR
+
+# Utterances that neither answer nor prompt, such as "hold on", before a question lapses.
+PATIENCE = 4
+MOST_PIECES = 20
+# Digits after which a value that was only mentioned, not asked for, is taken to have been said.
+WHOLE = {"card": 13, "phone": 9, "ssn": 9, "iban": 12, "pin": 3}
+LONGEST_QUOTE = 200
+
+
+class Said(msgspec.Struct, frozen=True, array_like=True):
+    """A part of a value as it would be typed, and how to find that part again."""
+
+    typed: str
+    echoes: tuple[Echo, ...] = ()
+
+
+class Topic(msgspec.Struct, frozen=True, array_like=True):
+    """With no kinds, the caller is saying digits that nothing has explained so far."""
+
+    kinds: tuple[str, ...] = ()
+    is_asked: bool = False
+    said: tuple[Said, ...] = ()
+    patience: int = PATIENCE
+
+    def waited(self) -> "Topic | None":
+        return msgspec.structs.replace(self, patience=self.patience - 1) if self.patience > 1 else None
+
+
+def after_agent(topic: Topic | None, text: str, folded: str) -> Topic | None:
+    kinds = questions.asked_for(text, folded)
+    if kinds is None:
+        return topic and topic.waited()
+    if not kinds:
+        return None
+    return Topic(kinds, True, topic.said if topic and topic.kinds == kinds else ())
+
+
+def after_caller(topic: Topic | None, passage: Passage, known: list[Echo]) -> tuple[Topic | None, list[Echo]]:
+    """`passage` has what the stateless scan finds masked, and `known` holds those values."""
+    kinds, is_open = questions.announced(passage)
+    is_aside = topic is not None and topic.is_asked and (kinds == ("reference",) or set(kinds) <= set(topic.kinds))
+    if kinds and not is_aside and not (topic and topic.is_asked and _answer(topic, passage)):
+        topic = Topic(kinds, is_open)
+    topic = topic or Topic()
+    if topic.kinds == ("reference",):
+        return (topic if answers.spoken_pieces(passage) else topic.waited()), []
+    said = [Said(echo.value) for echo in known if echo.form == "digits" or echo.kind in topic.kinds]
+    if topic.is_asked:
+        findings = _answer(topic, passage)
+        said += [_said(passage, finding) for finding in findings]
+        echoes = [echo for part in said for echo in part.echoes]
+    elif said and not topic.said and topic.kinds:
+        return None, []  # The caller named a value and gave it in one breath.
+    else:
+        findings, echoes = _unasked(topic, passage), []
+        said += [_said(passage, finding) for finding in findings]
+    if not said:
+        return (topic.waited() if topic.kinds or topic.said else None), []
+    topic = Topic(topic.kinds, topic.is_asked, (*topic.said, *said)[-MOST_PIECES:])
+    return topic, echoes + list(_joined(topic))
+
+
+def _answer(topic: Topic, passage: Passage) -> tuple[Finding, ...]:
+    is_continued = bool(topic.said)
+    return without_overlaps(found for kind in topic.kinds for found in answers.answer(kind, passage, is_continued))
+
+
+def _unasked(topic: Topic, passage: Passage) -> tuple[Finding, ...]:
+    pieces = answers.spoken_pieces(passage)
+    other_words = [word for word in passage.words[: pieces[0].first] if word not in GRAMMAR] if pieces else []
+    is_about_it = passage.cues or len(other_words) <= 2
+    kind = next((kind for kind in topic.kinds if kind in WHOLE), "card")
+    if kind == "pin" and (passage.cues or other_words):  # Where a cue and a number meet, the scan has judged already.
+        return ()
+    return tuple(numeral_finding(passage, piece, kind) for piece in pieces if is_about_it)
+
+
+def _said(passage: Passage, finding: Finding) -> Said:
+    kind, form, value = finding.echo or Echo(finding.kind, "words", "")
+    spoken = passage.text[finding.start : finding.end]
+    if form == "digits" and len(value) > 2:
+        return Said(value, (Echo(kind, form, value),))
+    echoes = [Echo(kind, form, value)] if form != "digits" and value else []
+    utterance, offset = passage.folded.strip(), len(passage.folded) - len(passage.folded.lstrip())
+    if len(spoken) >= 8 and form not in ("digits", "name"):
+        echoes.append(Echo(kind, "literal", spoken))
+    elif len(utterance) <= LONGEST_QUOTE:
+        echoes.append(Echo(kind, "quote", json.dumps([utterance, finding.start - offset, finding.end - offset])))
+    return Said(passage.folded[finding.start : finding.end] if form == "date" else value, tuple(echoes))
+
+
+def _joined(topic: Topic) -> Iterator[Echo]:
+    """The whole value, once its parts add up to one. An utterance may have been heard twice, or said twice."""
+    once = tuple(part for n, part in enumerate(topic.said) if not n or part.typed != topic.said[n - 1].typed)
+    for parts in {topic.said, once, topic.said[::2]} if len(topic.said) > 1 or not topic.is_asked else ():
+        if topic.kinds == ("dob",):
+            whole = " ".join(part.typed for part in parts)
+            yield from (Echo("dob", "date", date.key) for date in read_dates(Passage(whole, whole)) if date.key)
+        elif topic.is_asked:
+            digits, kind = _digits(parts), next((kind for kind in topic.kinds if kind in WHOLE), None)
+            if kind and len(digits) >= max(WHOLE[kind], 6):
+                yield Echo(kind, "digits", digits)
+        else:
+            yield from _completed(topic.kinds, parts)
+
+
+def _completed(kinds: tuple[str, ...], parts: tuple[Said, ...]) -> Iterator[Echo]:
+    for start in range(len(parts)):
+        digits = _digits(parts[start:])
+        kind = next((kind for kind in kinds if len(digits) >= WHOLE.get(kind, 99)), None)
+        if is_major_card(digits) or (start == 0 and is_card(digits)):
+            kind = "card"
+        elif not kind and start == 0 and len(parts) > 1 and len(parts[0].typed) > 2 and is_phone(digits):
+            kind = "phone"
+        if kind:
+            yield Echo(kind, "digits", digits)
+            yield from (echo._replace(kind=kind) for part in parts[start:] for echo in part.echoes)
+            return
+
+
+def _digits(parts: tuple[Said, ...]) -> str:
+    return re.sub(r"\D", "", "".join(part.typed for part in parts))

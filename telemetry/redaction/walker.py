@@ -1,0 +1,167 @@
+"""Rewrites the strings and numbers of a JSON value, copying only what changes."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any
+
+from telemetry.redaction.finding import Finding, without_overlaps
+from telemetry.redaction.matcher import Findings, Matcher, Place
+
+DROPPED = object()
+LEXEME = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*|[{}]')
+JSON_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\?.", re.DOTALL)
+JSON_OPENING = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d]|"[{\[])')
+NAMING_KEYS = ("name", "key", "field", "slot", "label")
+
+
+class Walker(ABC):
+    """Subclasses say what to remove. The three attributes let the commonest values pass without a call."""
+
+    clean: Container[str]
+    smallest_number: int
+    follows_rules: bool
+
+    def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
+        self.matcher, self.placeholder = matcher, placeholder
+
+    @abstractmethod
+    def in_text(self, text: str, place: Place) -> Findings: ...
+
+    @abstractmethod
+    def in_number(self, digits: str, place: Place) -> Findings: ...
+
+    def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
+        parts, done = [], 0
+        for finding in findings:
+            parts += [text[done : finding.start], self.placeholder(finding, text)]
+            done = finding.end
+        return "".join(parts) + text[done:]
+
+    def value(self, value: Any, place: Place) -> Any:
+        if place.rule and self.follows_rules:
+            return self._by_rule(value, place)
+        if isinstance(value, str):
+            findings = self.in_string(value, place)
+            return self.rewrite(value, findings) if findings else value
+        if isinstance(value, dict):
+            return self.object(value, place)
+        if isinstance(value, list | tuple):
+            items = [self.value(item, place) for item in value]
+            return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+        if type(value) is int or (type(value) is float and value.is_integer()):
+            digits = str(int(value)) if 0 <= value < 10**40 else ""
+            if digits and (findings := self.in_number(digits, place)):
+                return self.rewrite(digits, findings)
+        return value
+
+    def object(self, fields: dict[str, Any], place: Place) -> dict[str, Any]:
+        """The drain's hottest loop: every field of every event passes through it."""
+        changes = None
+        children, clean, smallest = place.children, self.clean, self.smallest_number
+        for key, value in fields.items():
+            child = children.get(key) or self.matcher.child(place, key)
+            sort = type(value)
+            if not child.is_plain:
+                new = self.value(value, self._named_by_sibling(fields, place) or child if key == "value" else child)
+            elif sort is str:
+                if value in clean or (child.is_well_formed and child.is_well_formed(value)):
+                    continue
+                new = self.value(value, child)
+            elif sort is dict:
+                new = self.object(value, child)
+            elif sort is int or sort is float:
+                if value < smallest or child.sort == "measure":
+                    continue
+                new = self.value(value, child)
+            elif value:
+                new = self.value(value, child)
+            else:
+                continue
+            if new is not value or (child.key_findings and self.follows_rules):
+                changes = changes or {}
+                changes[key] = new, child.key_findings if self.follows_rules else ()
+        return self._changed(fields, changes) if changes else fields
+
+    def in_string(self, text: str, place: Place) -> Findings:
+        if text[:1] in '{[" \n' and JSON_OPENING.match(text) and place.holds != "secret" and self._is_json(text):
+            return without_overlaps(self._in_json(text, place))
+        return self.in_text(text, place)
+
+    def _changed(self, fields: dict[str, Any], changes: dict[str, tuple[Any, Findings]]) -> dict[str, Any]:
+        changed: dict[str, Any] = {}
+        for position, (key, value) in enumerate(fields.items(), 1):
+            new, key_findings = changes.get(key, (value, ()))
+            name = self.rewrite(str(key), key_findings) if key_findings else key
+            if key_findings and (name in changed or name in fields):  # Two addresses used as keys are still two.
+                name = f"{name} ({position})"
+            if new is not DROPPED:
+                changed[name] = new
+        return changed
+
+    def _named_by_sibling(self, fields: dict[str, Any], place: Place) -> Place | None:
+        """In `{"name": "cvv", "value": "123"}` the real key is another field's value."""
+        names = (name for key in NAMING_KEYS if isinstance(name := fields.get(key), str) and len(name) < 80)
+        named = (self.matcher.child(place, name) for name in names)
+        is_ruled = self.matcher.child(place, "value").rule
+        return None if is_ruled else next((child for child in named if child.holds or child.rule), None)
+
+    def _by_rule(self, value: Any, place: Place) -> Any:
+        if isinstance(value, dict):
+            new: Any = self.object(value, place)
+        elif isinstance(value, list):
+            items = [self.value(item, place) for item in value]
+            new = value if items == value else items
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            findings = self._whole(text, place) if value is not None else ()
+            new = self.rewrite(text, findings) if findings else value
+        return DROPPED if place.rule and place.rule.action == "drop" else new
+
+    def _whole(self, text: str, place: Place) -> Findings:
+        if not place.rule or not text or self.matcher.placeholder.fullmatch(text):
+            return ()
+        finding = Finding(0, len(text), place.rule.name, action=place.rule.action)
+        return (finding,) if self.matcher.allows(finding, text) else ()
+
+    def _is_json(self, text: str) -> bool:
+        try:
+            json.loads(self.matcher.placeholder.sub("0", text), parse_int=str, strict=False)
+        except (ValueError, RecursionError):
+            return False
+        return True
+
+    def _in_json(self, text: str, outer: Place) -> Iterator[Finding]:
+        """Reads JSON where it stands, so that everything but the findings keeps its exact spelling."""
+        objects: list[tuple[Place, dict[str, Any]]] = []
+        place, key = outer, ""
+        for lexeme in LEXEME.finditer(text):
+            if lexeme[0] == "{":
+                objects.append((place, {}))
+            elif lexeme[0] == "}":
+                place, key = objects.pop()[0], ""
+            elif lexeme[1] is None:
+                is_ruled = place.rule and self.follows_rules
+                findings = self._whole(lexeme[0], place) if is_ruled else ()
+                if not is_ruled and lexeme[0].isdigit():
+                    findings = self.in_number(lexeme[0], place)
+                yield from _shifted(findings, range(lexeme.start(), lexeme.end() + 1))
+            else:
+                string = json.loads(f'"{lexeme[1]}"', strict=False) if "\\" in lexeme[1] else lexeme[1]
+                if lexeme[2]:
+                    named = self._named_by_sibling(objects[-1][1], objects[-1][0]) if string == "value" else None
+                    place, key = named or self.matcher.child(objects[-1][0], string), string
+                    findings = place.key_findings if self.follows_rules and not named else ()
+                else:
+                    is_ruled = place.rule and self.follows_rules
+                    findings = self._whole(string, place) if is_ruled else self.in_string(string, place)
+                    if key in NAMING_KEYS:
+                        objects[-1][1][key] = string
+                if findings:
+                    escapes = JSON_CHARACTER.finditer(text, *lexeme.span(1))
+                    yield from _shifted(findings, [*(escape.start() for escape in escapes), lexeme.end(1)])
+
+
+def _shifted(findings: Findings, positions: Sequence[int]) -> Iterator[Finding]:
+    return (finding._replace(start=positions[finding.start], end=positions[finding.end]) for finding in findings)

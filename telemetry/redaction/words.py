@@ -1,0 +1,136 @@
+"""A text cut into words, and the cues among them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate, groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from telemetry.redaction.finding import Finding, Form, found
+from telemetry.redaction.folding import MASK, WORD
+from telemetry.redaction.vocabulary.cues import CUES, LINKS
+from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
+
+SENTENCE_END = re.compile(r"[.!?;]\s|^[^:]*\n|[{}|]")
+CUE_LENGTHS = {
+    first: sorted(set(map(len, phrases)), reverse=True) for first, phrases in groupby(sorted(CUES), itemgetter(0))
+}
+# In words. Enough for "the code on the back of my other card is".
+CUE_REACH = 9
+PADDING = 12
+MARKS = re.compile("[\u0300-\u036f\u093c]")
+
+
+class Cue(NamedTuple):
+    kind: str
+    first: int
+    stop: int
+
+
+class Words:
+    """`words[i]` follows `gaps[i]`. Both lists end in blanks, so that looking a few words either way is safe."""
+
+    def __init__(self, text: str, folded: str) -> None:
+        self.text, self.folded = text, folded
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        return WORD.split(self.folded)
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate(map(len, self._parts)))
+
+    @cached_property
+    def count(self) -> int:
+        return len(self._parts) // 2
+
+    @cached_property
+    def words(self) -> list[str]:
+        words = self._parts[1::2] + [""] * PADDING
+        return [MARKS.sub("", word) or word for word in words] if MARKS.search(self.folded) else words
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        return self._parts[::2] + [""] * PADDING
+
+    def start(self, index: int) -> int:
+        return self._offsets[2 * index]
+
+    def end(self, index: int) -> int:
+        return self._offsets[2 * index + 1]
+
+    def index_at(self, position: int) -> int:
+        """The word at this position of the text, or else the next one."""
+        return bisect_right(self._offsets, position) // 2
+
+    def finding(self, first: int, stop: int, kind: str, form: Form, value: str) -> Finding:
+        return found(self.start(first), self.end(stop - 1), kind, form, value)
+
+    def is_capitalised(self, index: int) -> bool:
+        return 0 <= index < self.count and self.text[self.start(index)].isupper()
+
+    def opens_sentence(self, index: int) -> bool:
+        gap = self.gaps[index]
+        return gap != " " and SENTENCE_END.search(gap[:8]) is not None
+
+    def skip(self, index: int, *vocabularies: frozenset[str], most: int = 6) -> int:
+        """The first word from `index` on that is in none of the vocabularies."""
+        limit = index + most
+        while index < limit and any(self.words[index] in vocabulary for vocabulary in vocabularies):
+            index += 1
+        return index
+
+    @cached_property
+    def cues(self) -> list[Cue]:
+        cues: list[Cue] = []
+        words, stop = self.words, 0
+        for index in [index for index, word in enumerate(words) if word in CUE_LENGTHS]:
+            for length in CUE_LENGTHS[words[index]]:
+                if index + length > stop and (kind := CUES.get(tuple(words[index : index + length]))):
+                    stop = index + length
+                    cues.append(Cue(kind, index, stop))
+                    break
+        return cues
+
+    @cached_property
+    def _cue_stops(self) -> dict[int, Cue]:
+        return {cue.stop: cue for cue in self.cues}
+
+    @cached_property
+    def _cue_starts(self) -> dict[int, Cue]:
+        return {cue.first: cue for cue in self.cues}
+
+    def cue_at(self, index: int) -> Cue | None:
+        return self._cue_starts.get(index)
+
+    def cues_before(self, index: int) -> Iterator[tuple[Cue, bool]]:
+        """Cues that may speak of the word at `index`, nearest first, and whether only linking words lie between."""
+        adjacent, crossed, digits = True, False, 0
+        for stop in range(index, max(index - CUE_REACH, 0), -1):
+            crossed = crossed or self.opens_sentence(stop)
+            if crossed and not adjacent:
+                return
+            if cue := self._cue_stops.get(stop):
+                yield cue, adjacent
+            word = self.words[stop - 1]
+            digits = digits + (len(word) if word.isdigit() else 1) if word.isdigit() or word in VALUES else 0
+            if digits >= 3 or word[0] == MASK:  # The cue has had its value.
+                return
+            adjacent = adjacent and (word in LINKS or word in FILLERS)
+
+    def is_reference(self, index: int) -> bool:
+        """Whether the word at `index` is plainly introduced as an order number, a version, an amount or the like."""
+        cues = (cue.kind for cue, adjacent in self.cues_before(index) if adjacent)
+        return next((kind for kind in cues if kind not in ("number", "code")), None) == "reference"
+
+
+def mask(folded: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text with these stretches, which are in order and apart, blanked out."""
+    parts, done = [], 0
+    for start, end in spans:
+        parts += [folded[done:start], MASK * (end - start)]
+        done = end
+    return "".join(parts) + folded[done:]
