@@ -1,0 +1,160 @@
+"""What is breaking: errors grouped by source and message."""
+
+from collections import defaultdict
+from typing import Annotated, TypedDict
+
+from django.db.models import BigIntegerField, Count, F, Max, QuerySet
+from django.db.models.functions import Cast, Floor
+from msgspec import Meta
+
+from runs.error_groups import pattern_of
+from runs.models import Failure
+from runs.queries.listing import error_group_id
+from runs.queries.params import Position, Text
+from runs.queries.sql import rows_of
+from runs.queries.stats import PeriodQuery, step_for
+from tenants.access import Access
+
+EXAMPLES = 3
+FIRST_SEEN = """
+    SELECT id, (SELECT min(ts) FROM runs_failure WHERE tenant_id = %(tenant)s AND "group" = id)
+    FROM unnest(%(groups)s::bigint[]) id
+"""
+EXAMPLE_TEXTS = """
+    SELECT run_id, seq, run.name, CASE WHEN NOT run.content_expired THEN left(error_text, 1000) END FROM runs_event
+    JOIN unnest(%(runs)s::bigint[], %(seqs)s::integer[]) wanted(run_id, seq) USING (run_id, seq)
+    JOIN runs_run run ON run.id = run_id
+"""
+
+
+class ErrorQuery(PeriodQuery, kw_only=True):
+    source: Text | None = None
+    after: Annotated[Position, Meta(description="How many groups to skip.")] = 0
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+
+
+class TrendPoint(TypedDict):
+    ts: int
+    count: int
+
+
+class VersionCount(TypedDict):
+    agent: str | None
+    version: str | None
+    count: int
+
+
+class Example(TypedDict):
+    run_id: str
+    seq: int
+    ts: float
+    message: str | None
+
+
+class ErrorGroup(TypedDict):
+    # For the `error_group` filter of the run list.
+    id: str
+    source: str
+    # Without its variable parts.
+    message: str | None
+    count: int
+    run_count: int
+    # Ever, not only in the range asked for.
+    first_seen: float
+    last_seen: float
+    trend: list[TrendPoint]
+    versions: list[VersionCount]
+    examples: list[Example]
+
+
+class ErrorPage(TypedDict):
+    since: float
+    until: float
+    step: int
+    groups: list[ErrorGroup]
+    next: int | None
+
+
+def error_groups(access: Access, query: ErrorQuery) -> ErrorPage:
+    """The most frequent first."""
+    since, until = query.period()
+    step = step_for(until - since)
+    failures = _failures(access, query).filter(ts__gte=since, ts__lt=until)
+    totals = failures.values("group").annotate(count=Count("*"), last=Max("ts"), origin=Max("source"))
+    page = list(totals.order_by("-count", "-last", "group")[query.after : query.after + query.limit + 1])
+    if not page:
+        return {"since": since, "until": until, "step": step, "groups": [], "next": None}
+    ids = [row["group"] for row in page[: query.limit]]
+    failures = failures.filter(group__in=ids)
+    trends, (versions, run_counts), examples = _trends(failures, step), _versions(failures), _examples(access, failures)
+    first_seen = dict(rows_of(FIRST_SEEN, {"tenant": access.tenant.pk, "groups": ids}))
+    groups: list[ErrorGroup] = [
+        {
+            "id": error_group_id(group := row["group"]),
+            "source": row["origin"],
+            "message": next((pattern_of(each["message"]) for each in examples[group] if each["message"]), None),
+            "count": row["count"],
+            "run_count": run_counts[group],
+            "first_seen": first_seen[group] or row["last"],
+            "last_seen": row["last"],
+            "trend": trends[group],
+            "versions": versions[group],
+            "examples": examples[group],
+        }
+        for row in page[: query.limit]
+    ]
+    following = query.after + query.limit if len(page) > query.limit else None
+    return {"since": since, "until": until, "step": step, "groups": groups, "next": following}
+
+
+def _failures(access: Access, query: ErrorQuery) -> QuerySet[Failure]:
+    lookups = {
+        "source": query.source,
+        "run__agent": query.agent,
+        "run__version": query.version,
+        "run__environment": query.environment,
+        "run__tags__contains": query.tag,
+    }
+    return Failure.objects.filter(tenant=access.tenant, **{name: value for name, value in lookups.items() if value})
+
+
+def _trends(failures: QuerySet[Failure], step: int) -> dict[int, list[TrendPoint]]:
+    trends: dict[int, list[TrendPoint]] = defaultdict(list)
+    slots = failures.annotate(slot=Cast(Floor(F("ts") / step), BigIntegerField())).values_list("group", "slot")
+    for group, slot, count in slots.annotate(count=Count("*")).order_by("slot"):
+        trends[group].append({"ts": slot * step, "count": count})
+    return trends
+
+
+def _versions(failures: QuerySet[Failure]) -> tuple[dict[int, list[VersionCount]], dict[int, int]]:
+    versions: dict[int, list[VersionCount]] = defaultdict(list)
+    run_counts: dict[int, int] = defaultdict(int)
+    rows = failures.values_list("group", "run__agent", "run__version")
+    for group, agent, version, count, runs in rows.annotate(
+        count=Count("*"), runs=Count("run", distinct=True)
+    ).order_by("-count"):
+        versions[group].append({"agent": agent, "version": version, "count": count})
+        run_counts[group] += runs
+    return versions, run_counts
+
+
+def _examples(access: Access, failures: QuerySet[Failure]) -> dict[int, list[Example]]:
+    """The latest error of each group in each of its latest runs."""
+    per_run, params = (
+        failures.order_by("group", "run_id", "-ts")
+        .distinct("group", "run_id")
+        .values_list("group", "run_id", "seq", "ts")
+        .query.sql_with_params()
+    )
+    ranked = f"SELECT *, row_number() OVER (PARTITION BY g ORDER BY ts DESC) n FROM ({per_run}) f(g, run_id, seq, ts)"
+    latest = rows_of(f"SELECT g, run_id, seq, ts FROM ({ranked}) r WHERE n <= {EXAMPLES} ORDER BY n", params)
+    wanted = {"runs": [row[1] for row in latest], "seqs": [row[2] for row in latest]}
+    texts = {(run_id, seq): rest for run_id, seq, *rest in rows_of(EXAMPLE_TEXTS, wanted)}
+    examples: dict[int, list[Example]] = defaultdict(list)
+    for group, run_id, seq, ts in latest:
+        if (run_id, seq) in texts:
+            name, message = texts[run_id, seq]
+            examples[group].append(
+                {"run_id": name, "seq": seq, "ts": ts, "message": message if access.sees_content else None}
+            )
+    return examples

@@ -1,0 +1,95 @@
+"""Whether a tenant's telemetry is arriving."""
+
+import time
+from collections import defaultdict
+from typing import TypedDict
+
+from django.db.models import Count, Max, Min, QuerySet, Sum
+from django.db.models.functions import Length
+
+from runs.queries.params import Query, Time
+from runs.queries.rollups import DAY, HOUR
+from telemetry.models import IngestCount, Outcome, Post, SetAside
+from tenants.access import Access
+
+SET_ASIDE_SHOWN = 200
+
+
+class IngestQuery(Query):
+    since: Time | None = None
+    until: Time | None = None
+
+
+class Reason(TypedDict):
+    outcome: str
+    reason: str
+    count: int
+    last_at: float
+
+
+class Hour(TypedDict):
+    ts: int
+    counts: dict[str, int]
+
+
+class Backlog(TypedDict):
+    posts: int
+    bytes: int
+    age_seconds: float | None
+
+
+class SetAsideBatch(TypedDict):
+    id: int
+    arrived_at: float
+    format: str
+    event_count: int | None
+    reason: str
+
+
+class IngestHealth(TypedDict):
+    since: float
+    until: float
+    # Events by outcome: accepted, duplicate, refused and set_aside.
+    totals: dict[str, int]
+    hours: list[Hour]
+    reasons: list[Reason]
+    last_accepted_at: float | None
+    backlog: Backlog
+    set_aside_count: int
+    # The newest of them.
+    set_aside: list[SetAsideBatch]
+
+
+def ingest_health(access: Access, query: IngestQuery) -> IngestHealth:
+    """Counts are kept by the hour, so the range grows to whole hours."""
+    until = time.time() if query.until is None else query.until
+    since = (until - DAY if query.since is None else query.since) // HOUR * HOUR
+    ever = IngestCount.objects.filter(tenant=access.tenant)
+    counts = ever.filter(hour__gte=since, hour__lte=until)
+    hours: dict[int, dict[str, int]] = defaultdict(lambda: dict.fromkeys(Outcome.values, 0))
+    for hour, outcome, count in counts.values_list("hour", "outcome", "count").order_by("hour"):
+        hours[hour][outcome] += count
+    reasons = counts.exclude(reason="").values_list("outcome", "reason").annotate(n=Sum("count"), last=Max("last_at"))
+    set_aside = SetAside.objects.filter(tenant=access.tenant)
+    newest = set_aside.order_by("-id").values("id", "arrived_at", "format", "event_count", "reason")
+    accepted = ever.filter(outcome=Outcome.ACCEPTED).order_by("-hour").values_list("last_at", flat=True)
+    return {
+        "since": since,
+        "until": until,
+        "totals": {outcome: sum(hour[outcome] for hour in hours.values()) for outcome in Outcome.values},
+        "hours": [{"ts": hour, "counts": by_outcome} for hour, by_outcome in hours.items()],
+        "reasons": [
+            {"outcome": outcome, "reason": reason, "count": int(count), "last_at": last}
+            for outcome, reason, count, last in reasons.order_by("-n")
+        ],
+        "last_accepted_at": accepted.first(),
+        "backlog": backlog_of(Post.objects.filter(tenant=access.tenant)),
+        "set_aside_count": set_aside.count(),
+        "set_aside": list(newest[:SET_ASIDE_SHOWN]),
+    }
+
+
+def backlog_of(posts: QuerySet[Post]) -> Backlog:
+    found = posts.aggregate(posts=Count("*"), bytes=Sum(Length("sealed_body"), default=0), oldest=Min("arrived_at"))
+    age = None if found["oldest"] is None else max(0.0, round(time.time() - found["oldest"], 3))
+    return {"posts": found["posts"], "bytes": found["bytes"], "age_seconds": age}

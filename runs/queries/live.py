@@ -1,0 +1,87 @@
+"""What is happening now."""
+
+import time
+from collections.abc import Callable
+from typing import Annotated, TypedDict
+
+from django.db.models import QuerySet
+from msgspec import Meta
+
+from runs.models import Run, Status
+from runs.queries.params import Query, Text
+from runs.queries.rollups import DAY, HOUR, Measured, measure_points, total_of, whole_minutes
+from runs.queries.stats import CLOCK_LEEWAY_SECONDS, significant, step_for
+from tenants.access import Access
+
+SPARKLINE_POINTS = 30
+METRICS = ("wait", "turns", "unanswered", "runs", "runs_with_errors", "cost", "unpriced")
+
+Window = dict[str, Measured]
+
+
+class LiveQuery(Query):
+    window_seconds: Annotated[int, Meta(ge=60, le=DAY)] = HOUR
+    agent: Text | None = None
+    environment: Text | None = None
+
+
+class Tile(TypedDict):
+    value: float | None
+    # How many measurements are behind the value.
+    count: int
+    # One for each step from `since`, oldest first.
+    points: list[float | None]
+
+
+class Tiles(TypedDict):
+    now: float
+    since: int
+    step: int
+    # Its sparkline shows the calls begun in each step.
+    active: Tile
+    wait_p50: Tile
+    wait_p95: Tile
+    unanswered: Tile
+    # The share of runs that had an error.
+    error_rate: Tile
+    cost: Tile
+    cost_partial: bool
+
+
+def live_tiles(access: Access, query: LiveQuery) -> Tiles:
+    now = time.time()
+    step = step_for(query.window_seconds, query.window_seconds // SPARKLINE_POINTS)
+    since, until = whole_minutes(now - query.window_seconds, now + CLOCK_LEEWAY_SECONDS)
+    filters = {name: value for name in ("agent", "environment") if (value := getattr(query, name))}
+    found = measure_points(access.tenant, METRICS, since, until, step, filters)
+    points = {metric: found.get((metric, ()), {}) for metric in METRICS}
+    whole = {metric: total_of(by_start.values()) for metric, by_start in points.items()}
+    starts = range(since - since % step, int(now) + 1, step)
+    steps = [{metric: points[metric].get(start) or Measured() for metric in METRICS} for start in starts]
+
+    def tile(counted: str, figure: Callable[[Window], float | None]) -> Tile:
+        value, *rest = (None if (each := figure(part)) is None else significant(each) for part in (whole, *steps))
+        return {"value": value, "count": whole[counted].count, "points": rest}
+
+    active = tile("runs", lambda part: part["runs"].count)
+    active["value"] = active_runs(access).filter(**filters).count()
+    return {
+        "now": now,
+        "since": starts[0],
+        "step": step,
+        "active": active,
+        "wait_p50": tile("wait", lambda part: part["wait"].percentile(0.5)),
+        "wait_p95": tile("wait", lambda part: part["wait"].percentile(0.95)),
+        "unanswered": tile("turns", lambda part: part["unanswered"].count if part["turns"].count else None),
+        "error_rate": tile("runs", _error_rate),
+        "cost": tile("cost", lambda part: part["cost"].sum if part["cost"].count else None),
+        "cost_partial": bool(whole["unpriced"].count),
+    }
+
+
+def active_runs(access: Access) -> QuerySet[Run]:
+    return Run.objects.filter(tenant=access.tenant, status=Status.RUNNING, listed=True)
+
+
+def _error_rate(part: Window) -> float | None:
+    return part["runs_with_errors"].count / part["runs"].count if part["runs"].count else None

@@ -1,0 +1,90 @@
+"""Query strings as typed values, and the ways in which a query can be refused."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+import msgspec
+from django.utils.datastructures import MultiValueDict
+from msgspec import Meta, Struct
+
+# The year 5138. Anything larger was meant as milliseconds.
+LATEST_TIME = 1e11
+MAX_SEQ = 2**31 - 2
+
+Time = Annotated[float, Meta(ge=0, le=LATEST_TIME, description="Unix seconds. ISO 8601 is accepted too.")]
+Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Text = Annotated[str, Meta(max_length=1000)]
+Position = Annotated[int, Meta(ge=0, le=MAX_SEQ)]
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+
+FIELD_IN_ERROR = re.compile(r"(?P<problem>.*) - at `\$\.(?P<name>\w+).*`", re.DOTALL)
+# An unescaped plus sign reaches us as a space.
+LOST_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:?\d\d$)|(?<=\.\d{3}) |(?<=\.\d{6}) ")
+
+
+class QueryError(Exception):
+    status = 400
+    code = "invalid_parameter"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+
+class ContentWithheld(QueryError):
+    status = 403
+    code = "content_withheld"
+
+
+class RunNotFound(QueryError):
+    status = 404
+    code = "run_not_found"
+
+
+class Query(Struct, kw_only=True):
+    """Parameters with a dot, such as `tag.customer`, are gathered into the dict field named before the dot."""
+
+    @classmethod
+    def parse(cls, params: Mapping[str, Any]) -> Self:
+        """Empty values, which a form sends for blank fields, and unknown names are ignored."""
+        given: dict[str, Any] = {}
+        for name in params:
+            value = _value_of(params, name)
+            if "\0" in name or "\0" in value:
+                raise QueryError("A parameter cannot hold a NUL character.")
+            field, dot, key = name.partition(".")
+            if not value or field not in cls.__struct_fields__:
+                continue
+            if not dot:
+                given[field] = _seconds(name, value) if name.endswith(("since", "until")) else value
+            elif isinstance(given.setdefault(field, {}), dict):
+                given[field][key] = value
+        try:
+            return msgspec.convert(given, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise QueryError(explain(error)) from None
+
+
+def explain(error: msgspec.ValidationError) -> str:
+    found = FIELD_IN_ERROR.fullmatch(str(error))
+    return f"`{found['name']}` is not valid. {found['problem']}." if found else f"{error}."
+
+
+def _value_of(params: Mapping[str, Any], name: str) -> str:
+    if name == "group_by" and isinstance(params, MultiValueDict):
+        return ",".join(params.getlist(name))
+    return str(params[name])
+
+
+def _seconds(name: str, value: str) -> float:
+    try:
+        return float(value)
+    except ValueError:
+        pass
+    try:
+        moment = datetime.fromisoformat(LOST_PLUS.sub("+", value))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise QueryError(f"`{name}` must be Unix seconds or an ISO 8601 time.") from None

@@ -1,0 +1,164 @@
+"""Adding up rollups over any range of minutes. They hold no content, so these take a tenant, as alerts need."""
+
+import math
+import time
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate
+from typing import get_args, get_type_hints
+
+from runs.models import Series
+from runs.queries.params import QueryError
+from runs.queries.sql import rows_of
+from runs.rollups.sketch import STEPS, Sketch, unpack_sketch, value_of
+from telemetry.sources.facts import Stage
+from tenants.models import Tenant
+
+STAGES: tuple[str, ...] = get_args(get_type_hints(Stage)["name"])
+LABELS = ("agent", "version", "environment", "model")
+MINUTE, HOUR, DAY = STEPS
+USUAL_DAYS = 7
+USUAL_LEAST_SAMPLES = 10
+USUAL_CACHE_SECONDS = 5
+# OFFSET 0 keeps one index range per series and stretch, whatever the planner's statistics say.
+ROLLUPS = """
+    SELECT wanted.id, found.* FROM unnest(%(series)s::bigint[]) wanted(id),
+    unnest(%(steps)s::integer[], %(starts)s::bigint[], %(ends)s::bigint[]) stretch(step, first, last),
+    LATERAL (
+        SELECT start, count, sum, packed_sketch FROM runs_rollup
+        WHERE series_id = wanted.id AND step = stretch.step AND start >= stretch.first AND start < stretch.last
+        OFFSET 0
+    ) found
+"""
+
+# The metric, then the value of each label grouped by. An unknown label is None.
+Group = tuple[str, tuple[str | None, ...]]
+
+
+@dataclass(slots=True)
+class Measured:
+    count: int = 0
+    sum: float = 0.0
+    sketch: Sketch = field(default_factory=dict)
+
+    def add(self, count: int, total: float, sketch: Sketch) -> None:
+        self.count += count
+        self.sum += total
+        mine = self.sketch
+        if not mine:
+            mine.update(sketch)
+            return
+        for bucket, number in sketch.items():
+            mine[bucket] = mine.get(bucket, 0) + number
+
+    @property
+    def mean(self) -> float | None:
+        return self.sum / self.count if self.count else None
+
+    def percentile(self, share: float) -> float | None:
+        return self.percentiles(share)[0] if self.count else None
+
+    def percentiles(self, *shares: float) -> list[float]:
+        """By nearest rank, within 1%. There must be at least one measurement."""
+        if len(self.sketch) == 1:
+            return [self.sum / self.count] * len(shares)
+        buckets = sorted(self.sketch)
+        reached = list(accumulate(map(self.sketch.__getitem__, buckets)))
+        ranks = (min(reached[-1], max(1, math.ceil(share * reached[-1] - 1e-9))) for share in shares)
+        return [value_of(buckets[bisect_left(reached, rank)]) for rank in ranks]
+
+
+def total_of(parts: Iterable[Measured]) -> Measured:
+    total = Measured()
+    for part in parts:
+        total.add(part.count, part.sum, part.sketch)
+    return total
+
+
+def measure(
+    tenant: Tenant, metrics: Collection[str], since: float, until: float, filters: Mapping[str, str] | None = None
+) -> dict[str, Measured]:
+    """Each metric over the minutes that the range touches. `filters` are labels, or declared tags as `tag.NAME`."""
+    points = measure_points(tenant, metrics, since, until, DAY, filters)
+    return {metric: total_of(points.get((metric, ()), {}).values()) for metric in metrics}
+
+
+def measure_points(
+    tenant: Tenant,
+    metrics: Collection[str],
+    since: float,
+    until: float,
+    step: int,
+    filters: Mapping[str, str] | None = None,
+    group_by: Sequence[str] = (),
+) -> dict[Group, dict[int, Measured]]:
+    """Each group's measurements by the start of their step, which is a multiple of 60. Empty steps are left out."""
+    groups = _groups_of_series(tenant, metrics, filters or {}, group_by)
+    stretches = list(_cover(*whole_minutes(since, until), [size for size in STEPS if step % size == 0]))
+    if not groups or not stretches:
+        return {}
+    steps, starts, ends = map(list, zip(*stretches, strict=True))
+    points: dict[Group, dict[int, Measured]] = defaultdict(lambda: defaultdict(Measured))
+    rows = rows_of(ROLLUPS, {"series": list(groups), "steps": steps, "starts": starts, "ends": ends})
+    for series_id, start, count, total, packed in rows:
+        if count > 0:
+            points[groups[series_id]][start - start % step].add(count, total, unpack_sketch(packed))
+    return {group: dict(sorted(by_start.items())) for group, by_start in points.items()}
+
+
+def whole_minutes(since: float, until: float) -> tuple[int, int]:
+    return math.floor(since / MINUTE) * MINUTE, math.ceil(until / MINUTE) * MINUTE
+
+
+def usual_stages(tenant: Tenant, agent: str | None) -> dict[str, float]:
+    """The agent's median for each stage that it has measured often enough in the last week."""
+    return _usual_stages(tenant, agent or "", int(time.time() // USUAL_CACHE_SECONDS))
+
+
+@lru_cache(maxsize=1024)
+def _usual_stages(tenant: Tenant, agent: str, period: int) -> dict[str, float]:
+    today = period * USUAL_CACHE_SECONDS // DAY * DAY
+    stages = measure(tenant, STAGES, today - USUAL_DAYS * DAY, today + 2 * DAY, {"agent": agent})
+    return {
+        stage: round(measured.percentiles(0.5)[0], 1)
+        for stage, measured in stages.items()
+        if measured.count >= USUAL_LEAST_SAMPLES
+    }
+
+
+def dimensions_of(tenant: Tenant) -> list[str]:
+    return [*LABELS, *(f"tag.{name}" for name in tenant.declared_tags)]
+
+
+def _groups_of_series(
+    tenant: Tenant, metrics: Collection[str], filters: Mapping[str, str], group_by: Sequence[str]
+) -> dict[int, Group]:
+    known = dimensions_of(tenant)
+    if unknown := [name for name in (*filters, *group_by) if name not in known]:
+        raise QueryError(
+            f"Figures cannot be split by `{unknown[0]}`. Use {', '.join(known)}, or have an admin declare the tag."
+        )
+    labelled = {name: value for name, value in filters.items() if name in LABELS}
+    groups = {}
+    for series in Series.objects.filter(tenant=tenant, metric__in=metrics, **labelled).values():
+        labels = {**series, **{f"tag.{name}": value for name, value in dict(series["tags"]).items()}}
+        if all(labels.get(name, "") == value for name, value in filters.items()):
+            groups[series["id"]] = (series["metric"], tuple(labels.get(name) or None for name in group_by))
+    return groups
+
+
+def _cover(first: int, last: int, steps: list[int]) -> Iterator[tuple[int, int, int]]:
+    """The fewest rollups that cover the range exactly, as (step, first start, end)."""
+    if first >= last:
+        return
+    *finer, step = steps
+    inner_first, inner_last = -(-first // step) * step, last // step * step
+    if inner_first >= inner_last:
+        yield from _cover(first, last, finer)
+        return
+    yield step, inner_first, inner_last
+    yield from _cover(first, inner_first, finer)
+    yield from _cover(inner_last, last, finer)

@@ -1,0 +1,152 @@
+"""Finding the runs in which words were said. The index holds hashes, so each match is checked against the text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
+
+from runs.models import Run
+from runs.queries.params import QueryError
+from runs.queries.sql import rows_of
+from runs.words import INDIC, UNSPACED, word_hashes, words_of
+
+MAX_TERMS = 12
+MAX_SNIPPETS = 3
+CONTEXT_CHARACTERS = 70
+FIRST_LOOK_EVENTS = 4
+MOST_LOOK_EVENTS = 1024
+TERM = re.compile(r'["“”„«「『]([^"“”»」』]*)["“”»」』]|(\S+)')
+# What `words_of` would see as a word, before it folds case and accents.
+WRITTEN_WORD = re.compile(f"[{UNSPACED}][\u3099\u309a]?|(?:[^\\W_{UNSPACED}]|[{INDIC}\u0300-\u036f])+")
+
+# `arraycontains` is `@>` without its index, which is the wrong way into one run's few rows.
+HOLDS_TERM = (
+    "EXISTS (SELECT FROM runs_words WHERE run_id = runs_run.id AND arraycontains(hashes, %s::integer[]) OFFSET 0)"
+)
+INDEXED_RUNS = "SELECT run_id FROM runs_words WHERE hashes @> %s::integer[]"
+SAID = """
+    SELECT wanted.run_id, said.* FROM unnest(%(runs)s::bigint[], %(afters)s::integer[]) wanted(run_id, after),
+    LATERAL (
+        SELECT event.* FROM runs_words words, LATERAL (
+            SELECT seq, ts, user_text, agent_text FROM runs_event
+            WHERE run_id = words.run_id AND seq BETWEEN greatest(words.first_seq, wanted.after + 1) AND words.last_seq
+            AND (user_text IS NOT NULL OR agent_text IS NOT NULL) OFFSET 0
+        ) event
+        WHERE words.run_id = wanted.run_id AND words.last_seq > wanted.after
+        AND arraycontains(words.hashes, %(hashes)s::integer[])
+        ORDER BY words.first_seq, event.seq LIMIT %(most)s
+    ) said
+"""
+
+
+class Piece(TypedDict):
+    text: str
+    hit: bool
+
+
+class Snippet(TypedDict):
+    seq: int
+    ts: float
+    role: Literal["user", "agent"]
+    parts: list[Piece]
+
+
+@dataclass(frozen=True)
+class Term:
+    """A word, or words that must follow one another."""
+
+    words: list[bytes]
+    hashes: list[int]
+
+    def is_in(self, text: str) -> bool:
+        return b" %b " % b" ".join(self.words) in b" %b " % b" ".join(words_of(text))
+
+
+@dataclass(frozen=True)
+class Said:
+    seq: int
+    ts: float
+    role: Literal["user", "agent"]
+    text: str
+
+
+def terms_of(q: str, tenant_id: int) -> list[Term]:
+    texts = dict.fromkeys(phrase or word for phrase, word in TERM.findall(q))
+    terms = [Term(words, sorted(word_hashes(text, tenant_id))) for text in texts if (words := words_of(text))]
+    if len(terms) > MAX_TERMS:
+        raise QueryError(f"Search for at most {MAX_TERMS} words, or put them in quotes as one phrase.")
+    return terms
+
+
+def checked_one_by_one(runs: QuerySet[Run], terms: list[Term]) -> QuerySet[Run]:
+    """The runs that may hold every term. Quick for a few runs, however common the words."""
+    for term in terms:
+        runs = runs.filter(RawSQL(HOLDS_TERM, [term.hashes], BooleanField()))
+    return runs
+
+
+def looked_up(runs: QuerySet[Run], terms: list[Term]) -> QuerySet[Run]:
+    """The same through the index. Quick for rare words, however many the runs."""
+    found = " INTERSECT ".join([INDEXED_RUNS] * len(terms))
+    hashes = [term.hashes for term in terms]
+    return runs.filter(RawSQL(f"runs_run.id IN (SELECT unnest(ARRAY({found})))", hashes, BooleanField()))
+
+
+def snippets_of(run_ids: list[int], terms: list[Term]) -> dict[int, list[Snippet]]:
+    """Only for the runs in which every term really was said."""
+    found: dict[int, list[Said]] = {run_id: [] for run_id in run_ids}
+    for term in sorted(terms, key=lambda term: -len(term.words)):
+        lacking = [run_id for run_id, lines in found.items() if not any(term.is_in(line.text) for line in lines)]
+        firsts = _first_said(lacking, term)
+        for run_id in lacking:
+            if run_id in firsts:
+                found[run_id].append(firsts[run_id])
+            else:
+                del found[run_id]
+    return {
+        run_id: [_snippet(line, terms) for line in sorted(lines[:MAX_SNIPPETS], key=lambda line: line.seq)]
+        for run_id, lines in found.items()
+    }
+
+
+def _first_said(run_ids: list[int], term: Term) -> dict[int, Said]:
+    firsts: dict[int, Said] = {}
+    afters, most = dict.fromkeys(run_ids, 0), FIRST_LOOK_EVENTS
+    while afters:
+        params = {"runs": list(afters), "afters": list(afters.values()), "hashes": term.hashes, "most": most}
+        seen: dict[int, list[int]] = {}
+        for run_id, seq, ts, user_text, agent_text in rows_of(SAID, params):
+            seen.setdefault(run_id, []).append(seq)
+            if run_id not in firsts and user_text and term.is_in(user_text):
+                firsts[run_id] = Said(seq, ts, "user", user_text)
+            if run_id not in firsts and agent_text and term.is_in(agent_text):
+                firsts[run_id] = Said(seq, ts, "agent", agent_text)
+        afters = {run_id: max(seqs) for run_id, seqs in seen.items() if run_id not in firsts and len(seqs) == most}
+        most = min(most * 8, MOST_LOOK_EVENTS)
+    return firsts
+
+
+def _snippet(said: Said, terms: list[Term]) -> Snippet:
+    text, hits = said.text, sorted(_hits(said.text, terms))
+    first, last = hits[0] if hits else (0, 0)
+    position, end = max(0, first - CONTEXT_CHARACTERS), min(len(text), last + 2 * CONTEXT_CHARACTERS)
+    pieces = [("…" if position else "", False)]
+    for start, stop in hits:
+        if position <= start and stop <= end:
+            pieces += [(text[position:start], False), (text[start:stop], True)]
+            position = stop
+    pieces += [(text[position:end], False), ("…" if end < len(text) else "", False)]
+    parts: list[Piece] = [{"text": piece, "hit": hit} for piece, hit in pieces if piece]
+    return {"seq": said.seq, "ts": said.ts, "role": said.role, "parts": parts}
+
+
+def _hits(text: str, terms: list[Term]) -> Iterator[tuple[int, int]]:
+    placed = [(word, match.span()) for match in WRITTEN_WORD.finditer(text) for word in words_of(match[0])]
+    words = [word for word, _ in placed]
+    for term in terms:
+        for n, word in enumerate(words):
+            if word == term.words[0] and words[n : n + len(term.words)] == term.words:
+                yield placed[n][1][0], placed[n + len(term.words) - 1][1][1]

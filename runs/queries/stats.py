@@ -1,0 +1,158 @@
+"""Percentiles over time, and histograms."""
+
+import math
+import time
+from collections import Counter
+from typing import Annotated, NotRequired, TypedDict
+
+from msgspec import Meta, field
+
+from runs.models import Series
+from runs.queries.params import Query, QueryError, Text, Time
+from runs.queries.rollups import DAY, HOUR, LABELS, MINUTE, Measured, measure_points, total_of, whole_minutes
+from runs.rollups.sketch import value_of
+from tenants.access import Access
+
+# A sender's clock may run a little fast, and its latest events should still be counted.
+CLOCK_LEEWAY_SECONDS = 300
+MAX_POINTS = 10_000
+# The longest range that each step is the default for.
+DEFAULT_STEPS = ((3 * HOUR, MINUTE), (12 * HOUR, 5 * MINUTE), (8 * DAY, HOUR))
+HISTOGRAM_BARS = 40
+# Bars end here, and one more holds the rest, so that a single outlier does not flatten the picture.
+HISTOGRAM_SHARE = 0.995
+
+Step = Annotated[int, Meta(ge=1, le=366 * DAY, description="Seconds per point, rounded up to whole minutes.")]
+
+
+class PeriodQuery(Query, kw_only=True):
+    """A range of time, by default the last 24 hours, and the labels to keep."""
+
+    since: Time | None = None
+    until: Time | None = None
+    agent: Text | None = None
+    version: Text | None = None
+    environment: Text | None = None
+    tag: dict[str, Text] = field(default_factory=dict)
+
+    def period(self, default_seconds: float = DAY) -> tuple[float, float]:
+        end = time.time() if self.until is None else self.until
+        since = max(0, end - default_seconds) if self.since is None else self.since
+        if self.until is not None and since > end:
+            raise QueryError("`since` is later than `until`.")
+        return since, max(since, end + CLOCK_LEEWAY_SECONDS) if self.until is None else end
+
+    def filters(self) -> dict[str, str]:
+        labels = {name: value for name in LABELS if (value := getattr(self, name, None)) is not None}
+        return labels | {f"tag.{name}": value for name, value in self.tag.items()}
+
+
+class StatsQuery(PeriodQuery, kw_only=True):
+    metric: Text
+    model: Text | None = None
+    step: Step | None = None
+    group_by: Annotated[Text, Meta(description="agent, version, environment, model or tag.NAME, with commas.")] = ""
+    histogram: bool = False
+
+
+class Figures(TypedDict):
+    count: int
+    sum: float
+    mean: float
+    p50: float
+    p90: float
+    p95: float
+    p99: float
+
+
+class Point(Figures):
+    ts: int
+
+
+class Bar(TypedDict):
+    low: float
+    high: float
+    count: int
+
+
+class StatsSeries(Figures):
+    group: dict[str, str | None]
+    points: list[Point]
+    histogram: NotRequired[list[Bar]]
+
+
+class Stats(TypedDict):
+    metric: str
+    since: int
+    until: int
+    step: int
+    series: list[StatsSeries]
+
+
+def stats(access: Access, query: StatsQuery) -> Stats:
+    """The busiest series comes first. Steps with no measurement have no point."""
+    since, until = whole_minutes(*query.period())
+    step = step_for(until - since, query.step)
+    names = list(dict.fromkeys(name.strip() for name in query.group_by.split(",") if name.strip()))
+    groups = measure_points(access.tenant, [query.metric], since, until, step, query.filters(), names)
+    totals = {group: total_of(points.values()) for group, points in groups.items()}
+    width = _bar_width(total_of(totals.values())) if query.histogram and totals else None
+    series: list[StatsSeries] = []
+    for group in sorted(totals, key=lambda group: (-totals[group].count, str(group))):
+        labels = dict(zip(names, group[1], strict=True))
+        points: list[Point] = [{"ts": start, **figures_of(point)} for start, point in groups[group].items()]
+        series.append({"group": labels, **figures_of(totals[group]), "points": points})
+        if width:
+            series[-1]["histogram"] = _histogram(totals[group], width)
+    return {"metric": query.metric, "since": since, "until": until, "step": step, "series": series}
+
+
+def metrics_seen(access: Access) -> list[str]:
+    names = Series.objects.filter(tenant=access.tenant).values_list("metric", flat=True)
+    return list(names.distinct().order_by("metric"))
+
+
+def step_for(seconds: float, asked: int | None = None) -> int:
+    if asked is None:
+        return next((step for longest, step in DEFAULT_STEPS if seconds <= longest + 10 * MINUTE), DAY)
+    step = math.ceil(asked / MINUTE) * MINUTE
+    if step < DAY and seconds / step > MAX_POINTS:
+        raise QueryError(f"That would be over {MAX_POINTS:,} points. Use a longer `step` or a shorter range.")
+    return step
+
+
+def figures_of(measured: Measured) -> Figures:
+    p50, p90, p95, p99 = map(significant, measured.percentiles(0.5, 0.9, 0.95, 0.99))
+    return {
+        "count": measured.count,
+        "sum": round(measured.sum, 9),
+        "mean": significant(measured.sum / measured.count),
+        "p50": p50,
+        "p90": p90,
+        "p95": p95,
+        "p99": p99,
+    }
+
+
+def significant(value: float) -> float:
+    return float(f"{value:.6g}")
+
+
+def _bar_width(measured: Measured) -> float:
+    """1, 2 or 5 times a power of ten. All series share it, so that their bars can be laid over each other."""
+    least = max(map(abs, measured.percentiles(1 - HISTOGRAM_SHARE, HISTOGRAM_SHARE))) / HISTOGRAM_BARS or 1
+    power: float = 10 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+
+
+def _histogram(measured: Measured, width: float) -> list[Bar]:
+    counts: Counter[int] = Counter()
+    for bucket, count in measured.sketch.items():
+        counts[max(-HISTOGRAM_BARS, min(HISTOGRAM_BARS, math.floor(value_of(bucket) / width)))] += count
+    bars: list[Bar] = [
+        {"low": significant(n * width), "high": significant((n + 1) * width), "count": counts[n]}
+        for n in range(min(0, *counts), max(counts) + 1)
+    ]
+    bars[0]["low"] = min(bars[0]["low"], significant(value_of(min(measured.sketch))))
+    bars[-1]["high"] = max(bars[-1]["high"], significant(value_of(max(measured.sketch))))
+    return bars

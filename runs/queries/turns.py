@@ -1,0 +1,215 @@
+"""A run's turns: who said what, how long the caller waited, and which stage was to blame."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Annotated, Literal, TypedDict
+
+from django.db.models import F, QuerySet
+from msgspec import Meta
+
+from runs.derive.fold import Figures, fold
+from runs.derive.records import Mark, Muted
+from runs.models import Event, Run, Turn
+from runs.queries.events import event_of
+from runs.queries.params import Limit, Position, Query
+from runs.queries.rollups import usual_stages
+from runs.queries.summaries import shows_content
+from telemetry.sources.facts import Facts, Fields
+from tenants.access import Access
+
+NoteKind = Literal["tool", "recording", "dropped", "score"]
+KIND_OF_TYPE: dict[str, NoteKind] = {"tool": "tool", "client.dropped": "dropped", "score": "score"}
+
+
+class TurnQuery(Query):
+    after: Annotated[Position, Meta(description="A turn number.")] = 0
+    limit: Limit = 1000
+    turn: Annotated[Position, Meta(description="Gives the page that holds this turn.")] | None = None
+    seq: Annotated[Position, Meta(description="Gives the page that holds this event's turn.")] | None = None
+
+
+class Part(TypedDict):
+    stage: str
+    ms: float
+
+
+class TurnError(TypedDict):
+    seq: int
+    source: str | None
+    message: str | None
+
+
+class Note(TypedDict):
+    kind: NoteKind
+    # The tool, for a tool call.
+    name: str | None
+    duration_ms: float | None
+    event: Fields
+
+
+class TurnRow(TypedDict):
+    n: int
+    start: float
+    user: str | None
+    agent: str | None
+    wait_ms: float | None
+    stt_ms: float | None
+    eou_ms: float | None
+    llm_ttft_ms: float | None
+    tool_ms: float | None
+    tts_ttfb_ms: float | None
+    realtime_ttfb_ms: float | None
+    unexplained_ms: float | None
+    # The stages of the wait in order, without overlap. With `unexplained_ms` they add up to it.
+    breakdown: list[Part]
+    slow_stage: str | None
+    slow_ms: float | None
+    slowest_tool: str | None
+    usual: dict[str, float]
+    tokens_in: int | None
+    tokens_out: int | None
+    cost_usd: float | None
+    cost_partial: bool
+    tools: list[str]
+    interrupted: bool
+    unanswered: bool
+    errors: list[TurnError]
+    notes: list[Note]
+
+
+class TurnPage(TypedDict):
+    turns: list[TurnRow]
+    # The turn that `turn` or `seq` asked for.
+    focus: int | None
+    # The `after` of the pages on either side.
+    previous: int | None
+    next: int | None
+
+
+def turn_page(access: Access, run: Run, query: TurnQuery) -> TurnPage:
+    focus = _number_of_event(run, query.seq) if query.seq else query.turn and min(query.turn, run.turn_count)
+    after = (focus - 1) // query.limit * query.limit if focus else query.after
+    turns = list(_counted(run).order_by("at")[after : after + query.limit + 1])
+    following = turns.pop() if len(turns) > query.limit else None
+    rows = _rows(access, run, turns, after + 1)
+    if turns:
+        _add_notes(access, run, turns, rows, following)
+    return {
+        "turns": rows,
+        "focus": focus or None,
+        "previous": max(0, after - query.limit) if after else None,
+        "next": after + query.limit if following else None,
+    }
+
+
+def worst_turn(access: Access, run: Run) -> TurnRow | None:
+    """The first that got no reply, or else the one with the longest wait. It comes without its notes."""
+    order = ("-unanswered", F("wait_ms").desc(nulls_last=True), "at")
+    turn = _counted(run).defer("packed_marks").order_by(*order).first()
+    return _rows(access, run, [turn], _number_at(run, turn.at))[0] if turn else None
+
+
+def _counted(run: Run) -> QuerySet[Turn]:
+    return Turn.objects.filter(run=run, counted=True)
+
+
+def _number_at(run: Run, at: int) -> int:
+    return max(1, _counted(run).filter(at__lte=at).count())
+
+
+def _number_of_event(run: Run, seq: int) -> int | None:
+    at = Event.objects.filter(run=run, seq=seq).values_list("at", flat=True).first()
+    return None if at is None or not run.turn_count else _number_at(run, at)
+
+
+def _rows(access: Access, run: Run, turns: list[Turn], first_number: int) -> list[TurnRow]:
+    if not turns:
+        return []
+    folded = [fold(turn.marks, turn.wait_ms) for turn in turns]
+    seqs = {seq for each in folded for seq in (each.user_seq, *each.agent_seqs, *each.error_seqs) if seq}
+    events = Event.objects.filter(run=run, seq__in=seqs if shows_content(access, run) else ())
+    texts = {seq: rest for seq, *rest in events.values_list("seq", "user_text", "agent_text", "error_text")}
+    usual = usual_stages(access.tenant, run.agent)
+    return [_row(first_number + n, turn, folded[n], texts, usual) for n, turn in enumerate(turns)]
+
+
+def _row(n: int, turn: Turn, figures: Figures, texts: Mapping[int, list[str]], usual: dict[str, float]) -> TurnRow:
+    stages = {name: round(ms, 3) for name, ms in figures.stages.items()}
+    replies = (texts[seq][1] for seq in figures.agent_seqs if seq in texts)
+    slow_stage, slow_ms = _slow_stage(figures, usual)
+    return {
+        "n": n,
+        "start": turn.ts,
+        "user": texts[figures.user_seq][0] if figures.user_seq in texts else None,
+        "agent": " ".join(reply for reply, _ in groupby(filter(None, replies))) or None,
+        "wait_ms": turn.wait_ms,
+        "stt_ms": stages.get("stt"),
+        "eou_ms": stages.get("eou"),
+        "llm_ttft_ms": stages.get("llm_ttft"),
+        "tool_ms": stages.get("tool"),
+        "tts_ttfb_ms": stages.get("tts_ttfb"),
+        "realtime_ttfb_ms": stages.get("realtime_ttfb"),
+        "unexplained_ms": figures.unexplained_ms,
+        "breakdown": [{"stage": stage, "ms": ms} for stage, ms in figures.breakdown],
+        "slow_stage": slow_stage,
+        "slow_ms": slow_ms,
+        "slowest_tool": _slowest_tool(turn.marks),
+        "usual": {stage: usual[stage] for stage in stages if stage in usual},
+        "tokens_in": figures.tokens_in,
+        "tokens_out": figures.tokens_out,
+        "cost_usd": figures.cost_usd,
+        "cost_partial": figures.cost_partial,
+        "tools": figures.tools,
+        "interrupted": turn.interrupted,
+        "unanswered": turn.unanswered,
+        "errors": [
+            {"seq": mark.seq, "source": mark.error, "message": texts[mark.seq][2] if mark.seq in texts else None}
+            for mark in turn.marks
+            if mark.error
+        ],
+        "notes": [],
+    }
+
+
+def _slow_stage(figures: Figures, usual: dict[str, float]) -> tuple[str | None, float | None]:
+    """Only stages of the wait can be blamed for it. The model's later calls count, as one may follow a tool."""
+    taken = [(stage, round(max(ms, figures.stages[stage]), 3)) for stage, ms in figures.breakdown]
+    return max(taken, key=lambda part: part[1] - usual.get(part[0], 0)) if taken else (None, None)
+
+
+def _slowest_tool(marks: list[Mark]) -> str | None:
+    calls = [
+        (stage.ms, mark.moment.tools[0])
+        for mark in marks
+        for stage in mark.stages
+        if stage.name == "tool" and mark.moment and mark.moment.tools
+    ]
+    return max(calls)[1] if calls else None
+
+
+def _add_notes(access: Access, run: Run, turns: list[Turn], rows: list[TurnRow], following: Turn | None) -> None:
+    """What came before the first turn is shown with it."""
+    events = Event.objects.alias(restated=F("muted").bitand(Muted.RESTATED)).filter(run=run, restated=0)
+    if rows[0]["n"] > 1:
+        events = events.filter(at__gte=turns[0].at)
+    if following:
+        events = events.filter(at__lt=following.at)
+    notable = [event.seq for event in events.only("packed_facts") if _kind_of(event.facts)]
+    starts = [turn.at for turn in turns]
+    for event in Event.objects.filter(run=run, seq__in=notable).order_by("at", "seq"):
+        facts = event.facts
+        if kind := _kind_of(facts):
+            note: Note = {
+                "kind": kind,
+                "name": ", ".join(facts.moment.tools) or None if facts.moment else None,
+                "duration_ms": next((stage.ms for stage in facts.stages if stage.name == "tool"), None),
+                "event": event_of(access, run, event),
+            }
+            rows[max(0, bisect_right(starts, event.at) - 1)]["notes"].append(note)
+
+
+def _kind_of(facts: Facts) -> NoteKind | None:
+    if (facts.moment and facts.moment.tools) or any(stage.name == "tool" for stage in facts.stages):
+        return "tool"
+    return "recording" if facts.type.startswith("recording_") else KIND_OF_TYPE.get(facts.type)
