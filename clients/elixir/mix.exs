@@ -7,8 +7,7 @@ defmodule Turnlight.MixProject do
       version: "0.1.0",
       elixir: "~> 1.18",
       description: "Forwards Parlora's telemetry events to Turnlight",
-      package: [licenses: ["MIT"], links: %{}],
-      deps: [{:telemetry, "~> 1.0"}]
+      package: [licenses: ["MIT"], links: %{}]
     ]
   end
 

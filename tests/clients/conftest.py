@@ -1,4 +1,6 @@
+import os
 import uuid
+from pathlib import Path
 
 import pytest
 from turnlight_client import Turnlight
@@ -33,3 +35,10 @@ def make_client(receiver):
 @pytest.fixture
 def turnlight(make_client):
     return make_client()
+
+
+@pytest.fixture(scope="session")
+def frameworks():
+    if "TURNLIGHT_FRAMEWORKS" not in os.environ:
+        pytest.fail("Run these tests with clients/check, which installs the frameworks", pytrace=False)
+    return Path(os.environ["TURNLIGHT_FRAMEWORKS"])

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 ROOT = Path(__file__).parents[2]
 DRIVERS = Path(__file__).parent / "drivers"
@@ -81,6 +82,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), ReceiverHandler)
         self.requests = []
         self.events = []
+        self.spans = []
         self.replies = []
         self.max_bytes = float("inf")
         self.upstream = None
@@ -109,6 +111,9 @@ class ReceiverHandler(Handler):
             return self.answer(413, {})
         if self.path.endswith("/internal/telemetry"):
             receiver.events += [json.loads(line) for line in body.splitlines()]
+        elif self.path == "/v1/traces":
+            resources = ExportTraceServiceRequest.FromString(body).resource_spans
+            receiver.spans += [span for resource in resources for scope in resource.scope_spans for span in scope.spans]
         if receiver.upstream:
             real = httpx.post(receiver.upstream + self.path, content=sent, headers=dict(self.headers), trust_env=False)
             return self.answer(real.status_code, real.content)

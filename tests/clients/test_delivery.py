@@ -185,4 +185,4 @@ def test_a_stalled_server_does_not_keep_the_process_from_exiting(receiver):
     receiver.open.clear()
     program = "import turnlight_client as t; t.outbox.EXIT_SECONDS = 0.1; t.Turnlight().emit('call', 'note')"
 
-    assert "1 events not sent" in execute([sys.executable, "-c", program], receiver.url).stderr
+    assert "events not sent" in execute([sys.executable, "-c", program], receiver.url).stderr

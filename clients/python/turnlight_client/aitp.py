@@ -16,7 +16,7 @@ from urllib.parse import quote, urlsplit
 from urllib.request import urlopen
 
 from .client import Turnlight
-from .encoding import Event
+from .encoding import Parcel
 from .endpoint import NETWORK_ERRORS, TIMEOUT_SECONDS
 from .outbox import Outbox
 
@@ -92,7 +92,7 @@ class Follower:
                 seen[content] += 1
                 if isinstance(frame, dict):
                     line = json.dumps({**frame, "run_id": run_id, "id": f"{content}-{seen[content]}"})
-                    self._outbox.put(Event(run_id, str(frame.get("type")), line), wait=True)
+                    self._outbox.put(Parcel(run_id, "aitp", line.encode()), wait=True)
         except READ_ERRORS as error:
             log.warning("Lost a run's event stream (%s)", error)
             return False

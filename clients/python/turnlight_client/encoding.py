@@ -8,11 +8,16 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+SPANS = "otlp.spans"
 
-class Event(NamedTuple):
+
+class Parcel(NamedTuple):
+    """What waits to be posted: one event as a line of JSON, or some of a run's spans as an OTLP request."""
+
     run_id: str
     type: str
-    line: str
+    body: bytes
+    events: int = 1
 
 
 class _Ids:
@@ -65,7 +70,7 @@ def _encodable(value: object) -> object:
     return value
 
 
-def encode(run_id: str, kind: str, fields: Mapping[str, object]) -> Event:
+def encode(run_id: str, kind: str, fields: Mapping[str, object]) -> Parcel:
     """Encode now, on the caller's thread, since the application may change its objects afterwards."""
     event = {"id": _ids.next(), "ts": time.time()} | {key: value for key, value in fields.items() if value is not None}
     event["run_id"], event["type"] = run_id, kind
@@ -73,4 +78,4 @@ def encode(run_id: str, kind: str, fields: Mapping[str, object]) -> Event:
         line = _to_json(event)
     except Exception:
         line = _to_json({str(key): _encodable(value) for key, value in event.items()})
-    return Event(run_id, kind, line)
+    return Parcel(run_id, kind, line.encode())

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from multiprocessing.util import Finalize
 
 from .delivery import Delivery
-from .encoding import Event, encode
+from .encoding import Parcel, encode
 from .endpoint import Endpoint
 
 log = logging.getLogger("turnlight")
@@ -28,9 +28,9 @@ MAX_RUNS_WITH_DROPS = 10_000
 UNCOUNTED = frozenset({"heartbeat", "client.dropped"})
 
 
-def at_process_exit(callback: Callable[[], object]) -> None:
+def at_process_exit(callback: Callable[[], object], priority: int = 0) -> None:
     """Unlike atexit, this also runs in multiprocessing children, which is where LiveKit runs its jobs."""
-    Finalize(None, callback, exitpriority=0)
+    Finalize(None, callback, exitpriority=priority)
 
 
 class Outbox:
@@ -47,22 +47,22 @@ class Outbox:
         self._progress = threading.Condition(self._lock)
         self._work = threading.Event()
         self._hurry = threading.Event()
-        self._events: deque[Event] = deque()
+        self._parcels: deque[Parcel] = deque()
         self._bytes = self._queued = self._settled = 0
         self._dropped: Counter[str] = Counter()
         self._beats: set[weakref.WeakMethod[Callable[[], None]]] = set()
         self._started = False
 
-    def put(self, event: Event, *, wait: bool = False) -> None:
-        size = len(event.line)
-        limit = self._max_bytes * LIFECYCLE_HEADROOM if event.type.startswith("run.") else self._max_bytes
+    def put(self, parcel: Parcel, *, wait: bool = False) -> None:
+        size = len(parcel.body)
+        limit = self._max_bytes * LIFECYCLE_HEADROOM if parcel.type.startswith("run.") else self._max_bytes
         with self._lock:
             if wait:
                 self._progress.wait_for(lambda: not self._bytes or self._bytes + size <= limit)
             if wait or self._bytes + size <= limit:
-                self._append(event)
+                self._append(parcel)
             else:
-                self._count_drop(event)
+                self._count_drop(parcel)
             if not self._started:
                 self._start()
             if not self._work.is_set():
@@ -85,15 +85,15 @@ class Outbox:
         with self._lock:
             self._beats.discard(weakref.WeakMethod(beat))
 
-    def _append(self, event: Event) -> None:
-        self._events.append(event)
-        self._bytes += len(event.line)
+    def _append(self, parcel: Parcel) -> None:
+        self._parcels.append(parcel)
+        self._bytes += len(parcel.body)
         self._queued += 1
 
-    def _count_drop(self, event: Event) -> None:
-        has_room = event.run_id in self._dropped or len(self._dropped) < MAX_RUNS_WITH_DROPS
-        if has_room and event.type not in UNCOUNTED:
-            self._dropped[event.run_id] += 1
+    def _count_drop(self, parcel: Parcel) -> None:
+        has_room = parcel.run_id in self._dropped or len(self._dropped) < MAX_RUNS_WITH_DROPS
+        if has_room and parcel.type not in UNCOUNTED:
+            self._dropped[parcel.run_id] += parcel.events
 
     def _queue_drop_reports(self) -> None:
         dropped, self._dropped = self._dropped, Counter()
@@ -113,7 +113,7 @@ class Outbox:
 
     def _flush_at_exit(self) -> None:
         if not self.flush(EXIT_SECONDS):
-            log.warning("Exiting with %d events not sent to Turnlight", self._queued - self._settled)
+            log.warning("Exiting with %d bytes of events not sent to Turnlight", self._bytes)
 
     def _pause(self, seconds: float) -> None:
         if self._hurry.wait(seconds):
@@ -123,7 +123,7 @@ class Outbox:
         delivery = Delivery(self._endpoint, self._pause)
         next_beat = time.monotonic() + HEARTBEAT_SECONDS
         while True:
-            if not self._events:
+            if not self._parcels:
                 self._work.wait(max(0, next_beat - time.monotonic()))
                 self._pause(LINGER_SECONDS)
             if time.monotonic() >= next_beat:
@@ -140,27 +140,27 @@ class Outbox:
             if beat := reference():
                 beat()
 
-    def _take_batch(self) -> list[Event]:
-        batch: list[Event] = []
+    def _take_batch(self) -> list[Parcel]:
+        batch: list[Parcel] = []
         size = 0
         with self._lock:
             self._queue_drop_reports()
             self._work.clear()
-            while self._events and size < BATCH_BYTES:
-                batch.append(self._events.popleft())
-                size += len(batch[-1].line)
+            while self._parcels and size < BATCH_BYTES:
+                batch.append(self._parcels.popleft())
+                size += len(batch[-1].body)
         return batch
 
-    def _send(self, delivery: Delivery, batch: list[Event]) -> None:
+    def _send(self, delivery: Delivery, batch: list[Parcel]) -> None:
         try:
             refused = delivery.send(batch)
         except Exception as error:  # Whatever answered, this thread must outlive it.
             log.warning("Could not send events to Turnlight (%s)", type(error).__name__)
             refused = batch
-        size = sum(len(event.line) for event in batch)
+        size = sum(len(parcel.body) for parcel in batch)
         with self._lock:
-            for event in refused:
-                self._count_drop(event)
+            for parcel in refused:
+                self._count_drop(parcel)
             self._queue_drop_reports()
             self._bytes -= size
             self._settled += len(batch)

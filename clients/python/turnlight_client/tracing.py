@@ -6,29 +6,31 @@ application's own exporters see nothing new, and its other spans never come here
 
 import functools
 import logging
+import os
 import random
 import threading
 import weakref
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 from opentelemetry.trace import SpanContext, StatusCode, TraceFlags
 
 from .client import Labels
-from .endpoint import Endpoint
-from .outbox import at_process_exit
+from .encoding import SPANS, Parcel
+from .outbox import Outbox, at_process_exit
 from .run import Run, State
 
 log = logging.getLogger("turnlight")
 
+RUN_ID = "gen_ai.conversation.id"
 BATCH_DELAY_MS = 500
 MAX_QUEUED_SPANS = 8192
 RESOURCE_NAMES = {
@@ -101,14 +103,14 @@ class Call:
     def export(self, span: ReadableSpan, span_id: int) -> None:
         if span.status.status_code is StatusCode.ERROR:
             self._span_errors.append(span.status.description or "")
-        if not self.run.client.endpoint:
+        if not self.run.client.outbox:
             return
         copy = ReadableSpan(
             name=span.name,
             context=self._context(span_id),
             parent=self._context(span.parent.span_id) if span.parent and span_id != self.root_id else None,
             resource=span.resource.merge(self._resource),
-            attributes={**(span.attributes or {}), "gen_ai.conversation.id": self.run.id},
+            attributes={**(span.attributes or {}), RUN_ID: self.run.id},
             events=span.events,
             links=span.links,
             kind=span.kind,
@@ -117,7 +119,7 @@ class Call:
             end_time=span.end_time,
             instrumentation_scope=span.instrumentation_scope,
         )
-        _exporter(self.run.client.endpoint).on_end(copy)
+        _batcher(self.run.client.outbox, os.getpid()).on_end(copy)
 
     def _context(self, span_id: int) -> SpanContext:
         return SpanContext(self._trace_id, span_id, is_remote=False, trace_flags=TraceFlags(TraceFlags.SAMPLED))
@@ -144,13 +146,32 @@ class _CallSpans(SpanProcessor):
             call.export(span, span.context.span_id)
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
-        endpoints = {call.run.client.endpoint for call in list(self._calls.values())}
-        return all(_exporter(endpoint).force_flush(timeout_millis) for endpoint in endpoints if endpoint)
+        outboxes = {call.run.client.outbox for call in list(self._calls.values())}
+        return all(
+            _batcher(outbox, os.getpid()).force_flush(timeout_millis) and outbox.flush(timeout_millis / 1000)
+            for outbox in outboxes
+            if outbox
+        )
+
+
+class _OutboxExporter(SpanExporter):
+    """The stock exporter gives up after 10 s and tells nobody. The outbox keeps trying, and reports what it drops."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+
+    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
+        by_run: defaultdict[str, list[ReadableSpan]] = defaultdict(list)
+        for span in spans:
+            by_run[str((span.attributes or {})[RUN_ID])].append(span)
+        for run_id, own in by_run.items():
+            self._outbox.put(Parcel(run_id, SPANS, encode_spans(own).SerializeToString(), len(own)))
+        return SpanExportResult.SUCCESS
 
 
 @functools.cache
-def _exporter(endpoint: Endpoint) -> BatchSpanProcessor:
-    exporter = OTLPSpanExporter(endpoint=f"{endpoint.url}/v1/traces", headers=endpoint.headers)
-    processor = BatchSpanProcessor(exporter, max_queue_size=MAX_QUEUED_SPANS, schedule_delay_millis=BATCH_DELAY_MS)
-    at_process_exit(processor.shutdown)
-    return processor
+def _batcher(outbox: Outbox, pid: int) -> BatchSpanProcessor:
+    """One for each process, since a child inherits no exit hook."""
+    batcher = BatchSpanProcessor(_OutboxExporter(outbox), MAX_QUEUED_SPANS, schedule_delay_millis=BATCH_DELAY_MS)
+    at_process_exit(batcher.shutdown, priority=1)  # Ahead of the outbox's own flush.
+    return batcher

@@ -6,7 +6,7 @@ defmodule Turnlight.Sender do
   require Logger
   alias Turnlight.{Buffer, HTTP}
 
-  # The package also compiles, for its tests, where the library is not installed.
+  # Parlora brings the library. Not declaring it lets this package build without Hex.
   @compile {:no_warn_undefined, :telemetry}
 
   @calls __MODULE__.Calls
@@ -55,6 +55,8 @@ defmodule Turnlight.Sender do
     if Code.ensure_loaded?(:telemetry) do
       :telemetry.detach(Turnlight)
       :telemetry.attach_many(Turnlight, Turnlight.events(options), &Turnlight.handle_event/4, nil)
+    else
+      Logger.warning("Turnlight has nothing to forward: :telemetry is not installed")
     end
 
     Process.send_after(self(), :send, @batch_ms)

@@ -1,0 +1,90 @@
+"""Each page's snippet, in the real framework, against the real server. Two calls run at once in each process."""
+
+import json
+
+import pytest
+
+from tests.clients.drivers import script
+from tests.clients.support import DRIVERS, execute, snippet
+
+pytestmark = pytest.mark.frameworks
+
+# No wait can be shorter than the stand-ins' own delays. A busy machine only makes it longer.
+SHORTEST_WAIT_MS = (script.STT_SECONDS + script.LLM_SECONDS + script.TTS_SECONDS) * 1000
+SHORTEST_TOOL_WAIT_MS = SHORTEST_WAIT_MS + (script.TOOL_SECONDS + script.LLM_SECONDS) * 1000
+
+
+@pytest.fixture
+def drive(frameworks, site, receiver):
+    """The receiver stands in front of the server, to see the heartbeats that are not stored."""
+    receiver.upstream = site.url
+
+    def drive(name, *options):
+        command = [frameworks / name / "bin/python", DRIVERS / f"{name}_calls.py", *options]
+        done = execute(command, receiver.url, site.key, SNIPPET=snippet(name))
+        report = json.loads(done.stdout.splitlines()[-1])
+        for run_id in report["runs"].values():
+            site.run(run_id)
+        assert {run["run_id"] for run in site.get("/runs")["runs"]} == set(report["runs"].values())
+        return report
+
+    return drive
+
+
+def check_call(site, run_id, conversation, model_requests):
+    run, turns = site.run(run_id), site.get(f"/runs/{run_id}/turns")["turns"]
+    failures = sum(bool(turn.fails) for turn in conversation)
+    assert (run["status"], run["agent"], run["version"]) == ("success", "front-desk", "1.0")
+    assert (run["error_count"], run["unanswered_count"]) == (failures, failures)
+    assert run["tokens_in"] == model_requests * script.TOKENS_IN
+    assert run["tokens_out"] == model_requests * script.TOKENS_OUT
+    assert [turn["user"] for turn in turns] == [turn.user for turn in conversation]
+    for turn, scripted in zip(turns, conversation, strict=True):
+        assert turn["unanswered"] == bool(scripted.fails)
+        assert len(turn["tools"]) == scripted.tool
+        if scripted.fails:
+            assert turn["wait_ms"] is None
+        else:
+            assert turn["agent"] == scripted.agent
+            assert turn["wait_ms"] >= (SHORTEST_TOOL_WAIT_MS if scripted.tool else SHORTEST_WAIT_MS)
+
+
+def states(receiver, run_id):
+    return " ".join(beat.get("state", "") for beat in receiver.of_type("heartbeat") if beat["run_id"] == run_id)
+
+
+@pytest.mark.parametrize("options", [[], ["--own-tracing"]], ids=["alone", "beside the application's tracing"])
+@pytest.mark.parametrize(
+    ("name", "root", "failures", "model_requests"),
+    [("livekit", "agent_session", ["LLM"], 3), ("pipecat", "conversation", ["LLM", "TTS"], 4)],
+)
+def test_attached_spans_give_each_call_its_turns_and_states(
+    drive, site, receiver, name, root, failures, model_requests, options
+):
+    report = drive(name, *options)
+
+    for topic, run_id in report["runs"].items():
+        check_call(site, run_id, script.conversation(topic, failures), model_requests)
+        assert site.run(run_id)["source"] == name
+        assert "thinking tool thinking speaking listening" in states(receiver, run_id)
+    assert receiver.events[0]["type"] == "run.started"
+    if options:
+        assert report["own_spans"].count(root) == 2
+        assert len(report["own_spans"]) > len(receiver.spans)
+
+
+def test_a_videosdk_cascade_gives_each_call_its_turns_and_history(drive, site, receiver):
+    for topic, run_id in drive("videosdk")["runs"].items():
+        # VideoSDK does not report the request that follows a tool call.
+        check_call(site, run_id, script.conversation(topic, ["LLM"]), model_requests=2)
+        events = site.run(run_id)["events"]
+        assert [event["hook_type"] for event in events if event["type"] == "recording_started"] == ["participant"]
+        assert {event["model"] for event in events if event["type"] == "metrics.llm"} == {"stand-in"}
+        assert ["The caller left."] in [event.get("content") for event in events]
+        assert "thinking speaking listening" in states(receiver, run_id)
+
+
+def test_a_videosdk_realtime_model_gives_each_call_its_turns(drive, site):
+    for topic, run_id in drive("videosdk", "--realtime")["runs"].items():
+        conversation = [script.Turn(turn.user, turn.agent) for turn in script.conversation(topic, [])]
+        check_call(site, run_id, conversation, model_requests=2)
