@@ -5,7 +5,14 @@ from pathlib import Path
 import pytest
 from turnlight_client import Turnlight
 
-from tests.clients.support import Receiver, serving
+from tests.clients.support import Receiver, Site, serving
+
+
+@pytest.fixture
+def site(server):
+    site = Site(server)
+    yield site
+    site.api.close()
 
 
 @pytest.fixture

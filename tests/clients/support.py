@@ -7,13 +7,14 @@ import re
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.server import eventually
 
 ROOT = Path(__file__).parents[2]
 DRIVERS = Path(__file__).parent / "drivers"
@@ -42,12 +43,25 @@ def execute(command, url, key="key", **variables):
     return done
 
 
-def eventually(probe, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (found := probe()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found
+class Site:
+    """A new tenant on the real server."""
+
+    def __init__(self, server):
+        self.url = server.url
+        self.tenant = server.new_tenant()
+        self.key = self.tenant.keys["ingest"]
+        self.api = httpx.Client(base_url=self.url, headers=self.tenant.headers("admin"), timeout=30, trust_env=False)
+
+    def get(self, path):
+        return self.api.get(path).raise_for_status().json()
+
+    def run(self, run_id, condition=lambda run: run["status"] != "running"):
+        eventually(lambda: any(run["run_id"] == run_id and condition(run) for run in self.get("/runs")["runs"]))
+        return self.get(f"/runs/{run_id}")
+
+    def only_run(self):
+        [run] = eventually(lambda: self.get("/runs")["runs"])
+        return self.run(run["run_id"])
 
 
 class Handler(BaseHTTPRequestHandler):

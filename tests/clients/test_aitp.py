@@ -8,7 +8,8 @@ from http.server import ThreadingHTTPServer
 import pytest
 from turnlight_client.aitp import Follower, Progress
 
-from tests.clients.support import SAMPLES, Handler, environment, eventually, execute, serving, snippet
+from tests.clients.support import SAMPLES, Handler, environment, execute, serving, snippet
+from tests.server import eventually
 
 EVENTS = [json.loads(line) for line in (SAMPLES / "aitp/run.jsonl").read_text().splitlines()]
 RUN_ID = EVENTS[0]["run_id"]

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from turnlight_client import Turnlight, delivery, outbox
 
-from tests.clients.support import eventually, execute
+from tests.clients.support import execute
+from tests.server import eventually
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="import-not-found"
 
+import asyncio
 import functools
 from typing import Any, Unpack
 
@@ -28,6 +29,9 @@ def attach(
         with call.starting(_provider()):
             try:
                 return await start(*args, **kwargs)
+            except asyncio.CancelledError:
+                run.cancel()
+                raise
             except Exception as error:
                 run.fail(error)
                 raise

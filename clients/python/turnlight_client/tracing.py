@@ -50,8 +50,9 @@ class Call:
 
     def __init__(self, run: Run, root_name: str, labels: Labels) -> None:
         self.run = run
-        self.root_name = root_name
-        self.root_id: int | None = None
+        self._root_name = root_name
+        self._root_id: int | None = None
+        self._awaits_root = False
         self._trace_id = 0
         self._resource = Resource(
             {RESOURCE_NAMES[name]: str(value) for name, value in labels.items() if value and name in RESOURCE_NAMES}
@@ -67,12 +68,13 @@ class Call:
             if isinstance(provider, TracerProvider) and provider not in _watched_providers:
                 _watched_providers.add(provider)
                 provider.add_span_processor(_CallSpans())
-        self.root_id = None
+        self._awaits_root = True
         token = _starting.set(self)
         try:
             yield
         finally:
             _starting.reset(token)
+            self._awaits_root = False  # Tasks begun in the block keep their copy of the variable.
 
     def show(self, state: State | None = None) -> None:
         self._state = state or self._state
@@ -87,18 +89,21 @@ class Call:
         return False
 
     def finish(self) -> None:
-        if self.root_id is not None:
+        if self._root_id is not None:
             # The server judges the outcome from the spans, which an end event from here would overrule.
             self.run.release()
         else:
             log.warning("The tracer provider recorded no spans for a call, so Turnlight has no turns for it")
             self.run.complete()
 
-    def take_root(self, context: SpanContext) -> None:
+    def take_as_root(self, name: str, context: SpanContext) -> bool:
+        if not self._awaits_root or name != self._root_name:
+            return False
         # Calls under one application span share its trace id, but the server takes a trace for one run.
         self._trace_id = random.getrandbits(128) if context.trace_id in _recent_trace_ids else context.trace_id
         _recent_trace_ids.append(context.trace_id)
-        self.root_id = context.span_id
+        self._root_id, self._awaits_root = context.span_id, False
+        return True
 
     def export(self, span: ReadableSpan, span_id: int) -> None:
         if span.status.status_code is StatusCode.ERROR:
@@ -108,7 +113,7 @@ class Call:
         copy = ReadableSpan(
             name=span.name,
             context=self._context(span_id),
-            parent=self._context(span.parent.span_id) if span.parent and span_id != self.root_id else None,
+            parent=self._context(span.parent.span_id) if span.parent and span_id != self._root_id else None,
             resource=span.resource.merge(self._resource),
             attributes={**(span.attributes or {}), RUN_ID: self.run.id},
             events=span.events,
@@ -134,9 +139,7 @@ class _CallSpans(SpanProcessor):
         if not span.context:
             return
         call = _starting.get()
-        if call and call.root_id is None and span.name == call.root_name:
-            call.take_root(span.context)
-        else:
+        if not (call and call.take_as_root(span.name, span.context)):
             call = self._calls.get(span.parent.span_id) if span.parent else None
         if call:
             self._calls[span.context.span_id] = call

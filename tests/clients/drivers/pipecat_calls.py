@@ -1,4 +1,6 @@
 import asyncio
+import functools
+import sys
 
 import script
 from openai.types.chat import ChatCompletionChunk
@@ -89,7 +91,8 @@ async def call(topic):
         LLMContext(), user_params=LLMUserAggregatorParams(user_turn_strategies=strategies)
     )
     pipeline = Pipeline([ears, memory.user(), brain, voice, earpiece, memory.assistant()])
-    names = await script.run_snippet(PipelineWorker=PipelineWorker, pipeline=pipeline)
+    make_worker = functools.partial(PipelineWorker, enable_tracing="--own-tracing" in sys.argv)
+    names = await script.run_snippet(PipelineWorker=make_worker, pipeline=pipeline)
     worker = names["worker"]
 
     settled = asyncio.Queue()
