@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 
 from config import __version__, environment
 from config.launcher import commands, embedded
@@ -83,7 +84,7 @@ def _run_command(name: str, arguments: list[str]) -> None:
 
 
 def _needs_services(name: str, arguments: list[str]) -> bool:
-    options = {argument.partition("=")[0] for argument in arguments}
+    options = {argument.partition("=")[0] for argument in takewhile("--".__ne__, arguments)}
     return not (name in NEED_NO_SERVICES or options & {"-h", "--help"} or (name == "trace" and "--file" in options))
 
 
@@ -97,6 +98,6 @@ def _overview() -> str:
     lines = "\n".join(f"  {name:<12}{summary}" for name, summary in summaries.items())
     return (
         f"Usage: turnlight COMMAND [--help]\n\n{lines}\n\n"
-        "Django's commands, such as dbshell, check and migrate, work too.\n"
+        "Django's commands, such as check and migrate, work too.\n"
         f"Data is kept in {environment.data_dir()} (TURNLIGHT_DATA_DIR)."
     )

@@ -25,7 +25,7 @@ RESTART_SECONDS = 2
 MOST_DRAINS_BY_DEFAULT = 3
 
 
-class Stop(BaseException):
+class Stop(KeyboardInterrupt):
     """A signal asked this process to end."""
 
 

@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from config.backups.load import load
+from config.launcher.commands import sole_server
+
+
+class Command(BaseCommand):
+    help = "Load a backup into a new data folder or an empty database."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        with sole_server("Stop it before restoring."):
+            try:
+                load(file)
+            except OSError as error:
+                raise CommandError(f"Cannot restore {file}: {error.strerror}.") from None
+        self.stdout.write(f"Restored {file}. Start it with `turnlight serve`.")
