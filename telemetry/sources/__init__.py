@@ -4,14 +4,14 @@ A source is a module with a `NAME`, `claims(fields)` and `read(fields)`, listed 
 reads it, and reports only what that one event says.
 """
 
-from telemetry.sources import aitp, otel, own, pipecat
+from telemetry.sources import aitp, livekit, otel, own, parlora, pipecat, videosdk, videosdk_hooks
 from telemetry.sources.facts import Family, Fields, Reading
 from telemetry.sources.repeats import drop_repeats
 
 __all__ = ["FAMILIES", "NAMES", "drop_repeats", "read"]
 
-SPAN_SOURCES = (pipecat, otel)
-EVENT_SOURCES = (aitp, own)
+SPAN_SOURCES = (pipecat, livekit, videosdk, otel)
+EVENT_SOURCES = (parlora, aitp, videosdk_hooks, own)
 
 NAMES: tuple[str, ...] = tuple(sorted({source.NAME for source in (*SPAN_SOURCES, *EVENT_SOURCES)}))
 FAMILIES: tuple[Family, ...] = tuple(

@@ -17,10 +17,10 @@ from telemetry.sources.facts import (
     Usage,
 )
 from telemetry.sources.messages import role_of, text_of, tool_asked
-from telemetry.sources.spans import speech_usage, with_cache_counted
+from telemetry.sources.spans import named_usage, speech_usage
 from telemetry.sources.values import (
     amount,
-    category,
+    error_source,
     count,
     error_text,
     first,
@@ -45,7 +45,6 @@ ENDINGS: dict[str, Literal["success", "failed", "cancelled"]] = {
     "run.cancelled": "cancelled",
 }
 STATES = ("listening", "thinking", "tool", "speaking", "hold")
-ERROR_SOURCES = {"turn-d": "eou"}
 
 
 def claims(fields: Fields) -> bool:
@@ -147,7 +146,7 @@ def _llm(fields: Fields, reading: Reading) -> None:
     ttft, duration = amount(fields.get("llm_ttft")), amount(fields.get("llm_duration"))
     facts = _component(fields, reading, "llm", ttft if duration is None else duration)
     facts.stages, facts.measures = stage("llm_ttft", ttft), measure("llm_duration", duration)
-    facts.usage = _tokens(fields, "prompt_tokens", "completion_tokens", "prompt_cached_tokens")
+    facts.usage = named_usage(fields, "prompt_tokens", "completion_tokens", "prompt_cached_tokens")
 
 
 def _tts(fields: Fields, reading: Reading) -> None:
@@ -162,18 +161,13 @@ def _realtime(fields: Fields, reading: Reading) -> None:
     ttfb = amount(fields.get("realtime_ttfb"))
     facts = _component(fields, reading, "realtime", ttfb)
     facts.stages = stage("realtime_ttfb", ttfb)
-    if usage := _tokens(fields, "realtime_input_tokens", "realtime_output_tokens", "realtime_input_cached_tokens"):
+    if usage := named_usage(fields, "realtime_input_tokens", "realtime_output_tokens", "realtime_input_cached_tokens"):
         usage.audio_in = count(fields.get("realtime_input_audio_tokens"))
         usage.audio_out = count(fields.get("realtime_output_audio_tokens"))
         usage.audio_cached = count(fields.get("realtime_cached_audio_tokens"))
         facts.usage = usage
     if ttfb is not None:
         facts.moment = Moment(audible=True)
-
-
-def _tokens(fields: Fields, sent: str, received: str, cached: str) -> Usage | None:
-    usage = Usage(count(fields.get(sent)), count(fields.get(received)), count(fields.get(cached)))
-    return None if usage.tokens_in is None and usage.tokens_out is None else with_cache_counted(usage)
 
 
 def _wait(fields: Fields, reading: Reading) -> None:
@@ -192,8 +186,7 @@ def _tool(fields: Fields, reading: Reading) -> None:
 
 
 def _error(fields: Fields, reading: Reading) -> None:
-    source = (category(fields.get("source")) or "agent").lower()
-    reading.facts.error = ERROR_SOURCES.get(source, source)
+    reading.facts.error = error_source(fields.get("source"))
     reading.error_text = error_text(first(fields, ("error", "message", "text")))
 
 

@@ -1,9 +1,9 @@
 """Pipecat's spans. Its durations are in seconds."""
 
-from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply
+from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply, Usage
 from telemetry.sources.messages import last_from_caller, tools_asked
 from telemetry.sources.spans import Timed, read_model, read_span, speech_usage, token_usage
-from telemetry.sources.values import amount, is_true, measure, stage, text
+from telemetry.sources.values import amount, first, is_true, measure, name, said, stage
 
 NAME = "pipecat"
 # A turn span ends just after the next utterance has begun, so its figures are placed this long before its end.
@@ -39,8 +39,10 @@ def _turn(span: Timed) -> None:
 
 
 def _stt(span: Timed, ttfb_ms: float | None) -> None:
-    words = text(span.attributes.get("transcript"))
-    if not words or span.attributes.get("is_final") is False:
+    """`is_final` says only that the provider confirmed the end, which many never do."""
+    if (seconds := amount(span.attributes.get("metrics.audio_seconds"))) is not None:
+        span.facts.usage = Usage(audio_seconds=seconds)
+    if not (words := said(span.attributes.get("transcript"))):
         return
     speech_end = span.end - ttfb_ms / 1000 if span.end and ttfb_ms is not None else None
     span.reading.user_text = words
@@ -52,7 +54,7 @@ def _llm(span: Timed, ttfb_ms: float | None) -> None:
     reading, facts, attributes = span.reading, span.facts, span.attributes
     facts.usage = token_usage(attributes)
     facts.stages = stage("llm_ttft", ttfb_ms, span.start)
-    reading.agent_text, reading.repeats = text(attributes.get("output")), True
+    reading.agent_text, reading.repeats = said(attributes.get("output")), True
     moment = Moment(reply=Reply.DRAFTED if reading.agent_text else Reply.NONE)
     # A tool has no span, and shows only in the prompts that follow it.
     if type(history := attributes.get("input")) is list:
@@ -71,8 +73,37 @@ def _tts(span: Timed, ttfb_ms: float | None) -> None:
     span.facts.stages = stage("tts_ttfb", ttfb_ms, span.start)
     # Synthesis that failed quietly leaves only an interrupted span with no first byte.
     if not span.facts.error and (ttfb_ms is not None or not is_true(attributes.get("tts.interrupted"))):
-        span.reading.agent_text = text(attributes.get("text"))
+        span.reading.agent_text = said(attributes.get("text"))
         span.facts.moment = Moment(reply=Reply.GIVEN if span.reading.agent_text else Reply.NONE, audible=True)
 
 
-SERVICES = {"stt": _stt, "llm": _llm, "tts": _tts}
+def _realtime_response(span: Timed, ttfb_ms: float | None) -> None:
+    attributes, facts = span.attributes, span.facts
+    span.reading.agent_text = said(attributes.get("output"))
+    facts.usage = token_usage(attributes)
+    facts.moment = Moment(reply=Reply.GIVEN if span.reading.agent_text else Reply.NONE, tools=_realtime_tools(span))
+    if span.reading.agent_text:
+        facts.stages = stage("realtime_ttfb", ttfb_ms)
+
+
+def _realtime_tool_call(span: Timed, ttfb_ms: float | None) -> None:
+    span.facts.moment = Moment(tools=_realtime_tools(span))
+
+
+def _realtime_request(span: Timed, ttfb_ms: float | None) -> None:
+    span.reading.repeats = True
+
+
+def _realtime_tools(span: Timed) -> tuple[str, ...]:
+    names = name(first(span.attributes, ("function_calls.all_names", "tool.all_function_names")))
+    return tuple(names.split(",")) if names else ()
+
+
+SERVICES = {
+    "stt": _stt,
+    "llm": _llm,
+    "tts": _tts,
+    "llm_request": _realtime_request,
+    "llm_response": _realtime_response,
+    "llm_tool_call": _realtime_tool_call,
+}

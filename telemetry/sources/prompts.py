@@ -2,11 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import msgspec
-
 from telemetry.sources.facts import Fields
 from telemetry.sources.messages import EVENT_ROLES, role_of
-from telemetry.sources.values import first, mapping, sequence, text
+from telemetry.sources.values import first, mapping, said, sequence, text
 
 PROMPT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt")
 REPLY_KEYS = ("gen_ai.output.messages", "gen_ai.completion")
@@ -26,7 +24,7 @@ def span_exchange(fields: Fields, attributes: Fields, enclosing: bool = False) -
     replies = _messages(attributes, REPLY_KEYS, FLAT_REPLIES, "assistant")
     in_events = [
         event_exchange(event.get("name"), mapping(event.get("attributes")))
-        for event in map(mapping, sequence(fields.get("events")))
+        for event in map(mapping, said, sequence(fields.get("events")))
     ]
     prompt = prompt or [message for exchange in in_events for message in exchange.prompt]
     replies = replies or [message for exchange in in_events for message in exchange.replies]
@@ -85,9 +83,8 @@ def _messages(attributes: Fields, keys: tuple[str, ...], prefixes: tuple[str, ..
 
 
 def _as_content(content: Any) -> Any:
-    """A reply that is itself JSON was parsed along with every other string."""
     is_parts = type(content) is list and all("type" in mapping(part) for part in content)
-    return msgspec.json.encode(content).decode() if type(content) in (dict, list) and not is_parts else content
+    return content if is_parts else said(content)
 
 
 def _listed(value: Any, role: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Every model call carries the whole history again. This keeps one copy, so that a run's storage grows in step with it."""
+"""Every model call carries the whole history again. This keeps one copy, so that storage grows linearly."""
 
 from collections.abc import Callable
 from hashlib import blake2b

@@ -132,10 +132,15 @@ def token_usage(attributes: Fields) -> Usage | None:
     if not ANY_PART_KEY.isdisjoint(attributes):
         for part, keys in PART_KEYS.items():
             setattr(usage, part, count(first(attributes, keys)))
-    return with_cache_counted(usage)
+    return _with_cache_counted(usage)
 
 
-def with_cache_counted(usage: Usage) -> Usage:
+def named_usage(fields: Fields, sent: str, received: str, cached: str) -> Usage | None:
+    usage = Usage(count(fields.get(sent)), count(fields.get(received)), count(fields.get(cached)))
+    return None if usage.tokens_in is None and usage.tokens_out is None else _with_cache_counted(usage)
+
+
+def _with_cache_counted(usage: Usage) -> Usage:
     """Anthropic's API leaves cached tokens out of its input count, and some senders copy that."""
     cache = (usage.cached or 0) + (usage.cache_write or 0)
     if usage.tokens_in is not None and cache > usage.tokens_in:

@@ -1,5 +1,6 @@
 """A sender's values, as facts may hold them. Anything unusable is None, never zero."""
 
+import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -32,6 +33,13 @@ def first(fields: Fields, keys: Iterable[str]) -> Any:
 
 def text(value: Any) -> str | None:
     return value if type(value) is str and value and not value.isspace() else None
+
+
+def said(value: Any) -> str | None:
+    """Words from a span's attribute. A reply that is itself JSON was parsed along with every other string."""
+    if type(value) is str:
+        return value if value and not value.isspace() else None
+    return json.dumps(value, ensure_ascii=False) if value and type(value) in (dict, list) else None
 
 
 def name(value: Any) -> str | None:
@@ -107,6 +115,11 @@ def error_text(value: Any) -> str | None:
     if type(value) is dict:
         value = first(value, ("message", "error", "detail", "type")) or value
     return str(value) if value and value is not True else None
+
+
+def error_source(value: Any) -> str:
+    source = (category(value) or "agent").lower()
+    return "eou" if source == "turn-d" else source
 
 
 def stage(stage_name: Any, ms: float | None, start: float | None = None) -> tuple[Stage, ...]:

@@ -1,0 +1,31 @@
+"""An event from the API, read again."""
+
+from typing import Any
+
+import msgspec
+
+from telemetry import sources
+from telemetry.sources.facts import Facts, Fields, Label, Lifecycle, Moment, Reading, Span, Stage, Usage
+
+WITHOUT_CONTENT = frozenset({"seq", "type", "ts", "facts"})
+PARTS = {"span": Span, "moment": Moment, "usage": Usage, "lifecycle": Lifecycle, "stages": Stage, "labels": Label}
+
+
+def reading_of(event: Fields) -> Reading:
+    if type(facts := event.get("facts")) is dict and WITHOUT_CONTENT.issuperset(event):
+        try:
+            return Reading(_revived(facts))
+        except (TypeError, msgspec.ValidationError):
+            pass  # A sender's own field of that name.
+    return sources.read(event)
+
+
+def _revived(fields: Fields) -> Facts:
+    parts = {key: _part(PARTS[key], value) if key in PARTS else value for key, value in fields.items()}
+    return msgspec.convert(msgspec.to_builtins(Facts(**parts)), Facts)
+
+
+def _part(kind: type, value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_part(kind, item) for item in value]
+    return kind(**value) if type(value) is dict else value

@@ -1,0 +1,118 @@
+"""VideoSDK's spans, whose values are all strings and whose durations are in milliseconds.
+
+Its `metrics.*` hooks are our own events, and those that mark a turn are in `videosdk_hooks`.
+"""
+
+from typing import Any
+
+from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply
+from telemetry.sources.spans import Timed, named_usage, read_span, speech_usage
+from telemetry.sources.values import amount, error_source, identifier, labels, mapping, measure, name, said, stage
+
+NAME = "videosdk"
+SERVICE_NAME = "videosdk-otel-telemetry-agents"
+# One failure marks up to three spans, and always the one with this ending.
+ERROR_SUFFIX = " Error span"
+TOOL_PREFIX = "Invoked Tool: "
+
+
+def claims(fields: Fields) -> bool:
+    return mapping(fields.get("resource")).get("service.name") == SERVICE_NAME
+
+
+def read(fields: Fields) -> Reading:
+    span = read_span(fields, NAME)
+    reading, facts = span.reading, span.facts
+    facts.account, facts.error, reading.error_text = "second", None, None
+    facts.labels = tuple(label for label in facts.labels if label.value != SERVICE_NAME)
+    facts.model, facts.provider = name(_value(span, "model_name")), name(_value(span, "provider_class"))
+    if span.name.startswith("Agent Session:"):
+        reading.run_id = reading.run_id or identifier(_value(span, "sessionId"))
+        facts.labels += labels(3, agent=_value(span, "agent_name"))
+    elif span.name.endswith(ERROR_SUFFIX):
+        facts.error = error_source(span.name.removesuffix(ERROR_SUFFIX))
+        reading.error_text = said(_value(span, "error message"))
+    elif span.name.startswith(TOOL_PREFIX):
+        facts.moment = Moment(tools=(span.name.removeprefix(TOOL_PREFIX),))
+    elif reader := READERS.get(span.name.rpartition(": ")[2]):
+        reader(span)
+    else:
+        # `say()` and `reply()` make a trace of their own, with no session id.
+        facts.aside = facts.lifecycle is not None or span.name.startswith(("Agent Say", "Agent Reply"))
+    return reading
+
+
+def _value(span: Timed, key: str) -> Any:
+    value = span.attributes.get(key)
+    return None if value in ("None", "N/A") else value
+
+
+def _user_speech(span: Timed) -> None:
+    span.reading.user_text = said(_value(span, "Transcript"))
+    # With no duration the end of speech was missed, and the span ends with its turn.
+    speech_end = None if amount(_value(span, "duration_ms")) is None else span.end
+    if span.reading.user_text:
+        span.facts.moment = Moment("speech", speech_start=span.start, speech_end=speech_end)
+
+
+def _agent_speech(span: Timed) -> None:
+    span.reading.agent_text = said(_value(span, "Transcript"))
+    finished = amount(_value(span, "duration_ms")) is not None
+    span.facts.moment = Moment(
+        reply=Reply.GIVEN if span.reading.agent_text else Reply.NONE,
+        interrupted=Interruption.NONE if finished else Interruption.IF_CALLER_FOLLOWS,
+    )
+
+
+def _stt(span: Timed) -> None:
+    span.facts.stages = stage("stt", amount(_value(span, "duration_ms")), span.start)
+    # After a barge-in its start is the time of export.
+    span.reading.at = span.end or span.start
+
+
+def _eou(span: Timed) -> None:
+    span.facts.stages = stage("eou", amount(_value(span, "duration_ms")), span.start)
+
+
+def _eou_wait(span: Timed) -> None:
+    span.facts.measures = measure("eou_wait", amount(_value(span, "eou_wait_ms")))
+
+
+def _llm(span: Timed) -> None:
+    span.facts.usage = named_usage(span.attributes, "input_tokens", "output_tokens", "cached_input_tokens")
+    span.facts.measures = measure("llm_duration", amount(_value(span, "duration_ms")))
+    span.reading.agent_text = said(_value(span, "output"))
+    if span.reading.agent_text:
+        span.facts.moment = Moment(reply=Reply.DRAFTED)
+
+
+def _first_token(span: Timed) -> None:
+    span.facts.stages = stage("llm_ttft", amount(_value(span, "llm_ttft")), span.start)
+
+
+def _tts(span: Timed) -> None:
+    span.facts.usage = speech_usage(_value(span, "characters"))
+
+
+def _first_byte(span: Timed) -> None:
+    span.facts.stages = stage("tts_ttfb", span.duration_ms, span.start)
+    span.facts.moment = Moment(first_audio=span.end)
+
+
+def _first_word(span: Timed) -> None:
+    span.facts.stages = stage("realtime_ttfb", amount(_value(span, "duration_ms")), span.start)
+    span.facts.moment, span.reading.at = Moment(first_audio=span.end), span.end
+
+
+READERS = {
+    "User Input Speech": _user_speech,
+    "Agent Output Speech": _agent_speech,
+    "Speech to Text Processing": _stt,
+    "End-Of-Utterance Detection": _eou,
+    "EOU Wait": _eou_wait,
+    "LLM Processing": _llm,
+    "Time to First Token": _first_token,
+    "Text to Speech Processing": _tts,
+    "Time to First Byte": _first_byte,
+    "Time to First Word": _first_word,
+}

@@ -1,0 +1,25 @@
+"""The hooks with which a VideoSDK pipeline marks a turn."""
+
+from telemetry.sources import own, videosdk
+from telemetry.sources.facts import Fields, Moment, Reading, Reply
+from telemetry.sources.values import text
+
+NAME = videosdk.NAME
+HOOKS = ("user_turn_start", "user_turn_end", "agent_turn_start", "agent_turn_end")
+
+
+def claims(fields: Fields) -> bool:
+    kind = fields.get("type")
+    return kind in HOOKS or (kind == "llm" and "text" in fields)
+
+
+def read(fields: Fields) -> Reading:
+    reading = own.read_envelope(fields, NAME)
+    facts, words = reading.facts, text(fields.get("text"))
+    facts.account = "first"
+    if facts.type == "user_turn_start":
+        # Despite its name, it follows the turn's STT and EOU metrics, and holds the final transcript.
+        reading.user_text, facts.moment = words, Moment("message")
+    elif facts.type == "llm" and words:
+        reading.agent_text, facts.moment = words, Moment(reply=Reply.GIVEN)
+    return reading
