@@ -52,6 +52,7 @@ class Matcher:
         self.placeholder = re.compile(rf"\[(?:{names}|[a-z][\w-]{{0,39}}:[a-p]{{16}})\]")
         self._capacity = self._room = SHARED_MEMO if policy == Policy() else OWN_MEMO
         self.root = Place()
+        self.loose_text = Place(("text",))
         self.clean: set[str] = set()
         self._found: dict[str, Findings] = {}
         self._found_in_ids: dict[str, Findings] = {}
@@ -148,7 +149,7 @@ class Matcher:
         self._room -= cost
         if self._room < 0:
             self._room = self._capacity
-            for store in (self.clean, self._found, self._found_in_ids, self.root.children):
+            for store in (self.clean, self._found, self._found_in_ids, self.root.children, self.loose_text.children):
                 store.clear()
         return True
 

@@ -22,7 +22,7 @@ class Redactor:
         if text in self.matcher.clean:
             return text
         walker = Scan(self.matcher, self.placeholder)
-        findings = walker.in_string(text, self.matcher.root)
+        findings = walker.in_string(text, self.matcher.loose_text)
         return walker.rewrite(text, findings) if findings else text
 
     def scan(self, fields: dict[str, Any]) -> Scan:

@@ -46,7 +46,7 @@ class Scan(Walker):
             return super().rewrite(text, self._removed[text])
         if text in _strings(self.fields):
             return text
-        findings = [*self._carried_into(text), *self.in_string(text, self.matcher.root)]
+        findings = [*self._carried_into(text), *self.in_string(text, self.matcher.loose_text)]
         return super().rewrite(text, without_overlaps(findings))
 
     def _carried_into(self, text: str) -> Iterator[Finding]:

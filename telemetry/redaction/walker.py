@@ -4,6 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from telemetry.redaction.finding import Finding, without_overlaps
@@ -14,6 +15,7 @@ LEXEME = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*|[{}]')
 JSON_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\?.", re.DOTALL)
 JSON_OPENING = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d]|"[{\[])')
 NAMING_KEYS = ("name", "key", "field", "slot", "label")
+MOST_SIBLINGS = 30
 
 
 class Walker(ABC):
@@ -64,7 +66,7 @@ class Walker(ABC):
             child = children.get(key) or self.matcher.child(place, key)
             sort = type(value)
             if not child.is_plain:
-                new = self.value(value, self._named_by_sibling(fields, place) or child if key == "value" else child)
+                new = self.value(value, self._beside_siblings(fields, key, place))
             elif sort is str:
                 if value in clean or (child.is_well_formed and child.is_well_formed(value)):
                     continue
@@ -100,12 +102,18 @@ class Walker(ABC):
                 changed[name] = new
         return changed
 
-    def _named_by_sibling(self, fields: dict[str, Any], place: Place) -> Place | None:
-        """In `{"name": "cvv", "value": "123"}` the real key is another field's value."""
-        names = (name for key in NAMING_KEYS if isinstance(name := fields.get(key), str) and len(name) < 80)
-        named = (self.matcher.child(place, name) for name in names)
-        is_ruled = self.matcher.child(place, "value").rule
-        return None if is_ruled else next((child for child in named if child.holds or child.rule), None)
+    def _beside_siblings(self, fields: dict[str, Any], key: str, place: Place) -> Place:
+        """In `{"name": "cvv", "value": 123}` another field is the real key, and a name beside a phone is a person's."""
+        own = self.matcher.child(place, key)
+        if key == "value" and not own.rule:
+            names = (name for other in NAMING_KEYS if isinstance(name := fields.get(other), str) and len(name) < 80)
+            named = (self.matcher.child(place, name) for name in names)
+            return next((child for child in named if child.holds or child.rule), own)
+        if key == "name" and own.holds == "person" and not own.rule:
+            siblings = (self.matcher.child(place, other) for other in islice(fields, MOST_SIBLINGS))
+            if any(sibling.holds in ("phone", "email", "dob", "ssn", "card") for sibling in siblings):
+                return self.matcher.child(place, "full_name")
+        return own
 
     def _by_rule(self, value: Any, place: Place) -> Any:
         if isinstance(value, dict):
@@ -150,13 +158,12 @@ class Walker(ABC):
             else:
                 string = json.loads(f'"{lexeme[1]}"', strict=False) if "\\" in lexeme[1] else lexeme[1]
                 if lexeme[2]:
-                    named = self._named_by_sibling(objects[-1][1], objects[-1][0]) if string == "value" else None
-                    place, key = named or self.matcher.child(objects[-1][0], string), string
-                    findings = place.key_findings if self.follows_rules and not named else ()
+                    place, key = self._beside_siblings(objects[-1][1], string, objects[-1][0]), string
+                    findings = self.matcher.in_text(key) if self.follows_rules else ()
                 else:
                     is_ruled = place.rule and self.follows_rules
                     findings = self._whole(string, place) if is_ruled else self.in_string(string, place)
-                    if key in NAMING_KEYS:
+                    if key:
                         objects[-1][1][key] = string
                 if findings:
                     escapes = JSON_CHARACTER.finditer(text, *lexeme.span(1))

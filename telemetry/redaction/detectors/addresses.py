@@ -126,7 +126,8 @@ def _number_first(passage: Passage, street: int, numerals: dict[int, Numeral]) -
         return None
     for stop in range(street, max(street - MOST_STREET_WORDS - 1, 0), -1):
         name = [word for word in words[stop:street] if word not in FILLERS]
-        if stop in numerals or HOUSE_NUMBER.fullmatch(words[stop - 1]):
+        is_ordinal = words[stop] in ORDINALS and words[stop - 1] in VALUES and words[stop - 2] in PLACE_WORDS
+        if not is_ordinal and (stop in numerals or HOUSE_NUMBER.fullmatch(words[stop - 1])):
             first = numerals[stop].first if stop in numerals else stop - 1
             is_street = _names_street(passage, name, first, street)
             return first if is_street and not passage.is_reference(first) else None

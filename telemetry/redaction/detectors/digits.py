@@ -85,6 +85,7 @@ def find_numerals(passage: Passage) -> Iterator[Finding]:
 
 def numeral_finding(passage: Passage, numeral: Numeral, kind: str) -> Finding:
     first = numeral.first - (kind == "phone" and passage.words[numeral.first - 1] in PLUS)
+    first -= 2 * (passage.words[first - 2 : first] == ["po", "box"])
     start = passage.start(first) - (kind == "phone" and passage.gaps[first].endswith("+"))
     start -= passage.gaps[first].endswith("(") and ")" in passage.gaps[first + 1] and numeral.stop > first + 1
     return found(start, passage.end(numeral.stop - 1), kind.replace("postcode", "address"), "digits", numeral.digits)

@@ -18,6 +18,8 @@ DOMAIN = re.compile(
 # Matched backwards from the @, so that a long word with no @ is never searched.
 MAILBOX = re.compile(rf"(?:[\w{LETTER}.+'%-]|(?<=\w)b2%)*[\w{LETTER}]")
 NOT_DOMAINS = frozenset({"png", "jpg", "jpeg", "svg", "webp", "gif", "js", "css", "json"})
+NAMING = frozenset({"number", "numbers", "letter", "digit", "digits", "lowercase", "word"})
+DIALLED = re.compile(r"(?:sips?|tel): *\+?\d{7,15}$")
 LONGEST_MAILBOX = 128
 MOST_MAILBOX_WORDS = 60
 MOST_DOMAIN_WORDS = 16
@@ -29,7 +31,8 @@ def find_typed(passage: Passage) -> Iterator[Finding]:
         at = domain.start()
         before = folded[max(at - LONGEST_MAILBOX, 0) : at].replace("  +", "%2b")
         trimmed = before.removesuffix(" ") if folded[at] in "[(" else before
-        if domain[1] not in NOT_DOMAINS and (mailbox := MAILBOX.match(trimmed[::-1])):
+        is_other = domain[1] in NOT_DOMAINS or DIALLED.search(before[-24:])
+        if not is_other and (mailbox := MAILBOX.match(trimmed[::-1])):
             yield Finding(at - len(before) + len(trimmed) - mailbox.end(), domain.end(), "email")
 
 
@@ -70,6 +73,9 @@ def _mailbox_start(passage: Passage, at: int) -> int:
         word = words[index]
         if (letter := _example_letter(passage, index)) is not None:
             index = letter
+        elif (word in NAMING and first < at) or (word == "the" and words[index + 1] in NAMING):
+            index -= 1
+            continue
         elif word not in FILLERS and word not in SIGNS and word not in VALUES and len(word) > 1:
             is_joined = words[index - 1] in SIGNS or passage.gaps[index] in (".", "_", "-", "+")
             is_joined = is_joined or words[index + 1] in SIGNS or passage.gaps[index + 1] in (".", "_", "-", "+")

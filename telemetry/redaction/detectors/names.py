@@ -117,7 +117,9 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     if opening["opener"] in ("main", "मैं"):
         return words[stop] in ("bol", "बोल") or (stop - first == 2 and is_framed and is_proper)
     if is_proper and not passage.text[passage.start(first) : passage.end(first)].isupper():
-        return is_framed or stop - first > 1 or opening["opener"] not in ("this is", "ich bin", "hier ist", "ici")
+        is_ended = passage.gaps[stop] != " " or words[stop] in GRAMMAR
+        is_personal = stop - first > 1 or opening["opener"] not in ("this is", "ich bin", "hier ist", "ici")
+        return is_framed or (is_ended and is_personal)
     is_whole = stop - first == 2 and is_rare(words[first + 1])
     is_greeting = words[passage.index_at(opening.start()) - 1] in ("hi", "hello", "hey", "hola", "bonjour", "hallo")
     return (is_whole and (is_framed or is_greeting)) or words[stop] in ("speaking", "calling")

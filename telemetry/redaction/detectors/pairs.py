@@ -16,7 +16,7 @@ def find(passage: Passage) -> Iterator[Finding]:
     text, folded = passage.text, passage.folded
     done = 0
     for pair in KEY.finditer(text):
-        holds = meaning_of(pair["key"]).holds
+        holds = meaning_of("text." + pair["key"]).holds
         if not holds or pair.end() < done:
             continue
         is_cookie = pair["key"].lower().endswith("cookie") and pair["sign"] == ":" and text[pair.end("key")] == ":"

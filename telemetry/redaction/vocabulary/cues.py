@@ -10,7 +10,8 @@ _LISTS = {
         call back, call me, call you, call him, call her, call us, call on, call at, ring me, ring you, text me,
         text you, reach me, reach you, reach him, reach her, reached, reachable, contact me, contact you, get me on,
         contact number, home number, work number, direct line, caller id, calling from, dial, answering at,
-        messages to, my registered, phonenumber, teléfono, telefónico, móvil, celular, llámame, llámeme, llamarme,
+        messages to, my registered, area code, country code, sip,
+        phonenumber, teléfono, telefónico, móvil, celular, llámame, llámeme, llamarme,
         llámenme, llamarle, llamarlo, llamarla, localizarme, contactarme, número de contacto, téléphone, portable,
         fixe, appelez moi, rappelez moi, appelle moi, me rappeler, m'appeler, me joindre, vous joindre, vous rappeler,
         joignable, telefon, telefonnummer, rufnummer, rückrufnummer, rückruf, handy, handynummer, mobilnummer,
@@ -30,13 +31,15 @@ _LISTS = {
         gate code, alarm code, unlock code, secret code, recovery code, backup code, code you sent, code you texted,
         code you just, code we sent, code we texted, code we just, code i sent, code i just, code i got,
         code i received, code from the text, code on the back, code on the front, digits on the back,
-        numbers on the back, number on the back, digits from the back, three digits, 3 digits, código de seguridad,
+        numbers on the back, number on the back, digits from the back, three digits, 3 digits, three numbers,
+        back of the card, back of your card, back of my card, tres números, del reverso, al dorso, au dos, drei ziffern,
+        der rückseite, ke peeche, के पीछे, código de seguridad,
         código de verificación, código de acceso, código secreto, número secreto, código que me, código que le, nip,
         tres dígitos, code de sécurité, code de vérification, code secret, code confidentiel, code d'accès, code reçu,
         code que j'ai, code à usage unique, cryptogramme, trois chiffres, geheimzahl, geheimnummer, prüfziffer,
         prüfnummer, kartenprüfnummer, sicherheitscode, bestätigungscode, verifizierungscode, einmalcode, zugangscode,
         die tan, meine tan, ihre tan, suraksha code, पिन, ओटीपी, सीवीवी, सुरक्षा कोड, सत्यापन कोड, वेरिफिकेशन कोड""",
-    "code": "code, código, कोड",
+    "code": "code, text says, text it says, text said, message says, texted me, código, कोड",
     "number": "number, no, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
     "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, born, year of birth, nacimiento, nací,
         nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née, vous né, vous née,
@@ -72,7 +75,7 @@ _LISTS = {
         train, room, seat, gate, extension, ext, transaction, receipt, shipment, parcel, package, consignment, barcode,
         isbn, imei, upc, ean, rma, po, quote, contract, meter, reading, batch, lot, job, request, trace, span, id, pid,
         port, build, version, release, firmware, commit, error, status, fault, exit, promo, promotion, coupon, voucher,
-        discount, gift card, loyalty card, library card, area code, country code, display, screen, ending, ends,
+        discount, gift card, loyalty card, library card, display, screen, ending, ends,
         expiry, expiration, expires, exp, total, amount, balance, price, cost, costs, fee, bill, limit, timestamp, ts,
         epoch, time, ms, ns, nano, duration, tokens, count, size, bytes, seed, offset, pnr, awb, prescription, pedido,
         orden, factura, seguimiento, referencia, reserva, localizador, vuelo, póliza, envío, cuenta, incidencia,
@@ -110,7 +113,8 @@ OTHER_QUESTIONS = phrases_of("""how much, how many, how long, how old, what time
     what size, cuánto, cuántos, cuántas, qué hora, qué día, combien, quelle heure, quel jour, wie viel, wie viele,
     wie lange, uhrzeit, welcher tag, kitna, kitne, kitni, कितना, कितने, कितनी""")
 # A question made of these alone asks for more of the same answer.
-PROMPTS = words_of("""go on ahead continue and the rest next remaining last first four three digits digit numbers part
+PROMPTS = words_of("""at dot anything else more
+    go on ahead continue and the rest next remaining last first four three digits digit numbers part
     group set what 's is it that them those was were can could would you please me to for read say tell give repeat
     spell spelled spelt again back out slowly once one more time how do sorry pardon i didn't catch okay ok yes yeah
     yep right correct got thanks thank then after sure ready when whenever you're are there still mm hm hmm mhm uh huh

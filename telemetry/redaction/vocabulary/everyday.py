@@ -45,6 +45,7 @@ BUSINESSES = words_of("""air airlines airways auto bakery bank billing cable caf
     health healthcare hospital hotel inc insurance labs law llc logistics ltd market medical mobile motors mutual
     office pharmacy pizza pizzeria plumbing power realty reception rentals restaurant sales salon security service
     services shop solutions spa store studio support systems team tech telecom travel utilities wireless gmbh praxis
+    traders associates partners industries enterprises holdings labs bros brothers credit union
     banco clínica banque cabinet assistant ai bot agent""")
 
 EVERYDAY = (
