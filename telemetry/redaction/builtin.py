@@ -11,7 +11,7 @@ from telemetry.redaction.passage import Passage
 from telemetry.redaction.words import mask
 
 Detector = Callable[[Passage], Iterator[Finding]]
-NUMBER_CUES = ("card", "phone", "ssn", "iban", "pin", "code", "number", "postcode")
+NUMBER_CUES = ("card", "phone", "ssn", "iban", "pin", "code", "postcode")
 # Each detector with the sets of signs that call for it. What one finds is hidden from those after it.
 DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (credentials.find_tokens, [{"credential"}]),
@@ -36,9 +36,9 @@ ENCODED_BYTES = re.compile(r"(?:data:[\w/+.;=-]+,)?(?=.{0,200}?[g-z])[a-z0-9+/]{
 MOST_ROUNDS = 4
 
 
-def find_builtin(text: str, folded: str) -> tuple[Finding, ...]:
+def find_builtin(text: str, folded: str, signs: frozenset[str]) -> tuple[Finding, ...]:
     """Removing one value can change what its neighbours look like, so the search repeats until it finds no more."""
-    detectors = _called_for(signs_in(folded))
+    detectors = _called_for(signs)
     if not detectors or ENCODED_BYTES.fullmatch(folded):
         return ()
     findings: list[Finding] = []

@@ -68,9 +68,10 @@ class Dialogue:
         return msgspec.msgpack.encode(State(lines[kept:], state.echoes, state.revelations))
 
     def learn(self, scan: Scan) -> None:
-        for echo in scan.echoes():
-            if echo.form != "introduction":
-                self._remember(echo)
+        for findings in scan.removed.values():
+            for finding in findings:
+                if finding.echo and finding.echo.form != "introduction":
+                    self._remember(finding.echo)
 
     def hear(self, role: str, text: str, at: int) -> None:
         """A line that arrives late is put in its place, and those after it are heard again."""
@@ -109,20 +110,24 @@ class Dialogue:
             del lines[:-WINDOW]
 
     def _topic_after(self, topic: Topic | None, line: Line) -> Topic | None:
-        text, folded = line.text, self._matcher.folded(line.text)
-        signs = signs_in(folded)
+        text = line.text
+        signs = self._matcher.clean.get(text)
+        if signs is None:
+            signs = signs_in(self._masked(text))
         has_cue = not CUE_SIGNS.isdisjoint(signs)
         if not line.is_caller:
-            return topics.after_agent(topic, text, folded) if topic or has_cue else None
+            return topics.after_agent(topic, text, self._matcher.folded(text)) if topic or has_cue else None
         line.may_be_answer = "several" in signs or text.count(" ") < SHORT_ANSWER
-        if not (topic or has_cue or "several" in signs):
+        if not (topic or "several" in signs or (has_cue and topics.may_announce(signs, text))):
             return None
-        findings = self._matcher.in_text(text)
-        passage = Passage(text, mask(folded, (finding[:2] for finding in findings)))
-        topic, echoes = topics.after_caller(topic, passage, [finding.echo for finding in findings if finding.echo])
+        known = [finding.echo for finding in self._matcher.in_text(text) if finding.echo]
+        topic, echoes = topics.after_caller(topic, Passage(text, self._masked(text)), known)
         for echo in echoes:
             self._remember(echo, is_news=True)
         return topic
+
+    def _masked(self, text: str) -> str:
+        return mask(self._matcher.folded(text), (finding[:2] for finding in self._matcher.in_text(text)))
 
     def _remember(self, echo: Echo, is_news: bool = False) -> None:
         state = self._state

@@ -7,9 +7,12 @@ import re2
 
 from telemetry.redaction.detectors import credentials, names
 from telemetry.redaction.vocabulary.cues import CUES
+from telemetry.redaction.vocabulary.everyday import EVERYDAY
 from telemetry.redaction.vocabulary.numbers import (
+    AND,
     BRIDGES,
     DOTS,
+    FILLERS,
     GERMAN_COMPOUNDS,
     MISHEARD,
     MONTHS,
@@ -27,7 +30,7 @@ MEMORY_BYTES = 16 << 20
 
 
 def signs_in(folded: str) -> frozenset[str]:
-    hits = _compiled()[0].Match(folded.encode(errors="replace"))
+    hits = _compiled()[0].Match(folded.encode("utf-8", "replace"))
     return _named(*hits) if hits else NOTHING
 
 
@@ -57,10 +60,22 @@ def _word(words: Iterable[str]) -> str:
     return BEFORE + _any(words) + AFTER
 
 
+def _word_other_than(words: Iterable[str], is_start: bool = True) -> str:
+    """RE2 cannot negate, so this spells out each point at which a word can part from all of these."""
+    rests: dict[str, list[str]] = {}
+    for word in words:
+        rests.setdefault(word[:1], []).append(word[1:])
+    letters = sorted(letter for letter in rests if "a" <= letter <= "z")
+    ways = [letter + _word_other_than(rests[letter], is_start=False) for letter in letters]
+    ways.append(rf"[^\x00-`{''.join(letters)}]")
+    return f"(?:{'|'.join(ways if is_start or '' in rests else [*ways, AFTER])})"
+
+
 def _patterns() -> dict[str, str]:
     """Each may match more than its detectors would, but never less."""
     number = _any(VALUES.keys() - GERMAN_COMPOUNDS.keys() | REPEATS.keys() | {"[a-z]*(?:hundert|tausend)[a-z]*"})
     either, link = f"(?:{number}|[0-9]+)", f"{BETWEEN}+(?:{_any(BRIDGES | DOTS | MISHEARD.keys())}{BETWEEN}+)*"
+    close = f"{BETWEEN}+(?:{_any(FILLERS | AND | {'dash'})}{BETWEEN}+)*"
     cues = {
         kind: _word(f"{BETWEEN}*".join(phrase) for phrase, its_kind in CUES.items() if its_kind == kind)
         for kind in sorted(set(CUES.values()) - {"reference"})
@@ -68,7 +83,7 @@ def _patterns() -> dict[str, str]:
     return cues | {
         "label": r"""[a-z0-9]\\*["']? ?[:=]""",
         "numeral": f"[0-9]|{BEFORE}{number}{AFTER}",
-        "several": f"[0-9]{{3}}|{BEFORE}(?:{either}{link}{either}|[a-z]*(?:hundert|tausend|cientos)[a-z]*){AFTER}",
+        "several": f"[0-9]{{3}}|{BEFORE}(?:{either}{close}{either}|[a-z]*(?:hundert|tausend|cientos)[a-z]*){AFTER}",
         "long": rf"(?:[0-9][^a-z0-9]{{0,3}}){{7}}|{BEFORE}(?:{either}{link}){{3}}{either}{AFTER}",
         "dot": _word(DOTS),
         "domain": rf"{_word(DOTS | MAIL_PROVIDERS)}|[a-z0-9]\.[a-z]{{2}}",
@@ -79,7 +94,8 @@ def _patterns() -> dict[str, str]:
         "country": f"{BEFORE}[a-z]{{2}} ?[0-9]{{2}}(?:[ -]?[a-z0-9]){{4}}",
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
-        "opener": f"{BEFORE}(?:{names.OPENERS}|{names.TITLE})[.,]? |(?:name|nombre|nom): "
+        "opener": f"{BEFORE}(?:{names.OPENERS}),? (?:u[hm]+,? )?{_word_other_than(EVERYDAY - GIVEN_NAMES)}"
+        f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:name|nombre|nom): "
         rf"|(?:^|[.!?,] ){_any(GIVEN_NAMES)} (?:\S+ )?(?:here|speaking|am apparat|a l'appareil)"
         f"|{BEFORE}(?:{names.GREETINGS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",
     }

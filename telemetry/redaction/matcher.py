@@ -1,7 +1,7 @@
 """A policy made ready to search with. It holds no secret, so tenants with equal policies share one."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
 
 from telemetry.redaction import rules
@@ -9,6 +9,7 @@ from telemetry.redaction.builtin import find_builtin
 from telemetry.redaction.checks import is_card, is_major_card
 from telemetry.redaction.finding import Finding, found, without_overlaps
 from telemetry.redaction.folding import fold
+from telemetry.redaction.gate import signs_in
 from telemetry.redaction.identity import find_phones_in_id, normalise_identity
 from telemetry.redaction.keys import keyed_finding, meaning_of
 from telemetry.redaction.policy import KINDS, Policy, Rule
@@ -31,13 +32,14 @@ LONGEST_KEY = 200
 class Place:
     """Where a value sits in an event, and what its path says about it. Lists add nothing to a path."""
 
-    __slots__ = ("children", "holds", "is_plain", "is_well_formed", "key_findings", "path", "rule", "sort")
+    __slots__ = ("children", "clean", "holds", "is_plain", "is_well_formed", "key_findings", "path", "rule", "sort")
 
     def __init__(self, path: tuple[str, ...] = (), rule: Rule | None = None, key_findings: Findings = ()) -> None:
         self.path, self.rule, self.key_findings = path, rule, key_findings
         self.holds, self.sort = meaning_of(".".join(path[-2:])[-LONGEST_KEY:])
         self.is_well_formed: Callable[[str], object] | None = WELL_FORMED.get(self.sort)
-        self.is_plain = not (rule or key_findings or self.holds or self.sort == "identity" or path[-1:] == ("value",))
+        self.is_plain = not (rule or key_findings or self.holds or path[-1:] == ("value",))
+        self.clean: Container[str] = ()  # Strings known to need no change here.
         self.children: dict[str, Place] = {}
 
 
@@ -51,11 +53,10 @@ class Matcher:
         names = "|".join([*KINDS, *(rule.name for rule in policy.rules)])
         self.placeholder = re.compile(rf"\[(?:{names}|[a-z][\w-]{{0,39}}:[a-p]{{16}})\]")
         self._capacity = self._room = SHARED_MEMO if policy == Policy() else OWN_MEMO
-        self.root = Place()
-        self.loose_text = Place(("text",))
-        self.clean: set[str] = set()
+        self.clean: dict[str, frozenset[str]] = {}  # With the signs that each text shows.
+        self._clean_ids: set[str] = set()
+        self.root, self.loose_text = Place(), Place(("text",))
         self._found: dict[str, Findings] = {}
-        self._found_in_ids: dict[str, Findings] = {}
 
     def child(self, place: Place, key: str) -> Place:
         if child := place.children.get(key):
@@ -64,6 +65,8 @@ class Matcher:
         lowered = tuple(map(str.lower, path)) if self._path_rules else ()
         rule = place.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
         child = Place(path, rule, self.in_text(str(key)))
+        if child.is_plain:
+            child.clean = self._clean_ids if child.sort == "identity" else self.clean
         if len(path) < 32 and self._reserve(4 * ENTRY_COST + len(str(key))):
             place.children[key] = child
         return child
@@ -79,30 +82,32 @@ class Matcher:
             return ()
         if findings := self._found.get(text):
             return findings
-        findings = find_builtin(text, self.folded(text))
+        folded = self.folded(text)
+        signs = signs_in(folded)
+        findings = find_builtin(text, folded, signs) if signs else ()
         if findings or self.text_rules:
             findings = self._settle(text, findings)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
             if findings:
                 self._found[text] = findings
             else:
-                self.clean.add(text)
+                self.clean[text] = signs
         return findings
 
     def in_identifier(self, text: str) -> Findings:
-        findings = self._found_in_ids.get(text)
-        if findings is None:
-            folded = self.folded(text)
-            phones = tuple(find_phones_in_id(folded))
-            others = find_builtin(text, mask(folded, (phone[:2] for phone in phones)))
-            findings = tuple(
-                finding._replace(action="pseudonymise") for finding in self._settle(text, [*phones, *others])
-            )
-            if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
-                self._found_in_ids[text] = findings
-        return findings
+        if text in self._clean_ids:
+            return ()
+        folded = self.folded(text)
+        phones = tuple(find_phones_in_id(folded))
+        rest = mask(folded, (phone[:2] for phone in phones))
+        findings = self._settle(text, [*phones, *find_builtin(text, rest, signs_in(rest))])
+        if not findings and self._reserve(ENTRY_COST + len(text)):
+            self._clean_ids.add(text)
+        return tuple(finding._replace(action="pseudonymise") for finding in findings)
 
     def in_field(self, text: str, place: Place) -> Findings:
+        if not (place.sort or place.holds):
+            return self.in_text(text)
         if place.is_well_formed and place.is_well_formed(text):
             return ()
         if place.sort == "identity":
@@ -149,7 +154,7 @@ class Matcher:
         self._room -= cost
         if self._room < 0:
             self._room = self._capacity
-            for store in (self.clean, self._found, self._found_in_ids, self.root.children, self.loose_text.children):
+            for store in (self.clean, self._found, self._clean_ids, self.root.children, self.loose_text.children):
                 store.clear()
         return True
 

@@ -1,6 +1,7 @@
 """What an utterance leads the listener to say next."""
 
 import re
+from itertools import pairwise
 
 from telemetry.redaction.detectors.digits import cue_kind
 from telemetry.redaction.folding import words_of
@@ -52,7 +53,7 @@ def announced(passage: Passage) -> tuple[tuple[str, ...], bool]:
 
 
 def _asks_for_other(words: list[str]) -> bool:
-    return any((word,) in OTHER_QUESTIONS or tuple(words[n : n + 2]) in OTHER_QUESTIONS for n, word in enumerate(words))
+    return not (OTHER_QUESTIONS.isdisjoint(zip(words)) and OTHER_QUESTIONS.isdisjoint(pairwise(words)))
 
 
 def _kinds_named(sentence: Passage) -> tuple[str, ...]:
@@ -81,11 +82,7 @@ def _kind(sentence: Passage, cue: Cue) -> str:
     kind, before = cue_kind(sentence, cue), sentence.words[cue.first - 1]
     is_qualified = any(other.stop == cue.first for other, _ in sentence.cues_before(cue.first))
     if kind == "number":
-        is_own = (
-            before in GOOD - {"the"}
-            and sentence.words[cue.first] != "no"
-            and sentence.words[cue.stop] not in THING_NAMED
-        )
+        is_own = before in GOOD - {"the"} and sentence.words[cue.stop] not in THING_NAMED
         return "phone" if is_own else ""
     if kind == "code" and not is_qualified:
         is_plain = before in POSSESSIVES and not any(other.kind == "reference" for other in sentence.cues)

@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from telemetry.redaction.finding import Echo, Finding, without_overlaps
+from telemetry.redaction.finding import Finding, without_overlaps
 from telemetry.redaction.matcher import Findings, Matcher, Place
 from telemetry.redaction.walker import Walker
 
-# No card is shorter, and no other kind is known in a number whose key says nothing.
-SMALLEST_CARD = 10**12
+# Where its key says nothing, a shorter number is neither a card nor a phone number used as an id.
+SMALLEST_NUMBER = 10**8
 # Values times characters. A string that would cost more to compare with what was removed is removed whole.
 MOST_COMPARISONS = 10**8
 SHORTEST_FRAGMENT = 3
@@ -20,9 +20,9 @@ class Scan(Walker):
     follows_rules = True
 
     def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
-        self.matcher, self.placeholder, self.clean = matcher, placeholder, matcher.clean
-        self.smallest_number = 0 if matcher.text_rules else SMALLEST_CARD
-        self._removed: dict[str, Sequence[Finding]] = {}
+        self.matcher, self.placeholder = matcher, placeholder
+        self.smallest_number = 0 if matcher.text_rules else SMALLEST_NUMBER
+        self.removed: dict[str, Sequence[Finding]] = {}
 
     def in_text(self, text: str, place: Place) -> Findings:
         return self.matcher.in_field(text, place)
@@ -31,30 +31,27 @@ class Scan(Walker):
         return self.matcher.in_number(digits, place)
 
     def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
-        earlier = self._removed.get(text)
-        self._removed[text] = without_overlaps([*earlier, *findings]) if earlier else findings
+        earlier = self.removed.get(text)
+        self.removed[text] = without_overlaps([*earlier, *findings]) if earlier else findings
         return super().rewrite(text, findings)
-
-    def echoes(self) -> list[Echo]:
-        return [finding.echo for findings in self._removed.values() for finding in findings if finding.echo]
 
     def restate(self, text: str) -> str:
         """A string that was copied, cut or joined from the original fields, without what was removed from them."""
-        if not self._removed or not text:
+        if not self.removed or not text:
             return text
-        if text in self._removed:
-            return super().rewrite(text, self._removed[text])
+        if text in self.removed:
+            return super().rewrite(text, self.removed[text])
         if text in _strings(self.fields):
             return text
         findings = [*self._carried_into(text), *self.in_string(text, self.matcher.loose_text)]
         return super().rewrite(text, without_overlaps(findings))
 
     def _carried_into(self, text: str) -> Iterator[Finding]:
-        values = {source[f.start : f.end]: f for source, findings in self._removed.items() for f in findings}
+        values = {source[f.start : f.end]: f for source, findings in self.removed.items() for f in findings}
         if len(values) * len(text) > MOST_COMPARISONS:
             yield next(iter(values.values()))._replace(start=0, end=len(text))
             return
-        for source, findings in self._removed.items():
+        for source, findings in self.removed.items():
             if len(text) >= SHORTEST_FRAGMENT and (offset := source.find(text)) >= 0:
                 inside = (f for f in findings if f.end > offset and f.start < offset + len(text))
                 yield from (

@@ -11,7 +11,9 @@ from telemetry.redaction.checks import is_card, is_major_card, is_phone
 from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import numeral_finding
 from telemetry.redaction.finding import Echo, Finding, without_overlaps
+from telemetry.redaction.folding import fold
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import COPULAS
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
 
 # Utterances that neither answer nor prompt, such as "hold on", before a question lapses.
@@ -20,6 +22,7 @@ MOST_PIECES = 20
 # Digits after which a value that was only mentioned, not asked for, is taken to have been said.
 WHOLE = {"card": 13, "phone": 9, "ssn": 9, "iban": 12, "pin": 3}
 LONGEST_QUOTE = 200
+BREAKS_OFF = tuple(sorted(COPULAS | {"at", "llamo", "appelle", "heiße"}))
 
 
 class Said(msgspec.Struct, frozen=True, array_like=True):
@@ -41,6 +44,11 @@ class Topic(msgspec.Struct, frozen=True, array_like=True):
         return msgspec.structs.replace(self, patience=self.patience - 1) if self.patience > 1 else None
 
 
+def may_announce(signs: frozenset[str], text: str) -> bool:
+    """A caller's mention of a number may lead up to it. Other kinds follow only if the utterance breaks off."""
+    return not signs.isdisjoint((*WHOLE, "number", "code")) or fold(text).rstrip(" .,").endswith(BREAKS_OFF)
+
+
 def after_agent(topic: Topic | None, text: str, folded: str) -> Topic | None:
     kinds = questions.asked_for(text, folded)
     if kinds is None:
@@ -55,7 +63,7 @@ def after_caller(topic: Topic | None, passage: Passage, known: list[Echo]) -> tu
     kinds, is_open = questions.announced(passage)
     is_aside = topic is not None and topic.is_asked and (kinds == ("reference",) or set(kinds) <= set(topic.kinds))
     if kinds and not is_aside and not (topic and topic.is_asked and _answer(topic, passage)):
-        topic = Topic(kinds, is_open)
+        topic = Topic(kinds, is_open) if is_open or not {*WHOLE, "reference"}.isdisjoint(kinds) else None
     topic = topic or Topic()
     if topic.kinds == ("reference",):
         return (topic if answers.spoken_pieces(passage) else topic.waited()), []

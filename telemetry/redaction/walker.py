@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice
+from operator import is_
 from typing import Any
 
 from telemetry.redaction.finding import Finding, without_overlaps
@@ -19,9 +20,9 @@ MOST_SIBLINGS = 30
 
 
 class Walker(ABC):
-    """Subclasses say what to remove. The three attributes let the commonest values pass without a call."""
+    """Subclasses say what to remove. `clean` and `smallest_number` let the commonest values pass without a call."""
 
-    clean: Container[str]
+    clean: Container[str] | None = None  # None stands for what the matcher knows to be clean.
     smallest_number: int
     follows_rules: bool
 
@@ -49,9 +50,9 @@ class Walker(ABC):
             return self.rewrite(value, findings) if findings else value
         if isinstance(value, dict):
             return self.object(value, place)
-        if isinstance(value, list | tuple):
+        if isinstance(value, list):
             items = [self.value(item, place) for item in value]
-            return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+            return value if all(map(is_, items, value)) else items
         if type(value) is int or (type(value) is float and value.is_integer()):
             digits = str(int(value)) if 0 <= value < 10**40 else ""
             if digits and (findings := self.in_number(digits, place)):
@@ -63,24 +64,25 @@ class Walker(ABC):
         changes = None
         children, clean, smallest = place.children, self.clean, self.smallest_number
         for key, value in fields.items():
-            child = children.get(key) or self.matcher.child(place, key)
+            try:
+                child = children[key]
+            except KeyError:
+                child = self.matcher.child(place, key)
             sort = type(value)
+            if sort is str and value in (child.clean if clean is None else clean if child.is_plain else ()):
+                continue
             if not child.is_plain:
                 new = self.value(value, self._beside_siblings(fields, key, place))
             elif sort is str:
-                if value in clean or (child.is_well_formed and child.is_well_formed(value)):
+                if (is_well_formed := child.is_well_formed) and is_well_formed(value):
                     continue
-                new = self.value(value, child)
+                new = self.rewrite(value, findings) if (findings := self.in_string(value, child)) else value
             elif sort is dict:
                 new = self.object(value, child)
-            elif sort is int or sort is float:
-                if value < smallest or child.sort == "measure":
-                    continue
-                new = self.value(value, child)
-            elif value:
-                new = self.value(value, child)
-            else:
+            elif not value or ((sort is int or sort is float) and (value < smallest or child.sort == "measure")):
                 continue
+            else:
+                new = self.value(value, child)
             if new is not value or (child.key_findings and self.follows_rules):
                 changes = changes or {}
                 changes[key] = new, child.key_findings if self.follows_rules else ()

@@ -115,7 +115,7 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
         if len(digits) in LENGTHS.get(kind, ()) and (adjacent or _reaches(passage, cue, numeral)):
             return "card" if kind == "phone" and len(digits) > 14 and is_card(digits) else kind
         is_doubtful = is_doubtful or kind == "reference"
-        is_a_number = is_a_number or (kind == "number" and passage.words[cue.first] != "no")
+        is_a_number = is_a_number or kind == "number"
     if numeral.is_quantity or is_inside_id(passage, numeral):
         return None
     if (kind_after := _kind_after(passage, numeral)) or is_doubtful:

@@ -40,7 +40,7 @@ _LISTS = {
         prüfnummer, kartenprüfnummer, sicherheitscode, bestätigungscode, verifizierungscode, einmalcode, zugangscode,
         die tan, meine tan, ihre tan, suraksha code, पिन, ओटीपी, सीवीवी, सुरक्षा कोड, सत्यापन कोड, वेरिफिकेशन कोड""",
     "code": "code, text says, text it says, text said, message says, texted me, código, कोड",
-    "number": "number, no, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
+    "number": "number, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
     "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, born, year of birth, nacimiento, nací,
         nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née, vous né, vous née,
         anniversaire, geboren, geb, geburtsdatum, geburtstag, janm, janam, janmtithi, janmdin, janamdin, paida,
