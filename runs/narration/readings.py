@@ -1,21 +1,36 @@
 """An event from the API, read again."""
 
+from enum import IntEnum
 from typing import Any
 
 import msgspec
 
 from telemetry import sources
-from telemetry.sources.facts import Facts, Fields, Label, Lifecycle, Moment, Reading, Span, Stage, Usage
+from telemetry.sources.facts import (
+    Facts,
+    Fields,
+    Interruption,
+    Label,
+    Lifecycle,
+    Moment,
+    Reading,
+    Reply,
+    Span,
+    Stage,
+    Usage,
+)
 
 WITHOUT_CONTENT = frozenset({"seq", "type", "ts", "facts"})
 PARTS = {"span": Span, "moment": Moment, "usage": Usage, "lifecycle": Lifecycle, "stages": Stage, "labels": Label}
+# The API gives these by name.
+LEVELS: dict[str, type[IntEnum]] = {"reply": Reply, "interrupted": Interruption}
 
 
 def reading_of(event: Fields) -> Reading:
     if type(facts := event.get("facts")) is dict and WITHOUT_CONTENT.issuperset(event):
         try:
             return Reading(_revived(facts))
-        except (TypeError, msgspec.ValidationError):
+        except (KeyError, TypeError, msgspec.ValidationError):
             pass  # A sender's own field of that name.
     return sources.read(event)
 
@@ -28,4 +43,6 @@ def _revived(fields: Fields) -> Facts:
 def _part(kind: type, value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_part(kind, item) for item in value]
-    return kind(**value) if type(value) is dict else value
+    if type(value) is not dict:
+        return value
+    return kind(**{key: LEVELS[key][str(item).upper()] if key in LEVELS else item for key, item in value.items()})

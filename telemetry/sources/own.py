@@ -20,8 +20,8 @@ from telemetry.sources.messages import role_of, text_of, tool_asked
 from telemetry.sources.spans import named_usage, speech_usage
 from telemetry.sources.values import (
     amount,
-    error_source,
     count,
+    error_source,
     error_text,
     first,
     identifier,

@@ -8,6 +8,7 @@ from telemetry.sources.values import amount, first, is_true, measure, name, said
 NAME = "pipecat"
 # A turn span ends just after the next utterance has begun, so its figures are placed this long before its end.
 HANDOVER_SECONDS = 0.2
+SHORTEST_AUDIO_MS = 50
 
 
 def claims(fields: Fields) -> bool:
@@ -70,11 +71,17 @@ def _llm(span: Timed, ttfb_ms: float | None) -> None:
 def _tts(span: Timed, ttfb_ms: float | None) -> None:
     attributes = span.attributes
     span.facts.usage = speech_usage(attributes.get("metrics.character_count"))
-    span.facts.stages = stage("tts_ttfb", ttfb_ms, span.start)
-    # Synthesis that failed quietly leaves only an interrupted span with no first byte.
-    if not span.facts.error and (ttfb_ms is not None or not is_true(attributes.get("tts.interrupted"))):
+    if not span.facts.error and not _gave_no_audio(span, ttfb_ms):
+        span.facts.stages = stage("tts_ttfb", ttfb_ms, span.start)
         span.reading.agent_text = said(attributes.get("text"))
         span.facts.moment = Moment(reply=Reply.GIVEN if span.reading.agent_text else Reply.NONE, audible=True)
+
+
+def _gave_no_audio(span: Timed, ttfb_ms: float | None) -> bool:
+    """Synthesis can fail with no error. Its span then runs until something interrupts it, and so does its timer."""
+    if not is_true(span.attributes.get("tts.interrupted")):
+        return False
+    return ttfb_ms is None or (span.duration_ms or 0) - ttfb_ms < SHORTEST_AUDIO_MS
 
 
 def _realtime_response(span: Timed, ttfb_ms: float | None) -> None:

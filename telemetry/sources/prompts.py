@@ -24,7 +24,7 @@ def span_exchange(fields: Fields, attributes: Fields, enclosing: bool = False) -
     replies = _messages(attributes, REPLY_KEYS, FLAT_REPLIES, "assistant")
     in_events = [
         event_exchange(event.get("name"), mapping(event.get("attributes")))
-        for event in map(mapping, said, sequence(fields.get("events")))
+        for event in map(mapping, sequence(fields.get("events")))
     ]
     prompt = prompt or [message for exchange in in_events for message in exchange.prompt]
     replies = replies or [message for exchange in in_events for message in exchange.replies]

@@ -49,10 +49,13 @@ def _value(span: Timed, key: str) -> Any:
 
 def _user_speech(span: Timed) -> None:
     span.reading.user_text = said(_value(span, "Transcript"))
-    # With no duration the end of speech was missed, and the span ends with its turn.
-    speech_end = None if amount(_value(span, "duration_ms")) is None else span.end
-    if span.reading.user_text:
-        span.facts.moment = Moment("speech", speech_start=span.start, speech_end=speech_end)
+    if not span.reading.user_text:
+        return
+    if amount(_value(span, "duration_ms")) is None:
+        # After a barge-in or a failure it ends with its turn, and can start after the turn's end-of-turn detection.
+        span.facts.moment = Moment("message", speech_start=span.start)
+    else:
+        span.facts.moment = Moment("speech", speech_start=span.start, speech_end=span.end)
 
 
 def _agent_speech(span: Timed) -> None:
@@ -72,6 +75,7 @@ def _stt(span: Timed) -> None:
 
 def _eou(span: Timed) -> None:
     span.facts.stages = stage("eou", amount(_value(span, "duration_ms")), span.start)
+    span.facts.moment = Moment("eou")
 
 
 def _eou_wait(span: Timed) -> None:
