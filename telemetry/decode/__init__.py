@@ -32,9 +32,9 @@ FORMATS = {
 
 
 def check(format: str, body: bytes) -> Checked:
-    items = _screen(format, body)
-    rejected = [Rejection(index, item) for index, item in enumerate(items) if type(item) is str]
-    return Checked(len(items) - len(rejected), rejected)
+    reasons = [item if type(item) is str else None for item in _screen(format, body)]
+    rejected = [Rejection(index, reason) for index, reason in enumerate(reasons) if reason]
+    return Checked(len(reasons) - len(rejected), rejected)
 
 
 def decode(format: str, body: bytes) -> list[Fields]:
@@ -45,8 +45,8 @@ def decode(format: str, body: bytes) -> list[Fields]:
     return accepted
 
 
-def _screen(format: str, body: bytes) -> list[Any]:
-    items = list(islice(FORMATS[format].screen(body), limits.MAX_EVENTS_PER_POST + 1))
-    if len(items) > limits.MAX_EVENTS_PER_POST:
+def _screen(format: str, body: bytes) -> Iterator[Any]:
+    items = FORMATS[format].screen(body)
+    yield from islice(items, limits.MAX_EVENTS_PER_POST)
+    if next(items, None) is not None:
         raise TooLarge(f"A post may hold up to {limits.MAX_EVENTS_PER_POST:,} events. Send smaller batches.")
-    return items

@@ -18,7 +18,7 @@ HOOK_NAMES = ("llm", "error")
 ENVELOPE_KEYS = ("id", "ts", "type", "run_id")
 
 
-def screen(body: bytes) -> Iterator[Fields | str]:
+def screen(body: bytes, default_run_id: str | None = None) -> Iterator[Fields | str]:
     any_json = False
     for piece in pieces(body):
         try:
@@ -33,6 +33,8 @@ def screen(body: bytes) -> Iterator[Fields | str]:
                 yield results.NOT_AN_OBJECT
             else:
                 fields = without_media(value) if may_hold_media(piece) else value
+                if default_run_id:
+                    fields.setdefault("run_id", default_run_id)
                 if "payload" in fields or "hook" in fields:
                     yield from map(_validated, _unwrapped(fields))
                 else:
@@ -68,7 +70,11 @@ def _settle_otlp_ids(fields: Fields) -> str | None:
     if not trace_id or (not span_id and fields["type"] == "span"):
         return results.BAD_SPAN_IDS
     ids = {"trace_id": trace_id, "span_id": span_id, "parent_id": hex_id(fields.get("parent_id"), 8)}
-    fields.update({key: value for key, value in ids.items() if value})
+    for key, value in ids.items():
+        if value:
+            fields[key] = value
+        else:
+            fields.pop(key, None)
     return None
 
 

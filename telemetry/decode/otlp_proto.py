@@ -8,12 +8,13 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from telemetry.decode import results
-from telemetry.decode.media import note, without_media
+from telemetry.decode.media import SHORTEST, note, without_media
 from telemetry.decode.otlp_schema import KeyValue, LogsData, TracesData
 from telemetry.decode.records import STATUSES, filled, log_record, names_a_run, span_record
 from telemetry.decode.values import unwrap
 from telemetry.sources.facts import Fields
 
+OPENERS = b"{["
 NO_TRACE_ID, NO_SPAN_ID = bytes(16), bytes(8)
 UNREADABLE_ATTRIBUTE = ("turnlight.unreadable_attribute", True)
 
@@ -26,7 +27,15 @@ class Attributes(dict[bytes, tuple[str, Any]]):
             pair = KeyValue.FromString(encoded)
         except DecodeError:
             return UNREADABLE_ATTRIBUTE
-        parsed = self[encoded] = (_text(pair.key), _value(pair.value))
+        # As `_text` and `_value` would do it, without their calls: this is the hottest path of ingest.
+        key, value = pair.key.decode("utf-8", "replace"), pair.value
+        if raw := value.string_value:
+            value = raw.decode("utf-8", "replace").replace("\0", "\ufffd")
+            if raw[0] in OPENERS or len(raw) > SHORTEST:
+                value = unwrap(value)
+        else:
+            value = value.int_value or _value(value)
+        parsed = self[encoded] = (key.replace("\0", "\ufffd"), value)
         return parsed
 
     def of(self, message: Any) -> Fields:
@@ -131,15 +140,13 @@ def _text(raw: bytes) -> str:
 
 
 def _value(value: Any, nested: bool = False) -> Any:
-    if raw := value.string_value:
-        return _text(raw) if nested else unwrap(_text(raw))
     match kind := value.WhichOneof("value"):
         case "double_value":
             return number if isfinite(number := value.double_value) else None
         case "int_value" | "bool_value":
             return getattr(value, kind)
         case "string_value":
-            return ""
+            return _text(value.string_value) if nested else unwrap(_text(value.string_value))
         case "bytes_value":
             return note("binary", len(value.bytes_value))
         case "array_value":

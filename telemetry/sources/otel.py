@@ -56,13 +56,17 @@ def read_log(fields: Fields) -> Reading:
     if fields.get("history"):
         reading.repeats = True
     else:
-        _converse(reading, event_exchange(fields.get("name"), attributes, fields.get("body")), Reply.GIVEN)
+        # Some senders put the reply on the span as well, and that copy then ranks higher.
+        _converse(reading, event_exchange(fields.get("name"), attributes, fields.get("body")), Reply.DRAFTED)
+        if reading.agent_text and reading.facts.moment:
+            reading.facts.moment.audible = True
     return reading
 
 
 def _model_call(span: Timed, exchange: Exchange) -> None:
     facts = span.facts
     _converse(span.reading, exchange, Reply.GIVEN)
+    span.reading.repeats = True
     if not exchange.prompt and span.end and span.duration_ms:
         # Its prompt may be in log records, which are made after it starts and at the latest as it ends.
         span.reading.at = span.end
@@ -86,7 +90,7 @@ def _converse(reading: Reading, exchange: Exchange, reply: Reply) -> None:
     reading.agent_text = _answer(exchange.replies, last=reply == Reply.RECALLED)
     reading.repeats = bool(exchange.prompt)
     moment = Moment(
-        "prompt" if reading.user_text else None,
+        None if place is None else "prompt",
         reply if reading.agent_text else Reply.NONE,
         tools=tools_asked(exchange.replies),
     )

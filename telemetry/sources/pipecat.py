@@ -71,17 +71,17 @@ def _llm(span: Timed, ttfb_ms: float | None) -> None:
 def _tts(span: Timed, ttfb_ms: float | None) -> None:
     attributes = span.attributes
     span.facts.usage = speech_usage(attributes.get("metrics.character_count"))
-    if not span.facts.error and not _gave_no_audio(span, ttfb_ms):
+    if _gave_audio(span, ttfb_ms):
         span.facts.stages = stage("tts_ttfb", ttfb_ms, span.start)
         span.reading.agent_text = said(attributes.get("text"))
         span.facts.moment = Moment(reply=Reply.GIVEN if span.reading.agent_text else Reply.NONE, audible=True)
 
 
-def _gave_no_audio(span: Timed, ttfb_ms: float | None) -> bool:
-    """Synthesis can fail with no error. Its span then runs until something interrupts it, and so does its timer."""
-    if not is_true(span.attributes.get("tts.interrupted")):
+def _gave_audio(span: Timed, ttfb_ms: float | None) -> bool:
+    """Synthesis can fail with no error. It then has no first byte, or one timed to whatever interrupted it."""
+    if ttfb_ms is None:
         return False
-    return ttfb_ms is None or (span.duration_ms or 0) - ttfb_ms < SHORTEST_AUDIO_MS
+    return not is_true(span.attributes.get("tts.interrupted")) or (span.duration_ms or 0) - ttfb_ms > SHORTEST_AUDIO_MS
 
 
 def _realtime_response(span: Timed, ttfb_ms: float | None) -> None:

@@ -1,9 +1,12 @@
 """What every OTLP span says, whichever framework made it."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from telemetry.sources.facts import Facts, Fields, Label, Lifecycle, Reading, Span, Usage
 from telemetry.sources.values import (
+    LAST_SECOND,
     NOTHING,
     amount,
     count,
@@ -66,14 +69,14 @@ PART_KEYS = {
 ANY_PART_KEY = frozenset(key for keys in PART_KEYS.values() for key in keys)
 
 
-class Origin(NamedTuple):
+class Origin(Struct, gc=False):
     resource: Fields
     run_id: str | None
     user_id: str | None
     labels: tuple[Label, ...]
 
 
-class Timed(NamedTuple):
+class Timed(Struct, gc=False):
     """A span's reading so far, with the parts that each framework goes on to use."""
 
     reading: Reading
@@ -99,18 +102,19 @@ def read_context(fields: Fields, facts: Facts, attributes: Fields) -> Reading:
         facts.labels += _labels(attributes, 3 if facts.lifecycle else 2)
         user_id = identifier(first(attributes, USER_KEYS)) or user_id
     run_id = identifier(fields.get("run_id") or first(attributes, RUN_ID_KEYS)) or origin.run_id
-    return Reading(facts, run_id, fields.get("trace_id"), user_id=user_id)
+    return Reading(facts, run_id, fields.get("trace_id"), None, None, None, user_id)
 
 
 def read_span(fields: Fields, source: str) -> Timed:
-    attributes = found if type(found := fields.get("attributes")) is dict else NOTHING
-    start, end = unix_time(fields.get("start")), unix_time(fields.get("end"))
+    get = fields.get
+    attributes, start, end, parent_id = get("attributes"), get("start"), get("end"), get("parent_id")
+    if type(attributes) is not dict:
+        attributes = NOTHING
+    if not (type(start) is type(end) is float and 0 < start <= end < LAST_SECOND):
+        start, end = unix_time(start), unix_time(end)
     duration_ms = amount(end - start, 1000) if start and end else None
-    span_name, parent_id = name(fields.get("name")) or "span", fields.get("parent_id")
-    if type(parent_id) is not str or len(parent_id) != 16:
-        parent_id = None
-    failed = fields.get("status") == "error"
-    span = Span(span_name, start or end, duration_ms, fields.get("span_id"), parent_id, "error" if failed else None)
+    span_name, failed = name(get("name")) or "span", get("status") == "error"
+    span = Span(span_name, start or end, duration_ms, get("span_id"), parent_id, "error" if failed else None)
     facts = Facts("span", source, span)
     if parent_id is None or "parent_is_remote" in fields:
         facts.lifecycle = Lifecycle("failed" if failed else "success")

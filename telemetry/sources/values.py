@@ -26,7 +26,7 @@ def sequence(value: Any) -> list[Any]:
 
 def first(fields: Fields, keys: Iterable[str]) -> Any:
     for key in keys:
-        if (value := fields.get(key)) is not None and value != "":
+        if key in fields and (value := fields[key]) is not None and value != "":
             return value
     return None
 
@@ -51,13 +51,12 @@ def name(value: Any) -> str | None:
 
 
 def identifier(value: Any) -> str | None:
-    if type(value) is int:
-        value = str(value)
-    if type(value) is not str or not value:
-        return None
+    """One that is too long is cut, and ends in a hash so that it stays distinct."""
+    if type(value) is not str:
+        return identifier(str(value)) if type(value) is int else None
     if len(value) > MAX_ID_CHARACTERS:
         return f"{value[: MAX_ID_CHARACTERS - 17]}~{digest(value)}"
-    return value
+    return value or None
 
 
 def digest(value: str) -> str:
@@ -75,7 +74,9 @@ def number(value: Any, largest: float = LARGEST) -> float | None:
 
 def amount(value: Any, scale: float = 1) -> float | None:
     """A duration or size, which cannot be negative, to three decimals."""
-    if type(value) is not float and (value is None or (value := number(value)) is None):
+    if type(value) is int and 0 <= value <= LARGEST:
+        value = float(value)
+    elif type(value) is not float and (value is None or (value := number(value)) is None):
         return None
     scaled: float = value * scale
     return (scaled * 1000 + 0.5) // 1 / 1000 if 0 <= scaled <= LARGEST else None
