@@ -1,0 +1,41 @@
+"""Every counter and histogram. Versions are no label: totals never expire, so releases would use up the label."""
+
+from telemetry import sources
+from telemetry.sources.facts import Family
+
+OVERFLOW = "other"
+LATENCY_BUCKETS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 5, 10, 30)
+RUN_BUCKETS = (1, 5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600, 10800)
+BY_AGENT = ("agent", "environment")
+
+OWN = (
+    Family("cost_usd", "Estimated cost of the usage that has a price.", (*BY_AGENT, "model")),
+    Family("errors", "Errors. One failure counts once, however many spans it marks.", BY_AGENT),
+    Family("run_duration_seconds", "Length of runs that ended.", BY_AGENT, RUN_BUCKETS),
+    Family("runs_ended", "Runs that ended or were lost.", (*BY_AGENT, "status")),
+    Family("runs_started", "Runs begun.", BY_AGENT),
+    Family("stage_seconds", "Time in each stage of a turn.", (*BY_AGENT, "stage", "model"), LATENCY_BUCKETS),
+    Family("tokens", "Model tokens. Cached ones are a part of the input.", (*BY_AGENT, "kind", "model")),
+    Family("turns", "Turns.", BY_AGENT),
+    Family("turns_interrupted", "Turns in which the caller cut the agent off.", BY_AGENT),
+    Family("turns_unanswered", "Turns in which the caller spoke and got no reply.", BY_AGENT),
+    Family("wait_seconds", "From the end of the caller's speech until the agent is heard.", BY_AGENT, LATENCY_BUCKETS),
+)
+FAMILIES = {family.name: family for family in (*OWN, *sources.FAMILIES)}
+
+# A rollup's metric: its family, and the value of the label that tells it from the family's other metrics.
+FAMILY_OF_METRIC: dict[str, tuple[str, str]] = {
+    "cost": ("cost_usd", ""),
+    "errors": ("errors", ""),
+    "run_duration": ("run_duration_seconds", ""),
+    "runs": ("runs_started", ""),
+    "turns": ("turns", ""),
+    "interrupted": ("turns_interrupted", ""),
+    "unanswered": ("turns_unanswered", ""),
+    "wait": ("wait_seconds", ""),
+    "tokens_in": ("tokens", "input"),
+    "tokens_out": ("tokens", "output"),
+    "tokens_cached": ("tokens", "cached"),
+    **{f"runs_{status}": ("runs_ended", status) for status in ("success", "failed", "cancelled", "lost")},
+    **{stage: ("stage_seconds", stage) for stage in ("stt", "eou", "llm_ttft", "tool", "tts_ttfb", "realtime_ttfb")},
+}
