@@ -48,7 +48,7 @@ def _because(words: str, reading: Reading) -> str:
 def _ending(reading: Reading, verb: str) -> str:
     span = reading.facts.span
     if span and span.duration_ms is not None:
-        verb = f"{span.name} {verb} after {duration(span.duration_ms)}"
+        verb = f"{span.name.partition(':')[0]} {verb} after {duration(span.duration_ms)}"
     return listed(_because(verb, reading), *_clauses(reading))
 
 
@@ -68,7 +68,9 @@ def _topic(reading: Reading) -> str:
         return STAGES[facts.stages[0].name][0]
     if moment.tools:
         return "tool"
-    return "usage" if facts.usage else "turn"
+    if facts.usage:
+        return "tts" if facts.usage.characters is not None else "usage"
+    return "turn"
 
 
 def _clauses(reading: Reading) -> Iterator[str]:

@@ -1,0 +1,86 @@
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from runs.models import Run, Status
+from runs.narration import narrate
+from runs.narration.files import read_file, redacted
+from runs.queries.events import PageQuery, event_page
+from runs.queries.params import RunNotFound
+from runs.queries.summaries import get_run
+from telemetry.decode import TooLarge, Undecodable
+from telemetry.sources.facts import Fields
+from tenants.access import Access
+from tenants.management.adding import operator_access
+
+POLL_SECONDS = 0.25
+
+
+class Command(BaseCommand):
+    help = "Narrates a stored run, or a file of events or OTLP with no server."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("run_id", nargs="?")
+        parser.add_argument("--tenant", metavar="SLUG")
+        parser.add_argument("--follow", action="store_true", help="keep printing until the run ends")
+        parser.add_argument("--file", nargs="+", type=Path, help="JSON, JSON Lines or OTLP, gzipped or not")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        run_id, tenant, follow = options["run_id"], options["tenant"], options["follow"]
+        if options["file"] and not (run_id or tenant or follow):
+            events = redacted([event for path in options["file"] for event in self._in_file(path)])
+        elif run_id and tenant and not options["file"]:
+            events = self._stored(operator_access(tenant), run_id, follow)
+        else:
+            raise CommandError("Give either RUN_ID --tenant SLUG [--follow], or --file FILE.")
+        with suppress(BrokenPipeError):
+            for line in narrate(events):
+                self.stdout.write(line)
+                self.stdout.flush()
+
+    def _in_file(self, path: Path) -> list[Fields]:
+        try:
+            items = list(read_file(path))
+        except OSError as error:
+            raise CommandError(f"Cannot read {path}: {error.strerror or error}") from None
+        except (Undecodable, TooLarge) as error:
+            raise CommandError(f"Cannot read {path}: {error}") from None
+        for reason, times in Counter(item for item in items if isinstance(item, str)).items():
+            self.stderr.write(f"Skipped {times:,} in {path}: {reason}")
+        if not (events := [item for item in items if not isinstance(item, str)]):
+            raise CommandError(f"{path} holds no events.")
+        return events
+
+    def _stored(self, access: Access, run_id: str, follow: bool) -> Iterator[Fields]:
+        after, followed = 0, None
+        while True:
+            run = self._run(access, run_id, wait=follow and followed is None)
+            if followed not in (None, run.pk):
+                self.stderr.write("The run was merged into another, which follows from its start.")
+                after = 0
+            followed = run.pk
+            page = event_page(access, run, PageQuery(after=after))
+            yield from page["events"]
+            after = page["next"] or run.event_count
+            if page["next"] is None:
+                if not follow or run.status != Status.RUNNING:
+                    return
+                time.sleep(POLL_SECONDS)
+
+    def _run(self, access: Access, run_id: str, wait: bool) -> Run:
+        try:
+            return get_run(access, run_id)
+        except RunNotFound as error:
+            if not wait:
+                raise CommandError(str(error)) from None
+        self.stderr.write("Waiting for the run's first event.")
+        while True:
+            time.sleep(POLL_SECONDS)
+            with suppress(RunNotFound):
+                return get_run(access, run_id)

@@ -1,0 +1,84 @@
+"""The events in saved files, redacted as a server with default settings would store them."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from telemetry import sources
+from telemetry.decode import Undecodable, decode, events
+from telemetry.decode.pieces import as_text, pieces
+from telemetry.decode.results import NOT_JSON
+from telemetry.decode.values import load
+from telemetry.limits import MAX_NESTING
+from telemetry.redaction import Dialogue, Policy, Redactor
+from telemetry.sources.facts import Fields
+from telemetry.sources.values import mapping
+
+JSON_ENVELOPES = {"resourceSpans": "traces.json", "resourceLogs": "logs.json"}
+# Hook logs carry no run id.
+UNNAMED_RUN = "file"
+
+
+def read_file(path: Path) -> Iterator[Fields | str]:
+    """Each event, or the reason why it cannot be used. Raises `Undecodable` and `OSError`."""
+    body = path.read_bytes()
+    if body.startswith(b"\x1f\x8b"):
+        try:
+            body = gzip.decompress(body)
+        except (EOFError, zlib.error):
+            raise Undecodable("The gzip data is damaged or cut short.") from None
+    if spans_or_logs := _protobuf(body):
+        yield from spans_or_logs
+        return
+    if not as_text(body).lstrip().startswith(("{", "[")):
+        raise Undecodable("It holds neither JSON nor OTLP.")
+    for piece in pieces(body):
+        yield from _in_json(piece)
+
+
+def redacted(originals: list[Fields]) -> Iterator[Fields]:
+    """Without repeats. Every line of dialogue is heard first, since a later one can reveal what an earlier one held."""
+    redactor = Redactor(Policy(), os.urandom(32))
+    dialogue = Dialogue(redactor, None)
+    scanned: dict[object, Fields] = {}
+    for place, fields in enumerate(originals):
+        reading, scan = sources.read(fields), redactor.scan(fields)
+        span = reading.facts.span
+        identity = span.id if span and reading.trace_id else reading.event_id
+        if scanned.setdefault((reading.trace_id or reading.run_id, identity or place), scan.fields) is not scan.fields:
+            continue
+        dialogue.learn(scan)
+        for role, words in (("user", reading.user_text), ("assistant", reading.agent_text)):
+            if words:
+                dialogue.hear(role, words, int(min(reading.at or reading.ts or 0, 10**11) * 1e6) or place)
+    return map(dialogue.apply, scanned.values())
+
+
+def _protobuf(body: bytes) -> list[Fields]:
+    """A request begins with the byte of a line break, as JSON may too, so only decoding tells them apart."""
+    for format in ("traces.proto", "logs.proto"):
+        try:
+            if found := decode(format, body):
+                return found
+        except Undecodable:
+            continue
+    return []
+
+
+def _in_json(piece: str) -> Iterator[Fields | str]:
+    """One event, one OTLP request, or a page of `GET /runs/{id}`."""
+    body = piece.encode()
+    try:
+        for key, format in JSON_ENVELOPES.items():
+            if f'"{key}"' in piece[:100]:
+                yield from decode(format, body)
+                return
+        page = mapping(load(piece, MAX_NESTING + 2)) if '"events"' in piece else {}
+        if "type" not in page and type(page.get("events")) is list:
+            yield from map(mapping, page["events"])
+        else:
+            yield from list(events.screen(body, UNNAMED_RUN))
+    except (Undecodable, ValueError):
+        yield NOT_JSON
