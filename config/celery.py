@@ -1,15 +1,16 @@
 import os
 
 from celery import Celery
-from django.conf import settings
+
+from config import environment
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
-app = Celery("turnlight", broker=settings.REDIS_URL)
+app = Celery("turnlight", broker=environment.broker_url())
 app.conf.update(
     # Drains have workers to themselves, so that a slow webhook or a long sweep never delays a live call.
     task_default_queue="chores",
-    task_routes={"runs.tasks.drain": {"queue": "drain"}},
+    task_routes={"runs.tasks.drain": {"queue": "drain"}, "runs.tasks.sweep_inbox": {"queue": "drain"}},
     task_ignore_result=True,
     task_publish_retry=False,
     worker_prefetch_multiplier=1,

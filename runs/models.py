@@ -56,6 +56,8 @@ class Run(models.Model):
     tags = models.JSONField(default=dict)
     created_at = models.FloatField()
     ended_at = models.FloatField(null=True)
+    last_ts = models.FloatField(null=True)
+    model_names = ArrayField(models.TextField(), default=list)
     duration_ms = models.FloatField(null=True)
     error_count = models.IntegerField(default=0)
     turn_count = models.IntegerField(default=0)
@@ -97,6 +99,8 @@ class RunName(models.Model):
     key = models.BigIntegerField()
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, null=True, related_name="names")
 
+    follows_merge = True
+
 
 class Event(models.Model):
     pk = models.CompositePrimaryKey("run_id", "seq")
@@ -109,6 +113,7 @@ class Event(models.Model):
     seq = models.IntegerField()
     # Which facts do not count, as `runs.derive.records.Muted` bits.
     muted = models.SmallIntegerField(default=0)
+    has_span = models.BooleanField(default=False)
     packed_facts = models.BinaryField()
 
     # Content. All of it is null once it has expired.

@@ -18,3 +18,8 @@ MAX_TAGS = 50
 MAX_EVENTS_PER_RUN = 5_000_000
 # Compressed bytes waiting in one tenant's inbox: minutes of work for one worker.
 MAX_BACKLOG_BYTES = 512 * MIB
+MAX_BACKLOG_POSTS = 500_000
+# An hour of uncompressed stereo at 16 kHz.
+MAX_RECORDING_BYTES = 256 * MIB
+# Any other request. Django keeps a body of this size in memory, so none of it reaches a temporary file.
+MAX_FORM_BYTES = 2 * MIB

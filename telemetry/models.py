@@ -11,8 +11,6 @@ class Post(models.Model):
     format = models.CharField()
     expanded_bytes = models.IntegerField()
     sealed_body = models.BinaryField()
-    # Drains that began on this post alone and never finished.
-    attempts = models.SmallIntegerField(db_default=0)
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "id"], name="inbox_order")]

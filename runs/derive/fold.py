@@ -1,5 +1,6 @@
 """One turn's marks, folded into its figures. Pure."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -31,7 +32,7 @@ class Figures(Struct):
 
     # Stage: milliseconds. For the model, its first call; for tools, all of them.
     stages: dict[str, float]
-    # Each stage of the wait in order, with the part of it that no earlier stage covers. These add up to at most the wait.
+    # Each stage of the wait in order, less what an earlier one covers. These add up to at most the wait.
     breakdown: list[tuple[str, float]]
     unexplained_ms: float | None
     tokens_in: int | None
@@ -43,6 +44,8 @@ class Figures(Struct):
     user_seq: int | None
     agent_seqs: list[int]
     error_seqs: list[int]
+    # Events in the middle of a very long turn whose words and tool names are left out above.
+    omitted: int
 
 
 def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: bool) -> Outcome:
@@ -85,7 +88,9 @@ def began_at(marks: list[Mark]) -> float:
     first = marks[0]
     if first.moment and first.moment.speech_start:
         return first.moment.speech_start
-    return first.at / 1e6 - (0 if first.moment and first.moment.opens == "speech" else UTTERANCE_SECONDS)
+    if first.moment and first.moment.opens in ("speech", "prompt"):
+        return first.at / 1e6
+    return first.end - UTTERANCE_SECONDS
 
 
 def fold(marks: list[Mark], wait_ms: float | None) -> Figures:
@@ -104,10 +109,11 @@ def fold(marks: list[Mark], wait_ms: float | None) -> Figures:
         tokens_out=sum_known(usage.tokens_out for usage in usages),
         cost_usd=round(sum(costs), 9) if costs else None,
         cost_partial=len(costs) < len(usages),
-        tools=[tool for mark in marks if mark.moment for tool in mark.moment.tools],
+        tools=_tools(marks),
         user_seq=next((mark.seq for mark in marks if mark.moment and mark.moment.words), None),
         agent_seqs=_closest_replies(marks),
         error_seqs=[mark.seq for mark in marks if mark.error],
+        omitted=sum(mark.summarises for mark in marks),
     )
 
 
@@ -116,10 +122,24 @@ def sum_known(counts: Iterable[int | None]) -> int | None:
     return sum(known) if known else None
 
 
+def _tools(marks: list[Mark]) -> list[str]:
+    """The history sent at the end adds only the calls that were not reported live."""
+    moments = [mark.moment for mark in marks if mark.moment and mark.moment.tools]
+    live = [tool for moment in moments if not moment.recalled for tool in moment.tools]
+    recalled = Counter(tool for moment in moments if moment.recalled for tool in moment.tools)
+    asked = dict(call for mark in marks if mark.moment for call in mark.moment.asked)
+    return live + list((recalled - Counter(live)).elements()) or list(asked.values())
+
+
 def _closest_replies(marks: list[Mark]) -> list[int]:
-    replies = [(mark.moment.reply, mark.seq) for mark in marks if mark.moment and mark.moment.reply]
-    closest = max(replies, default=(Reply.NONE, 0))[0]
-    return [seq for reply, seq in replies if reply == closest]
+    replies = [(mark.moment.reply, mark) for mark in marks if mark.moment and mark.moment.reply]
+    closest = max((reply for reply, _ in replies), default=Reply.NONE)
+    chosen = [mark for reply, mark in replies if reply == closest]
+    first = chosen[0] if chosen else None
+    if first and first.moment and first.moment.opens == "prompt":
+        # An agent's span holds its answer. What the calls inside it returned is working.
+        chosen = [mark for mark in chosen if mark is first or mark.end > first.end]
+    return [mark.seq for mark in chosen]
 
 
 def _before_first_audio(stages: list[Stage]) -> list[Stage]:

@@ -1,7 +1,7 @@
 """The measurements that one transaction adds to the rollups or takes out of them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct, msgpack
@@ -33,21 +33,52 @@ unpack_entries = msgpack.Decoder(Entries).decode
 
 
 class Ledger:
-    def __init__(self) -> None:
-        self.counts: list[Count] = []
-        self._books: dict[tuple[Kind, SeriesLabels], dict[tuple[str, str, float], list[float]]] = {}
+    def __init__(self, adds: Kind) -> None:
+        self.adds = adds
+        self._books: dict[tuple[Kind, SeriesLabels], dict[tuple[str, str | None, float], list[float]]] = {}
 
     def enter(self, kind: Kind, labels: SeriesLabels, samples: Iterable[Sample], model: str | None = None) -> None:
         book = self._books.get((kind, labels))
         if book is None:
             book = self._books[kind, labels] = defaultdict(list)
         for metric, ts, value in samples:
-            book[metric, model or "", ts // 60].append(value)
+            book[metric, model, ts // 60].append(value)
 
-    def entries(self) -> Entries:
-        samples = [
-            Entry(kind, labels, metric, model, int(minute) * 60, values)
+    def replace(self, labels: SeriesLabels, old: list[Sample], new: list[Sample], model: str | None = None) -> None:
+        added = list(new)
+        removed = []
+        for sample in old:
+            if sample in added:
+                added.remove(sample)
+            else:
+                removed.append(sample)
+        if removed:
+            self.enter("removed", labels, removed, model)
+        if added:
+            self.enter(self.adds, labels, added, model)
+
+    def entries(self) -> list[Entry]:
+        entries = [
+            Entry(kind, labels, metric, model or "", int(minute) * 60, values)
             for (kind, labels), book in self._books.items()
             for (metric, model, minute), values in book.items()
         ]
-        return Entries(samples, self.counts)
+        return list(_tell_moved_from_new(entries))
+
+
+def _tell_moved_from_new(entries: list[Entry]) -> Iterator[Entry]:
+    """A value that left one run, turn or minute and entered another was not observed twice."""
+    removed: dict[str, Counter[float]] = defaultdict(Counter)
+    for entry in entries:
+        if entry.kind == "removed":
+            removed[entry.metric].update(entry.values)
+    for entry in entries:
+        if entry.kind == "new" and entry.metric in removed:
+            values = Counter(entry.values)
+            moved = values & removed[entry.metric]
+            removed[entry.metric] -= moved
+            entry.values = list((values - moved).elements())
+            if moved:
+                yield Entry("restored", entry.labels, entry.metric, entry.model, entry.minute, list(moved.elements()))
+        if entry.values:
+            yield entry

@@ -22,13 +22,15 @@ class Mark(Stored):
 
     at: int
     seq: int
-    # Orders marks with equal `at`, the same way whichever arrived first.
-    tiebreak: int
+    # For an OTLP span. It orders marks with equal `at` the same way whichever arrived first.
+    span_key: int | None
     end: float
     moment: Moment | None = None
     stages: tuple[Stage, ...] = ()
     usage: Usage | None = None
     error: str | None = None
+    # How many marks this one stands for, in a turn too long to keep them all.
+    summarises: int = 0
 
 
 class Tally(Stored):
@@ -65,3 +67,5 @@ class Tally(Stored):
     recent_turns: list[tuple[int, float | None, bool]] = field(default_factory=list)
     # (`Event.at`, seq) of the latest thing said.
     last_said: tuple[int, int] | None = None
+    # The last event that these figures include.
+    derived_seq: int = 0

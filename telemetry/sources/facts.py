@@ -90,6 +90,10 @@ class Moment(Stored):
     tools: tuple[str, ...] = ()
     # Set by the drain: a keyed hash of `user_text`, or 0 if there is none.
     words: int = 0
+    # Set by the drain, from `Reading.recalled`.
+    recalled: bool = False
+    # (hash of the call's id, tool) of calls seen only in a model's messages. They count if a turn has no `tools`.
+    asked: tuple[tuple[int, str], ...] = ()
 
 
 class Label(Stored):
@@ -142,6 +146,8 @@ class Facts(Stored):
     aside: bool = False
     # Short categories that pages show in place, such as an evidence level or a recording's status.
     notes: tuple[tuple[str, str], ...] = ()
+    # Set by the drain: a keyed hash of the error's source and its message without the variable parts.
+    error_group: int | None = None
 
 
 class Pairing(Struct, gc=False):

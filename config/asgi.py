@@ -1,0 +1,41 @@
+"""The web server's entry point: ingest first, then websockets, and everything else to Django."""
+
+import os
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+django_application = get_asgi_application()
+
+from config.bodies import serve_within_limit  # noqa: E402
+from runs.streams.routing import application as websocket_application  # noqa: E402
+from telemetry.ingest import Ingest  # noqa: E402
+
+ENCODED_SEPARATOR = re.compile(r"(%2[Ff]|%25)")
+ingest = Ingest()
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    if scope["type"] == "lifespan":
+        await _live(receive, send)
+    elif scope["type"] == "websocket":
+        await websocket_application(_keeping_separators(scope), receive, send)
+    elif not await ingest.serve(scope, receive, send):
+        await serve_within_limit(django_application, ingest.senders, _keeping_separators(scope), receive, send)
+
+
+def _keeping_separators(scope: dict[str, Any]) -> dict[str, Any]:
+    """A run id may hold a slash, so `%2F` and `%25` stay encoded until the URL has been routed."""
+    parts = ENCODED_SEPARATOR.split(scope["raw_path"].partition(b"?")[0].decode(errors="replace"))
+    return scope | {"path": "".join(part if index % 2 else unquote(part) for index, part in enumerate(parts))}
+
+
+async def _live(receive: Any, send: Any) -> None:
+    await receive()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await ingest.committer.close()
+    await send({"type": "lifespan.shutdown.complete"})

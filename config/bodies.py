@@ -1,0 +1,35 @@
+"""Django reads a whole body before it checks anything, with no limit, so the limit is applied ahead of it."""
+
+from typing import Any
+
+from telemetry.ingest import replies
+from telemetry.ingest.endpoint import bearer_key, send_reply
+from telemetry.ingest.replies import Refusal
+from telemetry.ingest.senders import Senders
+from telemetry.limits import MAX_FORM_BYTES, MAX_RECORDING_BYTES, MIB
+
+
+async def serve_within_limit(application: Any, senders: Senders, scope: Any, receive: Any, send: Any) -> None:
+    headers = dict(scope["headers"])
+    is_recording = scope["method"] == "PUT" and scope["path"].endswith("/recording")
+    # Only a sender with a key may make the server hold a large body.
+    large = is_recording and await senders.tenant_of(bearer_key(headers)) is not None
+    limit = MAX_RECORDING_BYTES if large else MAX_FORM_BYTES
+    refusal = Refusal(413, "too_large", f"The body is over {limit // MIB} MiB.")
+    if is_recording and not large:
+        refusal = Refusal(401, "invalid_key", "Send a valid ingest key as 'Authorization: Bearer KEY'.")
+    if int(headers.get(b"content-length", 0)) > limit:
+        await send_reply(send, replies.refused("events", refusal))
+        return
+    received = 0
+
+    async def receive_within_limit() -> Any:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received <= limit:
+            return message
+        await send_reply(send, replies.refused("events", refusal))
+        return {"type": "http.disconnect"}
+
+    await application(scope, receive_within_limit, send)

@@ -1,0 +1,83 @@
+"""Usage and errors count on the deepest span that reports them, in whatever order the spans arrive."""
+
+from itertools import islice
+
+from runs import log
+from runs.derive.records import Muted
+from runs.log import Batch, Logged
+from runs.models import Run
+
+INHERITED = Muted.USAGE | Muted.ERROR
+# Parents that never arrive, such as remote ones, would otherwise pile up.
+MOST_AWAITED = 5_000
+_SIGN_BIT = 1 << 63
+
+
+def span_key(trace: int, span_id: str) -> int:
+    """The trace's keyed hash keys its spans too, and lets a parent's key be worked out from the facts alone."""
+    return trace ^ (int(span_id, 16) - _SIGN_BIT)
+
+
+def mute_ancestors(batch: Batch) -> dict[Run, list[tuple[Logged, int]]]:
+    """Set `muted` on the batch's events. Return the stored events that it changed, each with its earlier bits."""
+    trees = [_Tree(run, events) for run, events in batch.items() if any(event.facts.trace for event in events)]
+    climbing = [tree for tree in trees if tree.unknown]
+    while climbing:
+        stored = log.events_by_key([(t.run.pk, key) for t in climbing if t.run.tally.derived_seq for key in t.unknown])
+        for tree in climbing:
+            tree.climb(stored)
+        climbing = [tree for tree in climbing if tree.unknown]
+    return {
+        tree.run: [(event, before) for event, before in tree.stored if event.muted != before]
+        for tree in trees
+        if tree.stored
+    }
+
+
+class _Tree:
+    def __init__(self, run: Run, events: list[Logged]) -> None:
+        self.run = run
+        self.awaited = awaited = run.tally.awaited
+        self.spans = {event.key: event for event in events if event.facts.trace}
+        self.stored: list[tuple[Logged, int]] = []
+        # Ancestors outside the batch, with the bits that they have earned.
+        self.unknown: dict[int, int] = {}
+        for key, span in self.spans.items():
+            bits = awaited.pop(key, 0) if key else 0
+            span.muted |= bits
+            if span.facts.usage:
+                bits |= Muted.USAGE
+            if span.facts.error:
+                bits |= Muted.ERROR
+            if bits:
+                self._pass_up(span, bits)
+
+    def _pass_up(self, child: Logged, bits: int) -> None:
+        while (span := child.facts.span) and span.parent_id and child.facts.trace:
+            key = span_key(child.facts.trace, span.parent_id)
+            parent = self.spans.get(key)
+            if parent is None:
+                pending = self.awaited if key in self.awaited else self.unknown
+                pending[key] = pending.get(key, 0) | bits
+                return
+            if parent.muted & bits == bits:
+                return
+            parent.muted |= bits
+            child = parent
+
+    def climb(self, stored: dict[tuple[int, int], Logged]) -> None:
+        unknown, self.unknown = self.unknown, {}
+        for key, bits in unknown.items():
+            parent = self.spans.get(key) or stored.get((self.run.pk, key))
+            # In a replay, the log also holds spans that have not been reached yet.
+            if parent is None or parent.seq > self.run.tally.derived_seq:
+                self.awaited[key] = self.awaited.get(key, 0) | bits
+                continue
+            if key not in self.spans:
+                self.spans[key] = parent
+                self.stored.append((parent, parent.muted))
+            if parent.muted & bits != bits:
+                parent.muted |= bits
+                self._pass_up(parent, bits)
+        for key in list(islice(self.awaited, max(0, len(self.awaited) - MOST_AWAITED))):
+            del self.awaited[key]

@@ -1,0 +1,134 @@
+"""Cutting a stretch of marks into turns. Pure. `Moment` states the rules that sources rely on."""
+
+from msgspec import Struct, structs
+
+from runs.derive.fold import sum_known
+from runs.derive.records import Mark
+from telemetry.sources.facts import Moment, Stage, Usage
+
+CALLER_STAGES = ("stt", "eou")
+# A turn is refolded whenever it grows, so the middle of a longer one is summed up into a single mark.
+MOST_MARKS = 600
+FIRST_MARKS_KEPT, LAST_MARKS_KEPT = 300, 200
+
+
+class _Turn(Struct, gc=False):
+    marks: list[Mark]
+    # The kinds of report of the caller's utterance that it holds.
+    reports: set[str]
+    agent_acted: bool = False
+    agent_spoke: bool = False
+    has_wait: bool = False
+
+    def add(self, mark: Mark) -> None:
+        self.marks.append(mark)
+        moment = mark.moment
+        if moment is None:
+            self.agent_acted = self.agent_acted or not _only_caller_stages(mark)
+            return
+        if moment.opens:
+            self.reports.add(moment.opens)
+        if moment.wait_ms is not None:
+            self.has_wait = self.agent_acted = True
+        elif moment.recalled and self.reports and "history" not in self.reports:
+            # History is placed only roughly, so it must not split the live reports of one utterance.
+            return
+        elif moment.reply or moment.audible:
+            self.agent_spoke = self.agent_acted = True
+        elif moment.tools or not (moment.opens or _only_caller_stages(mark)):
+            self.agent_acted = True
+
+
+def cut(marks: list[Mark]) -> list[list[Mark]]:
+    marks.sort(key=_position)
+    turns: list[_Turn] = []
+    for index, mark in enumerate(marks):
+        if not turns or _begins_turn(turns[-1], mark, marks, index):
+            turns.append(_Turn([], set()))
+        turns[-1].add(mark)
+    return [turn.marks if len(turn.marks) <= MOST_MARKS else _shorten(turn.marks) for turn in turns]
+
+
+def _position(mark: Mark) -> tuple[int, bool, float, int]:
+    """At one instant, an utterance comes before its effects, and a span before those inside it."""
+    return mark.at, not (mark.moment and mark.moment.opens), -mark.end, mark.span_key or mark.seq
+
+
+def _only_caller_stages(mark: Mark) -> bool:
+    return all(stage.name in CALLER_STAGES for stage in mark.stages) and bool(mark.stages or not mark.usage)
+
+
+def _begins_turn(turn: _Turn, mark: Mark, marks: list[Mark], index: int) -> bool:
+    moment = mark.moment
+    if moment is None or not moment.opens:
+        if moment is not None and moment.wait_ms is not None and mark.span_key is None:
+            return _wait_begins_turn(turn, marks, index)
+        return turn.has_wait and not turn.reports and _starts_unspoken_turn(turn, mark)
+    if moment.opens == "speech":
+        # Our own report of an utterance can come just ahead of the framework's span for it.
+        return "speech" in turn.reports or turn.agent_acted or not turn.reports
+    if moment.opens == "prompt":
+        return _is_new_prompt(turn, mark, moment)
+    if moment.opens in turn.reports:
+        return True
+    if not turn.reports:
+        return turn.agent_spoke
+    if not moment.words:
+        # A timing sent after the reply still belongs to this turn, unless the caller's next words come with it.
+        return turn.agent_acted and _words_follow(marks, index)
+    return turn.agent_acted and not (turn.reports == {"prompt"} and _words_of(turn) == moment.words)
+
+
+def _wait_begins_turn(turn: _Turn, marks: list[Mark], index: int) -> bool:
+    """A turn has one wait. A realtime model can be heard before the caller's words are transcribed."""
+    return turn.has_wait or (not turn.reports and turn.agent_spoke and _words_follow(marks, index))
+
+
+def _starts_unspoken_turn(turn: _Turn, mark: Mark) -> bool:
+    """Where a sender reports timings alone, a stage that comes again after the wait is the next turn's."""
+    if any(held.moment and held.moment.reply for held in turn.marks):
+        return False
+    return any(stage.name == seen.name for stage in mark.stages for held in turn.marks for seen in held.stages)
+
+
+def _is_new_prompt(turn: _Turn, mark: Mark, moment: Moment) -> bool:
+    if not turn.reports:
+        return True
+    if turn.reports != {"prompt"}:
+        return False
+    first = turn.marks[0]
+    if mark.end <= first.end and (mark.at, mark.end) != (first.at, first.end):
+        return False
+    answered = any(held.moment and held.moment.reply and held.end <= mark.at / 1e6 + 1e-3 for held in turn.marks)
+    return answered or _words_of(turn) != moment.words
+
+
+def _words_of(turn: _Turn) -> int:
+    return next((mark.moment.words for mark in turn.marks if mark.moment and mark.moment.words), 0)
+
+
+def _words_follow(marks: list[Mark], index: int) -> bool:
+    for mark in marks[index + 1 : index + 4]:
+        if mark.moment is None or not mark.moment.opens:
+            return False
+        if mark.moment.words:
+            return True
+    return False
+
+
+def _shorten(marks: list[Mark]) -> list[Mark]:
+    middle = marks[FIRST_MARKS_KEPT:-LAST_MARKS_KEPT]
+    moments = [mark.moment for mark in middle if mark.moment]
+    usages = [structs.astuple(mark.usage) for mark in middle if mark.usage]
+    tool_ms = [stage.ms for mark in middle for stage in mark.stages if stage.name == "tool"]
+    summary = structs.replace(
+        middle[0],
+        moment=Moment(
+            audible=any(moment.audible or moment.reply for moment in moments),
+            wait_ms=next((moment.wait_ms for moment in moments if moment.wait_ms is not None), None),
+        ),
+        stages=(Stage("tool", sum(tool_ms)),) if tool_ms else (),
+        usage=Usage(*map(sum_known, zip(*usages, strict=True))) if usages else None,
+        summarises=sum(mark.summarises or 1 for mark in middle),
+    )
+    return [*marks[:FIRST_MARKS_KEPT], summary, *marks[-LAST_MARKS_KEPT:]]

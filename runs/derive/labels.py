@@ -1,0 +1,55 @@
+"""A run's agent, version, environment and tags, and the rollup series that they put it in."""
+
+from runs.derive.records import SeriesLabels
+from runs.log import Logged
+from runs.models import Run
+from telemetry.limits import MAX_TAGS
+from tenants.models import Tenant
+
+NAMED_LABELS = ("agent", "version", "environment")
+
+
+def take_labels(run: Run, events: list[Logged]) -> None:
+    """Labels that change nothing are dropped from the facts: most spans repeat those of their resource."""
+    held = run.tally.labels
+    settled = None
+    changed = False
+    for event in events:
+        facts = event.facts
+        if facts.account and facts.account not in run.tally.accounts:
+            run.tally.accounts.append(facts.account)
+        if not facts.labels:
+            continue
+        if facts.labels != settled:
+            winners = tuple(label for label in facts.labels if _wins(held, label.name, label.rank, label.value, event))
+            changed = changed or bool(winners)
+            settled, facts.labels = facts.labels if facts.trace else None, winners
+        else:
+            facts.labels = ()
+    if changed:
+        show_labels(run)
+
+
+def _wins(held: dict[str, tuple[int, str]], name: str, rank: int, value: str, event: Logged) -> bool:
+    rival = held.get(name)
+    if rival is None:
+        wins = name in NAMED_LABELS or sum(other not in NAMED_LABELS for other in held) < MAX_TAGS
+    elif rank != rival[0]:
+        wins = rank > rival[0]
+    else:
+        # Our own events have an order, so the later wins. Spans have none, so their values decide.
+        wins = value < rival[1] if event.facts.trace else value != rival[1]
+    if wins:
+        held[name] = (rank, value)
+    return wins
+
+
+def show_labels(run: Run) -> None:
+    values = {name: value for name, (_, value) in run.tally.labels.items()}
+    run.agent, run.version, run.environment = (values.pop(name, None) for name in NAMED_LABELS)
+    run.tags = {name.removeprefix("tag."): value for name, value in values.items()}
+
+
+def series_labels(tenant: Tenant, run: Run) -> SeriesLabels:
+    tags = tuple((name, run.tags[name]) for name in tenant.declared_tags if name in run.tags)
+    return run.agent or "", run.version or "", run.environment or "", tags

@@ -1,0 +1,91 @@
+"""When a run began and ended, and how. The answer does not depend on the order in which spans arrive."""
+
+from runs.derive.records import Tally
+from runs.log import Logged
+from runs.models import Run, Status
+from runs.times import DAY_SECONDS
+from telemetry.sources.facts import Lifecycle
+
+# Enough to recognise the stragglers of recent traces in a run that has very many.
+TRACES_REMEMBERED = 1_000
+
+
+def follow_lifecycle(tally: Tally, events: list[Logged]) -> None:
+    for event in events:
+        facts = event.facts
+        if facts.source not in tally.sources:
+            tally.sources.append(facts.source)
+        if facts.aside:
+            continue
+        tally.listed = True
+        ended = min(event.end, event.ts + 30 * DAY_SECONDS) if facts.trace else event.ts
+        if tally.first_ts is None or event.ts < tally.first_ts:
+            tally.first_ts = event.ts
+        if tally.last_ts is None or ended > tally.last_ts:
+            tally.last_ts = ended
+        if facts.trace and facts.span:
+            _open_trace(tally, facts.trace, event.ts)
+        if facts.lifecycle:
+            _follow(tally, event, facts.lifecycle, ended)
+
+
+def _open_trace(tally: Tally, trace: int, ts: float) -> None:
+    began = tally.open_traces.get(trace)
+    if began is not None:
+        if ts < began:
+            tally.open_traces[trace] = ts
+    elif trace not in tally.rooted_traces and len(tally.open_traces) < TRACES_REMEMBERED:
+        tally.open_traces[trace] = ts
+
+
+def _follow(tally: Tally, event: Logged, lifecycle: Lifecycle, ended: float) -> None:
+    if lifecycle.fails == "always":
+        tally.failed = True
+    elif lifecycle.fails:
+        tally.first_fault_ts = min(event.ts, tally.first_fault_ts or event.ts)
+    if lifecycle.closing:
+        tally.closing_ts = min(event.ts, tally.closing_ts or event.ts)
+    if not lifecycle.ends:
+        return
+    if trace := event.facts.trace:
+        tally.open_traces.pop(trace, None)
+        tally.rooted_traces = [*tally.rooted_traces[-TRACES_REMEMBERED:], trace]
+        tally.root_end = max((ended, lifecycle.ends), tally.root_end or (ended, lifecycle.ends))
+    else:
+        tally.declared_end = (ended, lifecycle.ends)
+        paired_ms = event.facts.span.duration_ms if event.facts.span else None
+        tally.reported_duration_ms = paired_ms if lifecycle.duration_ms is None else lifecycle.duration_ms
+
+
+def _end_of(tally: Tally) -> tuple[float, str] | None:
+    if declared := tally.declared_end:
+        reopened = any(began > declared[0] for began in tally.open_traces.values())
+        return None if reopened else (max(declared, tally.root_end or declared)[0], declared[1])
+    return None if tally.open_traces else tally.root_end
+
+
+def show_times(run: Run) -> None:
+    tally = run.tally
+    end = _end_of(tally)
+    run.listed, run.last_ts = tally.listed, tally.last_ts
+    run.created_at = tally.first_ts or run.created_at
+    run.ended_at = end[0] if end else None
+    run.duration_ms = None
+    if end and tally.reported_duration_ms is not None:
+        run.duration_ms = tally.reported_duration_ms
+    elif end and end[0] > run.created_at:
+        run.duration_ms = round((end[0] - run.created_at) * 1000, 3)
+    if run.status != Status.LOST or end:
+        run.status = end[1] if end else Status.RUNNING
+
+
+def show_failure(run: Run) -> None:
+    """Call this once the turns are folded: an OTLP run whose last turn ended in an error has failed."""
+    tally = run.tally
+    if run.ended_at is None:
+        return
+    fault, closing = tally.first_fault_ts, tally.closing_ts
+    faulted = fault is not None and (closing is None or fault < closing)
+    if tally.failed or faulted or (tally.last_turn_failed and tally.declared_end is None):
+        run.status = Status.FAILED
+    run.state = run.state_since = None

@@ -1,0 +1,91 @@
+"""Taking whole runs out of the rollups, and deriving them again from their logs. Both cost the runs' size."""
+
+from collections.abc import Iterable
+
+from runs import log
+from runs.derive import turns
+from runs.derive.advance import advance, samples_of_run
+from runs.derive.labels import series_labels, show_labels, take_labels
+from runs.derive.ledger import Kind, Ledger
+from runs.derive.records import Muted, Tally
+from runs.derive.samples import event_samples
+from runs.log import Batch
+from runs.models import Failure, Run, Status, Turn
+from runs.revision import Revision
+
+
+def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("removed",)) -> None:
+    """Enter everything that these runs have added to the rollups again, as these kinds."""
+    labels = {run: run.tally.series_labels for run in runs if run.tally.series_labels}
+    by_id = {run.pk: run for run in labels}
+    for kind in kinds:
+        for run in labels:
+            ledger.enter(kind, labels[run], samples_of_run(run))
+    for turn in turns.stored_turns(list(by_id)) if by_id else ():
+        for kind in kinds:
+            ledger.enter(kind, labels[by_id[turn.run_id]], turn.samples())
+    for batch in log.pages(labels):
+        for run, events in batch.items():
+            for event in events:
+                for kind in kinds:
+                    ledger.enter(kind, labels[run], event_samples(event.facts, event.ts, event.muted), event.facts.model)
+
+
+def replay(revision: Revision, runs: list[Run]) -> None:
+    """Derive withdrawn runs again, under the labels that they hold now."""
+    if not runs:
+        return
+    Turn.objects.filter(run__in=runs).delete()
+    Failure.objects.filter(run__in=runs).delete()
+    for run in runs:
+        _reset(run)
+        revision.changed(run)
+    lost = [run for run in runs if run.status == Status.LOST]
+    for batch in log.pages(runs):
+        _replay_page(revision, batch)
+    advance(revision.tenant, revision.corrected, {run: [] for run in lost}, lost=True)
+
+
+def rederive(revision: Revision, runs: list[Run]) -> None:
+    """Derive withdrawn runs again from nothing but their logs, labels included."""
+    for run in runs:
+        run.tally = Tally()
+    for batch in log.pages(runs):
+        for run, events in batch.items():
+            take_labels(run, events)
+    replay(revision, runs)
+
+
+def finish_rebuilding(revision: Revision, runs: Iterable[Run]) -> None:
+    """A rebuild begins by clearing every tally. Whoever next changes such a run must derive it first."""
+    rederive(revision, [run for run in runs if run.event_count and run.tally.series_labels is None])
+
+
+def take_labels_and_replay(revision: Revision, batch: Batch) -> None:
+    """Take the labels of events about to be appended, and count again the runs whose earlier events they affect."""
+    affected = []
+    for run, events in batch.items():
+        tally = run.tally
+        accounts = list(tally.accounts)
+        take_labels(run, events)
+        restated = accounts == ["second"] != tally.accounts
+        if tally.series_labels and (restated or tally.series_labels != series_labels(revision.tenant, run)):
+            affected.append(run)
+    withdraw(revision.corrected, affected)
+    replay(revision, affected)
+
+
+def _reset(run: Run) -> None:
+    run.tally = Tally(labels=run.tally.labels, accounts=run.tally.accounts)
+    run.turn_count = run.unanswered_count = 0
+    run.worst_wait_ms = run.ended_at = None
+    run.scores, run.model_names = {}, []
+    show_labels(run)
+
+
+def _replay_page(revision: Revision, batch: Batch) -> None:
+    stored = [(run.pk, event, event.muted) for run, events in batch.items() for event in events]
+    for _, event, _ in stored:
+        event.muted &= Muted.SPAN
+    advance(revision.tenant, revision.corrected, batch)
+    log.update_muted([(run_id, e.seq, e.muted) for run_id, e, muted in stored if e.muted != muted], keep=Muted.SPAN)

@@ -1,0 +1,65 @@
+"""A run's own sums, kept from the same measurements that feed the rollups."""
+
+from runs.derive.records import Tally
+from runs.derive.samples import Sample
+from runs.log import Logged
+from runs.models import Run
+
+MOST_METRICS = 200
+MOST_SCORES = 50
+LARGEST_BIGINT = 2**63 - 1
+# The senders whose events only accompany another's, from the least telling.
+ACCOMPANYING_SOURCES = ("events", "otel")
+
+
+def add_samples(tally: Tally, samples: list[Sample]) -> None:
+    measures = tally.measures
+    for metric, _, value in samples:
+        if totals := measures.get(metric):
+            totals[0] += 1
+            totals[1] += value
+            if value > totals[2]:
+                totals[2] = value
+        elif len(measures) < MOST_METRICS or not metric.startswith("score."):
+            measures[metric] = [1, float(value), value]
+
+
+def subtract_samples(tally: Tally, samples: list[Sample]) -> None:
+    for metric, _, value in samples:
+        if totals := tally.measures.get(metric):
+            totals[0] -= 1
+            totals[1] -= value
+            if not totals[0]:
+                del tally.measures[metric]
+
+
+def take_latest(run: Run, event: Logged) -> None:
+    """Running totals and scores replace the earlier value instead of adding to it."""
+    facts, gauges = event.facts, run.tally.gauges
+    for name, rank, value in facts.gauges:
+        gauges[name] = max((rank, value), gauges.get(name, (rank, value)))
+    notes = dict(facts.notes)
+    if (score := notes.get("score")) and (score in run.scores or len(run.scores) < MOST_SCORES):
+        run.scores[score] = facts.measures[0][1] if facts.measures else notes.get("value")
+
+
+def show_totals(run: Run) -> None:
+    tally, measures = run.tally, run.tally.measures
+    run.error_count = _count(tally, "errors") or 0
+    run.tokens_in = _count(tally, "tokens_in")
+    run.tokens_out = _count(tally, "tokens_out")
+    run.tokens_cached = _count(tally, "tokens_cached")
+    run.cost_usd = round(measures["cost"][1], 9) if "cost" in measures else None
+    run.cost_partial = "unpriced" in measures
+    run.usage_seconds = tally.gauges["usage_seconds"][1] if "usage_seconds" in tally.gauges else None
+    run.source = max(tally.sources, key=_how_telling, default=None)
+
+
+def _count(tally: Tally, metric: str) -> int | None:
+    totals = tally.measures.get(metric)
+    return min(round(totals[1]), LARGEST_BIGINT) if totals else None
+
+
+def _how_telling(source: str) -> tuple[int, str]:
+    rank = ACCOMPANYING_SOURCES.index(source) if source in ACCOMPANYING_SOURCES else len(ACCOMPANYING_SOURCES)
+    return rank, source

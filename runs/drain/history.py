@@ -1,0 +1,79 @@
+"""Laying the history that a sender posts at the end over the live transcript: it completes it, and never doubles it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec import structs
+
+from runs.drain.memory import Memory
+from runs.log import Logged
+from runs.models import Run
+from runs.words import words_of
+from telemetry.postgres import query
+
+# History that opens before anything live goes this far ahead of it.
+LEAD_MICROSECONDS = 10_000
+# How far past its place a history item is looked for. Further on, equal words are another turn's.
+LINES_SEARCHED = 8
+
+
+class Line(NamedTuple):
+    at: int
+    by_caller: bool
+    words: list[bytes]
+
+
+class LiveTranscript:
+    def __init__(self, run: Run, new_events: list[Logged], redact: Callable[[str], str]) -> None:
+        sql = "SELECT at, user_text, agent_text FROM runs_event WHERE run_id = %s AND (user_text > '' OR agent_text > '')"
+        said = query(sql, run.pk) + [(event.at, event.user_text, event.agent_text) for event in new_events]
+        self._redact = redact
+        self._lines = sorted(
+            Line(at, by_caller, words_of(redact(text)))
+            for at, user_text, agent_text in said
+            for by_caller, text in ((True, user_text), (False, agent_text))
+            if text
+        )
+
+    def place(self, memory: Memory, event: Logged, claimed_at: int | None) -> None:
+        """Give a history item its place. A caller's line that is already there adds nothing to the turns."""
+        ahead = [line for line in self._lines if line.at > memory.recalled_at]
+        text, by_caller = event.user_text or event.agent_text, bool(event.user_text)
+        twin = _twin(ahead, by_caller, words_of(self._redact(text))) if text else None
+        if twin is None:
+            event.at = _place_between(memory, ahead, by_caller, claimed_at)
+        else:
+            event.at = twin.at
+        memory.recalled_at = event.at
+        if by_caller and twin:
+            event.facts.moment = event.user_text = None
+        elif by_caller and event.facts.moment:
+            event.facts.moment = structs.replace(event.facts.moment, opens="history")
+
+
+def _twin(ahead: list[Line], by_caller: bool, words: list[bytes]) -> Line | None:
+    """The last of the live reports of the same utterance. An interrupted reply is a beginning of the live one."""
+    twin = None
+    for line in ahead[:LINES_SEARCHED] if by_caller else _until_caller(ahead):
+        if line.by_caller == by_caller and (line.words if by_caller else line.words[: len(words)]) == words:
+            if twin and not by_caller:
+                break
+            twin = line
+        elif twin:
+            break
+    return twin
+
+
+def _until_caller(lines: list[Line]) -> list[Line]:
+    return lines[: next((index for index, line in enumerate(lines) if line.by_caller), len(lines))]
+
+
+def _place_between(memory: Memory, ahead: list[Line], by_caller: bool, claimed_at: int | None) -> int:
+    """At its own time if it has one, but after the item before it, and a reply before the caller's next line."""
+    next_caller = next((line.at for line in ahead if line.by_caller), None)
+    if claimed_at is None:
+        first = next_caller - LEAD_MICROSECONDS if next_caller else memory.last_at + 1
+        return memory.recalled_at + 1 if memory.recalled_at else first
+    if next_caller is not None and not by_caller and claimed_at >= next_caller:
+        return memory.recalled_at + 1 if memory.recalled_at else next_caller - LEAD_MICROSECONDS
+    return max(claimed_at, memory.recalled_at + 1)

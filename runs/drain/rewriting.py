@@ -1,0 +1,54 @@
+"""Changing events that are already stored: to remove what a later event or a new rule reveals, or to price them."""
+
+from collections.abc import Callable
+from copy import copy
+
+from django.db.models import Min
+
+from runs import log
+from runs.derive.replay import rederive, withdraw
+from runs.log import Logged
+from runs.models import Event, Run, Words
+from runs.revision import Revision
+
+
+def rewrite_log(revision: Revision, run: Run, change: Callable[[Logged], None], after: int = 0) -> bool:
+    """Pass the run's events beyond seq `after` through `change`, and say whether any differ.
+
+    To alter an event's facts, `change` gives it new ones: it must not modify those that it has.
+    """
+    withdrawn = rewritten = False
+    reworded_from = None
+    for batch in log.pages([run], after):
+        changed = []
+        for event in batch[run]:
+            before = copy(event)
+            change(event)
+            if event == before:
+                continue
+            changed.append(event)
+            if event.facts != before.facts and not withdrawn:
+                withdraw(revision.corrected, [run])
+                withdrawn = True
+            if (event.user_text, event.agent_text) != (before.user_text, before.agent_text):
+                reworded_from = reworded_from or event.seq
+        if changed:
+            Event.objects.filter(run=run, seq__in=[event.seq for event in changed]).delete()
+            log.write_events({run: changed})
+            rewritten = True
+    if reworded_from:
+        _index_again(run, reworded_from)
+    if withdrawn:
+        rederive(revision, [run])
+    if rewritten:
+        run.generation += 1
+        revision.changed(run)
+    return rewritten
+
+
+def _index_again(run: Run, seq: int) -> None:
+    outdated = Words.objects.filter(run=run, last_seq__gte=seq)
+    first = min(seq, outdated.aggregate(first=Min("first_seq"))["first"] or seq)
+    outdated.delete()
+    for batch in log.pages([run], after=first - 1):
+        log.index_words(run.tenant_id, batch)

@@ -1,0 +1,147 @@
+"""The steps that depend on a run's earlier events: each new one's seq, place, pairing and dialogue redaction."""
+
+from itertools import islice
+
+from runs import packing
+from runs.derive.records import Muted
+from runs.drain.arrivals import Arrival, redact_event, redactor_of
+from runs.drain.history import LiveTranscript
+from runs.drain.memory import Memory, recall, remember
+from runs.drain.pairing import pair
+from runs.drain.rewriting import rewrite_log
+from runs.log import Logged
+from runs.models import Run
+from runs.revision import Revision
+from runs.times import plausible, position_of
+from telemetry.redaction import Dialogue, Redactor, normalise_identity
+from telemetry.sources import drop_repeats
+from telemetry.sources.facts import Fields
+from tenants.models import Tenant
+
+MOST_REPEATED_PARTS = 2_000
+# What a later event reveals is removed from this many events before it.
+REWRITTEN_EVENTS = 5_000
+
+
+class Settler:
+    def __init__(self, revision: Revision) -> None:
+        self._revision = revision
+        self._redactor = redactor_of(revision.tenant)
+        self._keeps_content = revision.tenant.content_days != 0
+        # (run, seq, bits) for stored events that opened a span which has now ended.
+        self.closed: list[tuple[int, int, int]] = []
+
+    def settle(self, run: Run, arrivals: list[Arrival], absorbed: list[Run], moved: list[Logged]) -> list[Logged]:
+        """Returns the events to append: those moved from the absorbed runs, then the new ones."""
+        memory = recall(run)
+        dialogue = Dialogue(self._redactor, memory.dialogue or None)
+        events = moved + [arrival.event for arrival in arrivals]
+        for seq, event in enumerate(events, run.event_count + 1):
+            event.seq = seq
+        for other in absorbed:
+            _absorb(run, dialogue, other, self._redactor)
+        self._place_and_hear(run, memory, dialogue, arrivals, events)
+        if dialogue.remembers:
+            _apply_dialogue(dialogue, arrivals, moved)
+            if dialogue.revealed or absorbed:
+                after = max(0, run.event_count - REWRITTEN_EVENTS)
+                rewrite_log(self._revision, run, lambda event: _redact_stored(dialogue, event), after)
+        for arrival in arrivals:
+            self._finish(run, memory, arrival, events)
+        self._keep_or_drop_content(run, memory, dialogue, events)
+        remember(run, memory)
+        return events
+
+    def _place_and_hear(
+        self, run: Run, memory: Memory, dialogue: Dialogue, arrivals: list[Arrival], events: list[Logged]
+    ) -> None:
+        recalled = []
+        for arrival in arrivals:
+            dialogue.learn(arrival.scan)
+            reading, event = arrival.reading, arrival.event
+            if reading.recalled:
+                recalled.append(arrival)
+                continue
+            if reading.at is None:
+                event.at = memory.last_at = max(position_of(event.ts), memory.last_at + 1)
+            else:
+                event.at = position_of(reading.at)
+            _hear(dialogue, arrival)
+        if recalled:
+            live = [event for event in events if event.at]
+            transcript = LiveTranscript(run, live, dialogue.apply)
+            for arrival in recalled:
+                claimed_at = plausible(arrival.reading.at, arrival.arrived_at)
+                transcript.place(memory, arrival.event, position_of(claimed_at) if claimed_at else None)
+                _hear(dialogue, arrival)
+
+    def _finish(self, run: Run, memory: Memory, arrival: Arrival, events: list[Logged]) -> None:
+        reading = arrival.reading
+        if reading.repeats:
+            _set_content(arrival, drop_repeats(arrival.content, memory.repeated))
+        if reading.pairing and (opened := pair(memory, arrival.event, reading.pairing)):
+            if opened > run.event_count:
+                events[opened - run.event_count - 1].muted |= Muted.SPAN
+            else:
+                self.closed.append((run.pk, opened, Muted.SPAN))
+        if reading.user_id and (run.user_key is None or reading.trace_id is None):
+            _identify_caller(self._revision.tenant, self._redactor, run, reading.user_id)
+        if reading.counts:
+            self._revision.counts += reading.counts
+
+    def _keep_or_drop_content(self, run: Run, memory: Memory, dialogue: Dialogue, events: list[Logged]) -> None:
+        run.content_expired = not self._keeps_content
+        if self._keeps_content:
+            memory.dialogue = dialogue.dump()
+            for part in list(islice(memory.repeated, max(0, len(memory.repeated) - MOST_REPEATED_PARTS))):
+                del memory.repeated[part]
+            return
+        memory.dialogue, memory.repeated, run.user_id = b"", {}, None
+        for event in events:
+            event.packed_content = event.user_text = event.agent_text = event.error_text = None
+
+
+def _hear(dialogue: Dialogue, arrival: Arrival) -> None:
+    reading, event = arrival.reading, arrival.event
+    if reading.user_text and event.user_text:
+        dialogue.hear("user", reading.user_text, event.at)
+    if reading.agent_text:
+        dialogue.hear("assistant", reading.agent_text, event.at + bool(reading.user_text))
+
+
+def _absorb(run: Run, dialogue: Dialogue, other: Run, redactor: Redactor) -> None:
+    dialogue.absorb(Dialogue(redactor, recall(other).dialogue or None))
+    run.arrived_at = min(run.arrived_at, other.arrived_at)
+    run.on_hold = run.on_hold or other.on_hold
+    if run.user_key is None:
+        run.user_id, run.user_key = other.user_id, other.user_key
+
+
+def _identify_caller(tenant: Tenant, redactor: Redactor, run: Run, user_id: str) -> None:
+    key = tenant.hash(normalise_identity(user_id))
+    if key != run.user_key:
+        run.user_id, run.user_key = redactor.identifier(user_id), key
+
+
+def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Logged]) -> None:
+    for arrival in arrivals:
+        content = dialogue.apply(arrival.content)
+        # A source may have joined a text from parts, none of which holds a value by itself.
+        if content is not arrival.content or arrival.event.user_text or arrival.event.agent_text:
+            _set_content(arrival, content)
+            redact_event(arrival.event, dialogue.apply)
+    for event in moved:
+        _redact_stored(dialogue, event)
+
+
+def _redact_stored(dialogue: Dialogue, event: Logged) -> None:
+    if event.packed_content is not None:
+        content = packing.unpack_content(event.packed_content)
+        if (redacted := dialogue.apply(content)) is not content:
+            event.packed_content = packing.pack_content(redacted)
+    redact_event(event, dialogue.apply)
+
+
+def _set_content(arrival: Arrival, content: Fields) -> None:
+    if content is not arrival.content:
+        arrival.content, arrival.event.packed_content = content, packing.pack_content(content)

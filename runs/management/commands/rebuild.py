@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from rich.progress import Progress
+
+from runs.models import Run
+from runs.rebuild import rebuild
+from tenants.models import Tenant
+
+
+class Command(BaseCommand):
+    help = "Derive every run's figures, turns, search entries and rollups again from the log."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--tenant", metavar="SLUG", help="only this tenant")
+
+    def handle(self, *args: Any, tenant: str | None, **options: Any) -> None:
+        tenants = Tenant.objects.filter(slug=tenant) if tenant else Tenant.objects.all()
+        if tenant and not tenants:
+            raise CommandError(f"There is no tenant called {tenant}.")
+        done = 0
+        with Progress(transient=True) as progress:
+            bar = progress.add_task("Rebuilding", total=Run.objects.filter(tenant__in=tenants).count())
+            for each in tenants:
+                for runs in rebuild(each):
+                    done += runs
+                    progress.advance(bar, runs)
+        self.stdout.write(f"Rebuilt {done:,} runs.")

@@ -1,0 +1,38 @@
+"""Pending work lives in Postgres, so any of these can be lost or repeated without harm."""
+
+import time
+
+from celery import shared_task
+
+from runs import changes, pulse, silence
+from runs.drain.drain import drain as drain_inbox
+from runs.models import Change
+from runs.rollups.merge import merge_all
+from telemetry.inbox import oldest_arrivals
+from telemetry.wake import wake, woken
+
+
+@shared_task
+def drain(tenant_id: int) -> None:
+    woken(tenant_id)
+    drain_inbox(tenant_id)
+
+
+@shared_task
+def sweep_inbox() -> None:
+    """Finds posts whose wake was lost. It runs on the drain queue, so its pulse shows that a drain worker answers."""
+    for tenant_id in oldest_arrivals():
+        wake(tenant_id)
+    pulse.beat("drain")
+
+
+@shared_task
+def merge_rollups() -> None:
+    merge_all()
+    pulse.beat("rollups")
+
+
+@shared_task
+def mark_lost_runs() -> None:
+    silence.mark_lost(up_since=pulse.beat("silence"))
+    Change.objects.filter(made_at__lt=time.time() - changes.KEEP_SECONDS).delete()

@@ -1,0 +1,137 @@
+"""The encrypted queue between acknowledging a post and appending its events."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import zstandard
+from django.db import transaction
+
+from telemetry.limits import MIB
+from telemetry.models import SetAside
+from telemetry.postgres import Lock, hold, integers, query
+from telemetry.wake import wake
+from tenants import vault
+from tenants.models import Tenant
+
+# Large enough to spread a drain's fixed cost, and small enough that other tenants soon get their turn.
+CLAIM_BYTES = 3 * MIB // 2
+CLAIM_POSTS = 2_000
+
+
+class Letter(NamedTuple):
+    """The columns of a `Post`."""
+
+    tenant_id: int
+    arrived_at: float
+    format: str
+    expanded_bytes: int
+    sealed_body: bytes
+
+    @classmethod
+    def of(cls, tenant_id: int, arrived_at: float, format: str, body: bytes) -> "Letter":
+        return cls(tenant_id, arrived_at, format, len(body), vault.seal(zstandard.compress(body, 1)))
+
+    def body(self) -> bytes:
+        return zstandard.decompress(vault.unseal(self.sealed_body))
+
+
+COLUMNS = ", ".join(Letter._fields)
+
+
+class Claim(NamedTuple):
+    """Posts that this transaction has locked, and the earlier ones that other workers hold."""
+
+    letters: dict[int, Letter]
+    ahead: list[int]
+    more_waiting: bool
+
+
+def claim(tenant_id: int, most_posts: int = CLAIM_POSTS) -> Claim:
+    """Lock the oldest posts that no other worker holds. Claims are made one at a time, so they never interleave."""
+    query("SELECT pg_advisory_lock(%s, %s::int)", int(Lock.CLAIM), tenant_id)
+    try:
+        with transaction.atomic():
+            return _claim(tenant_id, most_posts)
+    finally:
+        query("SELECT pg_advisory_unlock(%s, %s::int)", int(Lock.CLAIM), tenant_id)
+
+
+def _claim(tenant_id: int, most_posts: int) -> Claim:
+    rows = query(
+        f"""
+        WITH first_free AS (
+            SELECT id FROM telemetry_post WHERE tenant_id = %s ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
+        ), following AS (
+            SELECT id, sum(expanded_bytes) OVER (ORDER BY id) - expanded_bytes AS bytes_before FROM telemetry_post
+            WHERE tenant_id = %s AND id >= (SELECT id FROM first_free) ORDER BY id LIMIT %s
+        )
+        SELECT id, {COLUMNS} FROM telemetry_post
+        WHERE id = ANY (ARRAY(SELECT id FROM following WHERE bytes_before < %s)) ORDER BY id FOR UPDATE SKIP LOCKED
+        """,
+        tenant_id,
+        tenant_id,
+        most_posts,
+        CLAIM_BYTES,
+    )
+    letters = {row[0]: Letter(*row[1:]) for row in rows}
+    if not letters:
+        return Claim({}, [], False)
+    last = rows[-1][0]
+    [(earlier, more_waiting)] = query(
+        """
+        SELECT ARRAY(SELECT id FROM telemetry_post WHERE tenant_id = %s AND id < %s),
+               (SELECT min(id) FROM telemetry_post WHERE tenant_id = %s AND id > %s) IS NOT NULL
+        """,
+        *(tenant_id, last) * 2,
+    )
+    return Claim(letters, [post for post in earlier if post not in letters], more_waiting)
+
+
+def await_turn(tenant_id: int, claimed: Claim) -> bool:
+    """Wait for the workers ahead, then take the tenant's log. False if one of them failed, so its posts come first."""
+    still_there = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"
+    if claimed.ahead and query(still_there, integers(claimed.ahead)):
+        return False
+    hold(Lock.LOG, tenant_id)
+    return True
+
+
+def remove(claimed: Claim) -> None:
+    query("DELETE FROM telemetry_post WHERE id = ANY (%s::int8[])", integers(claimed.letters))
+
+
+def set_aside(letter: Letter, reason: str, event_count: int | None) -> None:
+    SetAside.objects.create(**letter._asdict(), reason=reason, event_count=event_count)
+
+
+def retry_set_aside(tenant: Tenant, ids: Iterable[int] | None = None) -> int:
+    """Put some or all of a tenant's set-aside batches back in the inbox, and return how many there were."""
+    batches = SetAside.objects.filter(tenant=tenant)
+    chosen = (batches if ids is None else batches.filter(pk__in=ids)).values_list("pk", flat=True)
+    moved = query(
+        f"""
+        WITH taken AS (DELETE FROM telemetry_setaside WHERE id = ANY (%s::int8[]) RETURNING id, {COLUMNS})
+        INSERT INTO telemetry_post ({COLUMNS}) SELECT {COLUMNS} FROM taken ORDER BY id RETURNING id
+        """,
+        integers(chosen),
+    )
+    transaction.on_commit(lambda: wake(tenant.pk))
+    return len(moved)
+
+
+def oldest_arrivals() -> dict[int, float]:
+    """When the first waiting post arrived, for each tenant that has one. It costs one look-up per such tenant."""
+    rows = query(
+        """
+        WITH RECURSIVE firsts AS (
+            (SELECT tenant_id, arrived_at FROM telemetry_post ORDER BY tenant_id, id LIMIT 1)
+            UNION ALL
+            SELECT next.* FROM firsts, LATERAL (
+                SELECT tenant_id, arrived_at FROM telemetry_post
+                WHERE tenant_id > firsts.tenant_id ORDER BY tenant_id, id LIMIT 1
+            ) AS next
+        )
+        SELECT * FROM firsts
+        """
+    )
+    return dict(rows)

@@ -1,0 +1,101 @@
+"""Group commit: every post that arrives during one write to the inbox shares the next."""
+
+import asyncio
+from typing import Any
+
+import psycopg
+from django.db import connection
+from psycopg.conninfo import make_conninfo
+
+from telemetry.inbox import COLUMNS, Letter
+from telemetry.wake import wake
+
+COLUMN_TYPES = ["int8", "float8", "text", "int4", "bytea"]
+# Lets posts gather, so that a stream of small ones does not cost a wake each.
+SECONDS_BETWEEN_WAKES = 0.005
+
+
+class Committer:
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Letter, asyncio.Future[None]]] = []
+        self._unwoken: set[int] = set()
+        self._database: psycopg.AsyncConnection[Any] | None = None
+        self._writer: asyncio.Task[None] | None = None
+        self._waker: asyncio.Task[None] | None = None
+
+    def commit(self, letter: Letter) -> asyncio.Future[None]:
+        """Resolves once Postgres has committed the letter."""
+        committed = asyncio.get_running_loop().create_future()
+        self._waiting.append((letter, committed))
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_while_waiting())
+        return committed
+
+    async def close(self) -> None:
+        if self._database is not None:
+            await self._database.close()
+
+    async def _write_while_waiting(self) -> None:
+        # A post whose sender was already told to retry must not be stored as well.
+        while group := [item for item in self._waiting if not item[1].cancelled()]:
+            self._waiting = []
+            failure = await self._write([letter for letter, _ in group])
+            for _, committed in group:
+                if committed.cancelled():
+                    continue
+                if failure:
+                    committed.set_exception(failure)
+                else:
+                    committed.set_result(None)
+        self._waiting = []
+
+    async def _write(self, letters: list[Letter]) -> psycopg.OperationalError | None:
+        try:
+            async with (
+                (await self._connected()).cursor() as cursor,
+                cursor.copy(f"COPY telemetry_post ({COLUMNS}) FROM STDIN (FORMAT BINARY)") as copy,
+            ):
+                copy.set_types(COLUMN_TYPES)
+                for letter in letters:
+                    await copy.write_row(letter)
+        except psycopg.Error as error:
+            await self.close()
+            return psycopg.OperationalError(type(error).__name__)
+        self._unwoken.update(letter.tenant_id for letter in letters)
+        if self._waker is None or self._waker.done():
+            self._waker = asyncio.create_task(self._wake_workers())
+        return None
+
+    async def _connected(self) -> psycopg.AsyncConnection[Any]:
+        if self._database is not None and not self._database.closed and _has_hung_up(self._database):
+            await self.close()
+        if self._database is None or self._database.closed:
+            self._database = await psycopg.AsyncConnection.connect(_connection_string(), autocommit=True)
+        return self._database
+
+    async def _wake_workers(self) -> None:
+        while self._unwoken:
+            tenants, self._unwoken = self._unwoken, set()
+            await asyncio.to_thread(_wake_all, tenants)
+            await asyncio.sleep(SECONDS_BETWEEN_WAKES)
+
+
+def _wake_all(tenant_ids: set[int]) -> None:
+    for tenant_id in tenant_ids:
+        wake(tenant_id)
+
+
+def _has_hung_up(database: psycopg.AsyncConnection[Any]) -> bool:
+    """After Postgres restarts, the first post would otherwise be refused, and some senders never retry."""
+    try:
+        # The first read may give the server's farewell, and only the second the end of the stream.
+        database.pgconn.consume_input()
+        database.pgconn.consume_input()
+    except psycopg.OperationalError:
+        return True
+    return False
+
+
+def _connection_string() -> str:
+    parameters = connection.get_connection_params()
+    return make_conninfo(**{name: value for name, value in parameters.items() if isinstance(value, str | int)})

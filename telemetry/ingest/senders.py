@@ -1,0 +1,85 @@
+"""Who is posting, and whether their inbox has room. Both answers are kept briefly, so most posts make no query."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from channels.db import database_sync_to_async
+
+from telemetry.counts import Outcomes, count_outcomes
+from telemetry.limits import MAX_BACKLOG_BYTES, MAX_BACKLOG_POSTS
+from telemetry.models import Outcome
+from telemetry.postgres import UNAVAILABLE, query
+from tenants.access import access_for_key
+
+T = TypeVar("T")
+
+# A revoked key stops working within this long.
+KEY_SECONDS = 2
+REVIEW_SECONDS = 1
+
+
+class Senders:
+    def __init__(self) -> None:
+        self._lookups: dict[str, asyncio.Task[int | None]] = {}
+        self._full: set[int] = set()
+        self._refusals: dict[int, Outcomes] = defaultdict(Outcomes)
+        self._review: asyncio.Task[None] | None = None
+        self._last_post = 0.0
+
+    async def tenant_of(self, secret: str) -> int | None:
+        """The id of the tenant for which this is an ingest key."""
+        lookup = self._lookups.get(secret)
+        if lookup is None:
+            lookup = self._lookups[secret] = asyncio.create_task(_in_thread(_tenant_of, secret))
+            lookup.add_done_callback(lambda done: self._forget_soon(secret, done))
+        return lookup.result() if lookup.done() else await asyncio.shield(lookup)
+
+    def _forget_soon(self, secret: str, lookup: asyncio.Task[int | None]) -> None:
+        if lookup.cancelled() or lookup.exception() or lookup.result() is None:
+            del self._lookups[secret]
+        else:
+            lookup.get_loop().call_later(KEY_SECONDS, self._lookups.pop, secret)
+
+    def has_room(self, tenant_id: int) -> bool:
+        self._last_post = time.monotonic()
+        self._keep_reviewing()
+        return tenant_id not in self._full
+
+    def count_refusal(self, tenant_id: int, reason: str, events: int = 1) -> None:
+        self._refusals[tenant_id][Outcome.REFUSED, reason] += events
+        self._keep_reviewing()
+
+    def _keep_reviewing(self) -> None:
+        if self._review is None or self._review.done():
+            self._review = asyncio.create_task(self._review_while_busy())
+
+    async def _review_while_busy(self) -> None:
+        while self._full or self._refusals or time.monotonic() - self._last_post < REVIEW_SECONDS:
+            await asyncio.sleep(REVIEW_SECONDS)
+            refusals, self._refusals = self._refusals, defaultdict(Outcomes)
+            with suppress(*UNAVAILABLE):
+                self._full = await _in_thread(_save_refusals_and_find_full, refusals)
+
+
+async def _in_thread(function: Callable[..., T], *arguments: object) -> T:
+    result: T = await database_sync_to_async(function, thread_sensitive=False)(*arguments)
+    return result
+
+
+def _tenant_of(secret: str) -> int | None:
+    access = access_for_key(secret)
+    return access.tenant.pk if access and access.may_ingest else None
+
+
+def _save_refusals_and_find_full(refusals: dict[int, Outcomes]) -> set[int]:
+    for tenant_id, outcomes in refusals.items():
+        count_outcomes(tenant_id, outcomes)
+    full = """
+        SELECT tenant_id FROM telemetry_post GROUP BY tenant_id
+        HAVING count(*) >= %s OR sum(octet_length(sealed_body)) >= %s
+    """
+    return {tenant_id for (tenant_id,) in query(full, MAX_BACKLOG_POSTS, MAX_BACKLOG_BYTES)}

@@ -1,0 +1,37 @@
+"""Waking a worker for a tenant's inbox. A wake that is lost only delays: a sweep finds whatever is waiting."""
+
+import logging
+from functools import cache
+
+from celery import current_app
+from django.conf import settings
+from kombu.exceptions import OperationalError
+from redis import Redis, RedisError
+
+logger = logging.getLogger(__name__)
+
+# Outlasts the wait in a busy queue. If the task was lost, the sweep can queue another after this long.
+WAKE_SECONDS = 3
+
+
+@cache
+def broker() -> Redis:
+    return Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
+
+
+def wake(tenant_id: int) -> None:
+    """A tenant has at most one drain queued, so that a flood cannot fill the queue ahead of the others."""
+    try:
+        if broker().set(_flag(tenant_id), 1, nx=True, ex=WAKE_SECONDS):
+            current_app.send_task("runs.tasks.drain", (tenant_id,), ignore_result=True)
+    except (RedisError, OperationalError):
+        logger.warning("The broker is away. Posts wait in the inbox until it is back.")
+
+
+def woken(tenant_id: int) -> None:
+    """Call this before reading the inbox, so that any later post queues another drain."""
+    broker().delete(_flag(tenant_id))
+
+
+def _flag(tenant_id: int) -> str:
+    return f"turnlight:wake:{tenant_id}"

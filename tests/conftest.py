@@ -1,0 +1,50 @@
+"""Fixtures that take events through the real inbox and drain, inside the test's own process."""
+
+import json
+import time
+
+import pytest
+
+from runs.drain.drain import drain
+from runs.names import find_run
+from runs.rollups.merge import merge_all
+from telemetry.inbox import Letter
+from telemetry.models import Post
+from tenants.models import Tenant
+
+
+class Sender:
+    def __init__(self, tenant):
+        self.tenant = tenant
+
+    def queue(self, body, format="events", arrived_at=None):
+        """Put a post in the inbox: an event, a list of them, or the bytes of a body in that format."""
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        Post.objects.create(**Letter.of(self.tenant.pk, arrived_at or time.time(), format, body)._asdict())
+
+    def drain(self):
+        while drain(self.tenant.pk):
+            continue
+        merge_all()
+
+    def post(self, body, format="events", arrived_at=None):
+        self.queue(body, format, arrived_at)
+        self.drain()
+
+    def run(self, run_id):
+        return find_run(self.tenant, run_id)
+
+
+@pytest.fixture
+def tenant(db):
+    return Tenant.objects.create(slug="acme", name="Acme")
+
+
+@pytest.fixture
+def sender(tenant):
+    return Sender(tenant)
+
+
+@pytest.fixture
+def other_sender(db):
+    return Sender(Tenant.objects.create(slug="other", name="Other"))
