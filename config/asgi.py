@@ -10,8 +10,9 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = get_asgi_application()
 
-from config.bodies import serve_within_limit  # noqa: E402
 from runs.streams.routing import application as websocket_application  # noqa: E402
+
+from config.bodies import serve_within_limit  # noqa: E402
 from telemetry.ingest import Ingest  # noqa: E402
 
 ENCODED_SEPARATOR = re.compile(r"(%2[Ff]|%25)")

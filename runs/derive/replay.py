@@ -28,7 +28,9 @@ def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("re
         for run, events in batch.items():
             for event in events:
                 for kind in kinds:
-                    ledger.enter(kind, labels[run], event_samples(event.facts, event.ts, event.muted), event.facts.model)
+                    ledger.enter(
+                        kind, labels[run], event_samples(event.facts, event.ts, event.muted), event.facts.model
+                    )
 
 
 def replay(revision: Revision, runs: list[Run]) -> None:

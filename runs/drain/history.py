@@ -25,7 +25,9 @@ class Line(NamedTuple):
 
 class LiveTranscript:
     def __init__(self, run: Run, new_events: list[Logged], redact: Callable[[str], str]) -> None:
-        sql = "SELECT at, user_text, agent_text FROM runs_event WHERE run_id = %s AND (user_text > '' OR agent_text > '')"
+        sql = (
+            "SELECT at, user_text, agent_text FROM runs_event WHERE run_id = %s AND (user_text > '' OR agent_text > '')"
+        )
         said = query(sql, run.pk) + [(event.at, event.user_text, event.agent_text) for event in new_events]
         self._redact = redact
         self._lines = sorted(

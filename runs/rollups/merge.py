@@ -1,4 +1,4 @@
-"""Merging drains' deltas into the minute, hour and day rollups. Sketches subtract, so a correction is one more delta."""
+"""Merging deltas into the minute, hour and day rollups. Sketches subtract, so a correction is one more delta."""
 
 import hashlib
 from collections import defaultdict
