@@ -1,5 +1,5 @@
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import django_stubs_ext
 import environ
@@ -180,26 +180,29 @@ MFA_TOTP_ISSUER = "Turnlight"
 MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "tenants.single_sign_on.Adapter"
 
-OIDC_ISSUER = env.str("TURNLIGHT_OIDC_ISSUER", default="")
+OIDC_ISSUER = env.str("TURNLIGHT_OIDC_ISSUER", default="").rstrip("/")
+OIDC_NAME = env.str("TURNLIGHT_OIDC_NAME", default="single sign-on")
 if OIDC_ISSUER:
     INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
     _provider = {
         "provider_id": "sso",
-        "name": env.str("TURNLIGHT_OIDC_NAME", default="single sign-on"),
+        "name": OIDC_NAME,
         "client_id": env.str("TURNLIGHT_OIDC_CLIENT_ID"),
         "secret": env.str("TURNLIGHT_OIDC_CLIENT_SECRET"),
         "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 
-# 'self' covers scripts, styles, media and websockets. Browsers apply form-action to the redirect to a sign-on provider.
+# Browsers apply form-action to the redirect to a sign-on provider, which may send people on to other hosts.
+_sign_on_pages = ["https:", urljoin(OIDC_ISSUER, "/")] if OIDC_ISSUER else []
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
+        # Scripts, styles, images, media and websockets alike.
         "default-src": ["'self'"],
         "base-uri": ["'none'"],
         "object-src": ["'none'"],
         "frame-ancestors": ["'none'"],
-        "form-action": ["'self'", *(["https:", f"{OIDC_ISSUER.rstrip('/')}/"] if OIDC_ISSUER else [])],
+        "form-action": ["'self'", *_sign_on_pages],
     }
 }
 

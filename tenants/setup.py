@@ -2,8 +2,13 @@
 
 import hmac
 
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from tenants.access import Access
 from tenants.keycheck import installation_secret
-from tenants.models import Membership, Role
+from tenants.members import create_tenant, create_user, set_role
+from tenants.models import Installation, Membership, Role, Tenant
 
 
 def setup_link_token() -> str | None:
@@ -11,3 +16,21 @@ def setup_link_token() -> str | None:
     if Membership.objects.filter(role=Role.ADMIN).exists():
         return None
     return hmac.digest(installation_secret(), b"setup link", "sha256")[:20].hex()
+
+
+def is_setup_token(token: str) -> bool:
+    expected = setup_link_token()
+    return expected is not None and hmac.compare_digest(token.encode(), expected.encode())
+
+
+@transaction.atomic
+def create_first_admin(email: str, password: str, slug: str, name: str) -> Access:
+    """They also take over the tenants that commands have made, none of which has an admin yet."""
+    Installation.objects.select_for_update().first()
+    if setup_link_token() is None:
+        raise ValidationError("This server has just been set up by someone else.")
+    user = create_user(email, password)
+    tenant = Tenant.objects.filter(slug=slug).first() or create_tenant(slug, name, user)
+    for each in Tenant.objects.order_by("id"):
+        set_role(Access(each, Role.ADMIN, user), user, Role.ADMIN)
+    return Access(tenant, Role.ADMIN, user)

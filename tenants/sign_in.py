@@ -1,6 +1,7 @@
 """How django-allauth signs people in here."""
 
 import base64
+from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.mfa.adapter import DefaultMFAAdapter
@@ -14,6 +15,11 @@ from tenants import vault
 class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def is_reauthentication_required(self, **details: Any) -> bool:
+        """Someone who only ever uses single sign-on has no password or code to give again."""
+        can_give = self.get_reauthentication_methods(self.request.user)
+        return bool(can_give and super().is_reauthentication_required(**details))
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         """Never built from the Host header, which the person asking for the reset chooses."""

@@ -1,0 +1,116 @@
+import re
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.contrib.auth.password_validation import validate_password
+from django.utils import timezone
+from django.utils.text import slugify
+
+from tenants.models import Role, Scope, Tenant, User
+
+# Each declared tag multiplies the rows of every chart.
+MAX_DECLARED_TAGS = 3
+MAX_TAG_LENGTH = 64
+MAX_LOST_AFTER_SECONDS = 7 * 24 * 3600
+ROLES = [
+    (Role.VIEWER, "Viewer: timings, counts and statuses, but no words"),
+    (Role.MEMBER, "Member: also transcripts and tool data"),
+    (Role.ADMIN, "Admin: also members, keys and settings"),
+]
+SCOPES = [
+    (Scope.INGEST, "Ingest: sends events, reads nothing"),
+    (Scope.METRICS, "Metrics: reads what a viewer sees"),
+    (Scope.READ, "Read: reads what a member sees"),
+    (Scope.ADMIN, "Admin: also changes settings and erases"),
+]
+
+
+class NewAccountForm(forms.Form):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "username", "autofocus": True}))
+    password = forms.CharField(
+        strip=False,
+        help_text="At least 8 characters, and not a common one.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+    def clean_email(self) -> str:
+        email: str = self.cleaned_data["email"].lower()
+        if User.objects.filter(email=email).exists():
+            raise forms.ValidationError("This address has an account already. Sign in with it instead.")
+        return email
+
+    def clean_password(self) -> str:
+        password: str = self.cleaned_data["password"]
+        validate_password(password, User(email=self.cleaned_data.get("email", "")))
+        return password
+
+
+class SetupForm(NewAccountForm):
+    name = forms.CharField(
+        max_length=100,
+        label="Tenant name",
+        initial="My team",
+        help_text="A tenant holds one team's runs, keys and members. You can add more later.",
+    )
+
+    def slug(self) -> str:
+        return slugify(self.cleaned_data["name"])[:50].strip("-") or "team"
+
+
+class NewTenantForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    slug = forms.SlugField(
+        max_length=50, help_text="Its name in links and commands, such as acme-support. It cannot be changed."
+    )
+
+
+class GeneralForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    lost_after_seconds = forms.IntegerField(
+        min_value=1,
+        max_value=MAX_LOST_AFTER_SECONDS,
+        label="Seconds of silence before a run is lost",
+        help_text="A run that has not ended and sends nothing for this long is marked lost. A later event revives it.",
+    )
+    declared_tags = forms.CharField(
+        required=False,
+        label="Tags to chart by",
+        help_text="Up to three tag names, separated by commas. Charts can group and filter by them from now on.",
+        widget=forms.TextInput({"placeholder": "customer, region"}),
+    )
+
+    @classmethod
+    def of(cls, tenant: Tenant, data: Any) -> "GeneralForm":
+        initial = {name: getattr(tenant, name) for name in cls.base_fields}
+        return cls(data, initial=initial | {"declared_tags": ", ".join(tenant.declared_tags)})
+
+    def clean_declared_tags(self) -> list[str]:
+        names = (name.strip() for name in re.split("[,，、]", self.cleaned_data["declared_tags"]))
+        tags = list(dict.fromkeys(filter(None, names)))
+        if len(tags) > MAX_DECLARED_TAGS:
+            raise forms.ValidationError(f"Declare at most {MAX_DECLARED_TAGS} tags.")
+        if any(len(tag) > MAX_TAG_LENGTH for tag in tags):
+            raise forms.ValidationError(f"A tag's name has at most {MAX_TAG_LENGTH} characters.")
+        return tags
+
+
+class InvitationForm(forms.Form):
+    note = forms.CharField(
+        max_length=100, required=False, label="Who it is for", help_text="A reminder for you. It is not checked."
+    )
+    role = forms.ChoiceField(choices=ROLES, initial=Role.MEMBER)
+
+
+class KeyForm(forms.Form):
+    name = forms.CharField(max_length=100, widget=forms.TextInput({"placeholder": "Production agents"}))
+    scope = forms.ChoiceField(choices=SCOPES)
+    days = forms.ChoiceField(
+        label="Expires",
+        required=False,
+        choices=[("", "Never"), *((days, f"In {days} days") for days in (7, 30, 90, 365))],
+    )
+
+    def expires_at(self) -> datetime | None:
+        days = self.cleaned_data["days"]
+        return timezone.now() + timedelta(days=int(days)) if days else None

@@ -1,0 +1,37 @@
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from dashboard.admin_pages.forms import GeneralForm, NewTenantForm
+from tenants import audit
+from tenants.access import Access, tenant_page
+from tenants.members import create_tenant
+from tenants.models import Role, Tenant
+
+
+@tenant_page(Role.ADMIN)
+def general(request: HttpRequest, access: Access) -> HttpResponse:
+    form = GeneralForm.of(access.tenant, request.POST or None)
+    if not form.is_valid():
+        return render(request, "admin_pages/general.html", {"form": form})
+    if changes := {name: value for name, value in form.cleaned_data.items() if value != getattr(access.tenant, name)}:
+        with transaction.atomic():
+            Tenant.objects.filter(pk=access.tenant.pk).update(**changes)
+            audit.record(access, "settings.changed", **changes)
+    messages.success(request, "Saved.")
+    return redirect(request.path)
+
+
+@tenant_page(Role.ADMIN)
+def new_tenant(request: HttpRequest, access: Access) -> HttpResponse:
+    form = NewTenantForm(request.POST or None)
+    if form.is_valid():
+        try:
+            tenant = create_tenant(admin=access.user, **form.cleaned_data)
+        except ValidationError as error:
+            form.add_error(None, error)
+        else:
+            return redirect("connect", tenant=tenant.slug)
+    return render(request, "admin_pages/new_tenant.html", {"form": form})

@@ -1,0 +1,63 @@
+from django.contrib import messages
+from django.core.exceptions import BadRequest, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from dashboard.admin_pages.forms import InvitationForm
+from dashboard.admin_pages.shown_once import redirect_showing, server_url, take_secret
+from tenants.access import Access, tenant_page
+from tenants.members import invite, set_role, withdraw
+from tenants.models import Role
+
+
+@tenant_page(Role.ADMIN)
+def members(request: HttpRequest, access: Access) -> HttpResponse:
+    form = InvitationForm(request.POST or None)
+    if form.is_valid():
+        link = server_url(request) + reverse("join", args=[invite(access, **form.cleaned_data)])
+        return redirect_showing(request, link, "settings-members", access.tenant.slug)
+    context = {
+        "form": form,
+        "link": take_secret(request),
+        "roles": Role.choices,
+        "memberships": access.tenant.memberships.select_related("user").order_by("user__email"),
+        "invitations": access.tenant.invitations.open().select_related("created_by").order_by("-id"),
+    }
+    return render(request, "admin_pages/members.html", context)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def change_role(request: HttpRequest, access: Access, membership: int) -> HttpResponse:
+    if request.POST.get("role") not in Role.values:
+        raise BadRequest
+    return _set_role(request, access, membership, request.POST["role"])
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def remove_member(request: HttpRequest, access: Access, membership: int) -> HttpResponse:
+    return _set_role(request, access, membership, None)
+
+
+def _set_role(request: HttpRequest, access: Access, membership: int, role: str | None) -> HttpResponse:
+    user = get_object_or_404(access.tenant.memberships, pk=membership).user
+    try:
+        set_role(access, user, role)
+    except ValidationError as error:
+        messages.error(request, error.message)
+    else:
+        messages.success(request, f"{user.email} now has the role {role}." if role else f"Removed {user.email}.")
+        if user == access.user and role != Role.ADMIN:
+            return redirect("/dashboard")
+    return redirect("settings-members", tenant=access.tenant.slug)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def withdraw_invitation(request: HttpRequest, access: Access, invitation: int) -> HttpResponse:
+    withdraw(access, get_object_or_404(access.tenant.invitations, pk=invitation))
+    messages.success(request, "That link no longer works.")
+    return redirect("settings-members", tenant=access.tenant.slug)

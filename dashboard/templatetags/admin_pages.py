@@ -1,0 +1,33 @@
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.http import HttpRequest
+
+register = template.Library()
+
+# Label, and path under the tenant's settings.
+SETTINGS_PAGES = [
+    ("General", ""),
+    ("Members", "members"),
+    ("Keys", "keys"),
+    ("Redaction", "redaction"),
+    ("Retention", "retention"),
+    ("Prices", "prices"),
+    ("Recordings", "recordings"),
+    ("Forwarding", "forwarding"),
+    ("Audit log", "audit"),
+]
+
+
+@register.simple_tag
+def settings_pages(request: HttpRequest) -> list[dict[str, Any]]:
+    home = f"/dashboard/{vars(request)['access'].tenant.slug}/settings/"
+    here = request.path.removeprefix(home).partition("/")[0]
+    return [{"label": label, "url": home + path, "current": path == here} for label, path in SETTINGS_PAGES]
+
+
+@register.simple_tag
+def sign_on_name() -> str:
+    """Empty when this server has no provider."""
+    return str(settings.OIDC_NAME) if settings.OIDC_ISSUER else ""

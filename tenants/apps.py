@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class Tenants(AppConfig):
+    name = "tenants"
+
+    def ready(self) -> None:
+        import_module("tenants.account_events")
