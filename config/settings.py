@@ -3,7 +3,6 @@ from urllib.parse import urljoin, urlsplit
 
 import django_stubs_ext
 import environ
-from django.core.exceptions import ImproperlyConfigured
 
 from config import environment
 from config.static_version import static_version
@@ -12,8 +11,6 @@ django_stubs_ext.monkeypatch()
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = environment.data_dir()
-# "web", "worker" or "beat" in a long-lived process, and empty in a command.
-ROLE = env.str("TURNLIGHT_ROLE", default="")
 
 # Secrets and addresses
 
@@ -25,10 +22,10 @@ OPERATOR_TOKEN = env.str("TURNLIGHT_OPERATOR_TOKEN", default="")
 OUTBOUND_ALLOW = [entry.strip() for entry in env.list("TURNLIGHT_OUTBOUND_ALLOW", default=[])]
 DEBUG = False
 
-PUBLIC_URL = (env.str("TURNLIGHT_URL", default="") or "http://127.0.0.1:8000").rstrip("/")
+PUBLIC_URL = environment.public_url()
 _public = urlsplit(PUBLIC_URL)
 if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
-    raise ImproperlyConfigured("TURNLIGHT_URL must be a scheme and a host, such as https://turnlight.example.com")
+    raise SystemExit("TURNLIGHT_URL must be a scheme and a host, such as https://turnlight.example.com")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", f"[{_public.hostname}]", _public.hostname]
 ALLOWED_HOSTS += [host.strip() for host in env.list("TURNLIGHT_ALLOWED_HOSTS", default=[])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -107,15 +104,7 @@ REST_FRAMEWORK = {
 # Storage
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASES = {"default": env.db_url_config(environment.database_url())}
-if ROLE == "web":
-    # Under ASGI each request has a thread, and so a connection, of its own.
-    _pool = {"min_size": 1, "max_size": env.int("TURNLIGHT_DATABASE_POOL", default=12), "timeout": 10}
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = _pool
-elif ROLE:
-    # A pool does not survive a fork, so each worker keeps one connection.
-    DATABASES["default"]["CONN_MAX_AGE"] = None
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES = {"default": environment.database()}
 
 REDIS_URL = environment.redis_url()
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
@@ -172,6 +161,7 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Turnlight] "
 ACCOUNT_REAUTHENTICATION_REQUIRED = True
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 ACCOUNT_SESSION_REMEMBER = True
 MFA_ADAPTER = "tenants.sign_in.SecondFactorAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
@@ -218,5 +208,7 @@ LOGGING = {
     "loggers": {
         name: {"handlers": ["stderr"], "level": "WARNING", "propagate": False}
         for name in ("django", "django.server", "uvicorn", "uvicorn.error", "uvicorn.access", "celery", "celery.task")
-    },
+    }
+    # Below this level it writes a line for each 401 and 404, so anyone could fill the disk.
+    | {"django.request": {"level": "ERROR"}},
 }

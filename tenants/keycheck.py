@@ -9,7 +9,7 @@ def installation_secret() -> bytes:
         for sealed in Tenant.objects.order_by("id").values_list("sealed_secret", flat=True)[:1]:
             vault.unseal(sealed)
         installation, _ = Installation.objects.get_or_create(pk=1)
-    return vault.unseal(installation.canary)
+    return vault.unseal(installation.sealed_canary)
 
 
 def require_right_key() -> None:

@@ -23,7 +23,7 @@ def digest_of(secret: str) -> str:
 class Installation(models.Model):
     """One row of sealed random bytes, which only the right encryption key opens."""
 
-    canary = models.BinaryField(default=vault.new_sealed_secret)
+    sealed_canary = models.BinaryField(default=vault.new_sealed_secret)
 
 
 class User(AbstractBaseUser):

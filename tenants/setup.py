@@ -26,7 +26,7 @@ def is_setup_token(token: str) -> bool:
 @transaction.atomic
 def create_first_admin(email: str, password: str, slug: str, name: str) -> Access:
     """They also take over the tenants that commands have made, none of which has an admin yet."""
-    Installation.objects.select_for_update().first()
+    Installation.objects.select_for_update().get_or_create(pk=1)
     if setup_link_token() is None:
         raise ValidationError("This server has just been set up by someone else.")
     user = create_user(email, password)

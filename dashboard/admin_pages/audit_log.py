@@ -55,7 +55,9 @@ def _action_pattern(words: str) -> str:
 def _run_names(tenant: Tenant, entries: list[AuditEntry]) -> dict[int, str]:
     """An entry holds only a hash, so it names its run only for as long as the run is stored."""
     hashes = [audit.hash_in(reference) for entry in entries if (reference := entry.details.get("run_id"))]
-    return dict(RunName.objects.filter(tenant=tenant, key__in=hashes, run__isnull=False).values_list("key", "run__name"))
+    return dict(
+        RunName.objects.filter(tenant=tenant, key__in=hashes, run__isnull=False).values_list("key", "run__name")
+    )
 
 
 def _shown(name: str, value: object, run_names: dict[int, str]) -> str:

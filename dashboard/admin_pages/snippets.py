@@ -49,7 +49,11 @@ class Snippet:
 
 
 def snippets(url: str, key: str, run_id: str) -> list[Snippet]:
-    return [*(_python(url, key, *sender) for sender in PYTHON_SENDERS), _opentelemetry(url, key), _curl(url, key, run_id)]
+    return [
+        *(_python(url, key, *sender) for sender in PYTHON_SENDERS),
+        _opentelemetry(url, key),
+        _curl(url, key, run_id),
+    ]
 
 
 def _python(url: str, key: str, sender: str, extra: str, code: str) -> Snippet:

@@ -1,0 +1,3 @@
+from tests.tenants.people import quick_sign_in, team
+
+__all__ = ["quick_sign_in", "team"]
