@@ -60,10 +60,9 @@ def _run_server(name: str, arguments: list[str]) -> None:
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
-    import django
     from django.core.management import execute_from_command_line, get_commands
 
-    django.setup()
+    environment.set_up_django()
     from config.launcher import database
 
     if name in ("help", "--help", "-h"):

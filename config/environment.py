@@ -115,7 +115,10 @@ def redis_url() -> str:
 
 def broker_url() -> str:
     """The same server as `redis_url`, in Celery's spelling."""
-    return re.sub(r"^(unix://[^?]*\?(?:.*&)?)db=", r"\1virtual_host=", redis_url()).replace("unix:", "redis+socket:", 1)
+    url = redis_url()
+    if url.startswith("unix://"):
+        return re.sub(r"(?<=[?&])db=", "virtual_host=", url.replace("unix", "redis+socket", 1))
+    return url
 
 
 def database() -> dict[str, Any]:
@@ -146,3 +149,13 @@ def prepare_process() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     os.environ["CELERY_BROKER_URL"] = broker_url()
     os.environ.pop("CELERY_RESULT_BACKEND", None)
+
+
+def set_up_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise SystemExit(str(error)) from None

@@ -68,6 +68,7 @@ class Server:
         self.log = data_dir.with_name(f"{data_dir.name}.log")
         inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.fullmatch(name)}
         self.env = {**inherited, "TURNLIGHT_DATA_DIR": str(data_dir), "TURNLIGHT_DRAIN_WORKERS": "1", **settings}
+        self.program = MANAGE
         self.port = 0
         self.url = self.process = None
         self.spare_tenants = []
@@ -83,7 +84,7 @@ class Server:
         with self.log.open("ab") as log:
             begins_at = log.tell()
             self.process = subprocess.Popen(
-                [*MANAGE, "serve", "--port", str(self.port)],
+                [*self.program, "serve", "--port", str(self.port)],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -129,7 +130,7 @@ class Server:
     def run(self, *arguments, input=None, **settings):
         """A `turnlight` command on this server's data folder, whether it succeeds or not."""
         return subprocess.run(
-            [*MANAGE, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env={**self.env, **settings},
             input=input or "",
             capture_output=True,

@@ -4,9 +4,6 @@ import errno
 import ipaddress
 import os
 import socket
-from urllib.parse import urlsplit
-
-LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -31,16 +28,8 @@ def publish(host: str, listener: socket.socket) -> str:
     everywhere = ipaddress.ip_address(bound).is_unspecified
     name = "localhost" if everywhere else f"[{host}]" if ":" in host else host
     url = (os.environ.get("TURNLIGHT_URL") or f"http://{name}:{port}").rstrip("/")
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path:
-        raise SystemExit(
-            "TURNLIGHT_URL must be a scheme and a host with no path, such as https://turnlight.example.com."
-        )
-    if everywhere and not os.environ.get("TURNLIGHT_URL"):
-        # Behind a container's port or a router, no list that we could make would hold the name that people type.
-        hosts = ["*"]
-    else:
-        hosts = [*LOOPBACK_HOSTS, name, f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname]
+    # Behind a container's port or a router, no list that we could make would hold the name that people type.
+    any_name = everywhere and not os.environ.get("TURNLIGHT_URL")
+    os.environ.setdefault("TURNLIGHT_ALLOWED_HOSTS", "*" if any_name else name)
     os.environ["TURNLIGHT_URL"] = url
-    os.environ["TURNLIGHT_ALLOWED_HOSTS"] = os.environ.get("TURNLIGHT_ALLOWED_HOSTS") or ",".join(dict.fromkeys(hosts))
     return url

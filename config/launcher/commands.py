@@ -25,8 +25,8 @@ def serve(host: str, port: int) -> None:
     with sole_server("Stop it, or set another TURNLIGHT_DATA_DIR."), address.bind(host, port) as listener:
         url = address.publish(host, listener)
         with embedded.running(supervised=True) as services, family() as children:
-            environment.record_public_url(url)
             setup_token = _prepare()
+            environment.record_public_url(url)
             children.append(Child("web", listener=listener))
             start_workers(children, with_beat=True)
             _announce(children, f"Turnlight is running at {url}", url, setup_token)
@@ -38,6 +38,7 @@ def web(host: str, port: int) -> None:
     with address.bind(host, port) as listener, embedded.running(), family() as children:
         url = address.publish(host, listener)
         setup_token = _prepare()
+        environment.record_public_url(url)
         children.append(Child("web", listener=listener))
         _announce(children, f"The web server is running at {url}", url, setup_token)
         watch(children)

@@ -119,7 +119,7 @@ def _set_up(folder: Path, name: str, arguments: list[str], statement: str = "") 
     uid = service_uid() and pwd.getpwnam("nobody").pw_uid
     hand_over(folder, uid)
     groups: list[int] | None = None if uid is None else []
-    command = [program(name), *arguments]
+    command = [str(program(name)), *arguments]
     done = subprocess.run(
         command,
         input=statement,

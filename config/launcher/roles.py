@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Callable
 
-import django
 from django.db import connections
 
 from config import environment
@@ -127,7 +126,7 @@ ROLES: dict[str, Callable[..., None]] = {role.__name__: role for role in (prepar
 def main(role: str, *arguments: str) -> None:
     threading.Thread(target=end_with_supervisor, daemon=True).start()
     os.environ["TURNLIGHT_ROLE"] = role
-    django.setup()
+    environment.set_up_django()
     from config.launcher import database
     from tenants.keycheck import require_right_key
 

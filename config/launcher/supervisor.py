@@ -58,7 +58,7 @@ class Child:
                 [sys.executable, "-m", "config.launcher.roles", *self.arguments],
                 cwd=Path(environment.__file__).parent.parent,
                 env={**os.environ, "TURNLIGHT_DATA_DIR": str(environment.data_dir())},
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 pass_fds=self.descriptors,
                 start_new_session=True,
             )
