@@ -10,9 +10,8 @@ from tests.server import eventually
 SET_ASIDE = """
 from telemetry.models import SetAside
 from tenants.models import Tenant
-SetAside.objects.create(
-    tenant=Tenant.objects.get(slug={slug!r}), arrived_at=0, format="json", expanded_bytes=1, sealed_body=b"", reason="unredacted"
-)
+tenant = Tenant.objects.get(slug={slug!r})
+SetAside.objects.create(tenant=tenant, arrived_at=0, format="json", expanded_bytes=1, reason="unredacted")
 """
 
 

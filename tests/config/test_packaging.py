@@ -14,7 +14,7 @@ pytestmark = pytest.mark.packaging
 ROOT = Path(__file__).parent.parent.parent
 SEND = """
 from turnlight_client import Turnlight
-with Turnlight().run("installed", agent="front-desk") as run:
+with Turnlight().run(run_id="installed", agent="front-desk") as run:
     run.message("user", "Hello")
 """
 
@@ -27,7 +27,7 @@ def install(how, project, folder):
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder / "dist", ROOT / project], check=True)
         [source] = (folder / "dist").glob("*.whl")
     else:
-        source = f"git+{ROOT.as_uri()}#subdirectory={project}"
+        source = f"git+{ROOT.as_uri()}" + (f"#subdirectory={project}" if project else "")
     subprocess.run([*pip, "install", source], check=True)
     return folder / "bin"
 
@@ -37,7 +37,7 @@ def test_installed_server_shows_what_the_installed_client_sends(how, make_server
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     server = make_server()
-    server.program = [install(how, ".", tmp_path / "server") / "turnlight"]
+    server.program = [install(how, "", tmp_path / "server") / "turnlight"]
     tenant = server.start().new_tenant()
 
     page = httpx.get(f"{server.url}/dashboard", follow_redirects=True).raise_for_status()
