@@ -97,8 +97,13 @@ SERVESTATIC_MAX_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-REST_FRAMEWORK = {
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "runs.api.schema.RuleSchema"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Turnlight",
+    "DESCRIPTION": "Times are Unix seconds, durations end in `_ms`, and an unknown value is `null`.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "POSTPROCESSING_HOOKS": [],
 }
 
 # Storage

@@ -1,21 +1,39 @@
 """A run's log, and the spans and measurements in it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import Enum
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from django.db.models import F
 from msgspec import Struct
 
 from runs.derive.records import Muted
 from runs.models import Event, Run
+from runs.packing import unpack_content, unpack_facts
 from runs.queries.params import Limit, Position, Query
+from runs.queries.sql import rows_of
 from runs.queries.summaries import shows_content
 from telemetry.sources.facts import Fields, Span
 from tenants.access import Access
 
 KEYED_HASHES = ("trace", "words")
 SCAN_EVENTS = 2000
+EVENTS_BETWEEN = """
+    SELECT event.* FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) wanted(run_id, first, last), LATERAL (
+        SELECT run_id, seq, ts, packed_facts, packed_content FROM runs_event
+        WHERE run_id = wanted.run_id AND seq BETWEEN wanted.first AND wanted.last ORDER BY seq
+    ) event
+"""
+
+
+class LoggedEvent(NamedTuple):
+    """A tenth of the cost of a model instance."""
+
+    run_id: int
+    seq: int
+    ts: float
+    packed_facts: bytes
+    packed_content: bytes | None
 
 
 class PageQuery(Query):
@@ -61,17 +79,25 @@ class RunMeasures(TypedDict):
 
 def event_page(access: Access, run: Run, query: PageQuery) -> EventPage:
     last = min(query.after + query.limit, run.event_count)
-    rows = Event.objects.filter(run=run, seq__gt=query.after, seq__lte=last).order_by("seq")
-    rows = rows.defer("user_text", "agent_text", "error_text")
+    rows = events_between([(run.pk, query.after + 1, last)])
     return {"events": [event_of(access, run, row) for row in rows], "next": last if last < run.event_count else None}
 
 
-def event_of(access: Access, run: Run, event: Event) -> Fields:
-    content = event.content if shows_content(access, run) else None
-    if content is None:
-        return {"seq": event.seq, "type": event.facts.type, "ts": event.ts, "facts": _plain(event.facts)}
+def events_between(stretches: Collection[tuple[int, int, int]]) -> list[LoggedEvent]:
+    """Each stretch is a run's primary key, a first `seq` and a last one."""
+    if not stretches:
+        return []
+    rows = rows_of(EVENTS_BETWEEN, [list(column) for column in zip(*stretches, strict=True)])
+    return [LoggedEvent(*row) for row in rows]
+
+
+def event_of(access: Access, run: Run, event: Event | LoggedEvent) -> Fields:
+    if event.packed_content is None or not shows_content(access, run):
+        facts = unpack_facts(event.packed_facts)
+        return {"seq": event.seq, "type": facts.type, "ts": event.ts, "facts": _plain(facts)}
+    content = unpack_content(event.packed_content)
     own_type = content.get("type")
-    kind = own_type if own_type and isinstance(own_type, str) else event.facts.type
+    kind = own_type if own_type and isinstance(own_type, str) else unpack_facts(event.packed_facts).type
     return content | {"seq": event.seq, "type": kind, "ts": event.ts, "run_id": run.name}
 
 

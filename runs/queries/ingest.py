@@ -4,12 +4,15 @@ import time
 from collections import defaultdict
 from typing import TypedDict
 
+from django.db import transaction
 from django.db.models import Count, Max, Min, QuerySet, Sum
 from django.db.models.functions import Length
 
 from runs.queries.params import Query, Time
 from runs.queries.rollups import DAY, HOUR
+from telemetry import inbox
 from telemetry.models import IngestCount, Outcome, Post, SetAside
+from tenants import audit
 from tenants.access import Access
 
 SET_ASIDE_SHOWN = 200
@@ -93,3 +96,11 @@ def backlog_of(posts: QuerySet[Post]) -> Backlog:
     found = posts.aggregate(posts=Count("*"), bytes=Sum(Length("sealed_body"), default=0), oldest=Min("arrived_at"))
     age = None if found["oldest"] is None else max(0.0, round(time.time() - found["oldest"], 3))
     return {"posts": found["posts"], "bytes": found["bytes"], "age_seconds": age}
+
+
+def retry_set_aside(access: Access, ids: list[int] | None = None) -> int:
+    """With no ids, all of them. Gives how many went back to the inbox."""
+    with transaction.atomic():
+        if retried := inbox.retry_set_aside(access.tenant, ids):
+            audit.record(access, "batches.retried", count=retried)
+    return retried

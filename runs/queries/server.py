@@ -1,0 +1,122 @@
+"""The server as a whole: what it can do, and whether it is well."""
+
+import time
+from typing import TypedDict
+
+from django.core.cache import cache
+from django.db import Error as DatabaseError
+from django.db.models import Count, Min
+from redis import RedisError
+
+from runs.models import Delta, Pulse
+from runs.queries.ingest import Backlog, backlog_of
+from runs.queries.rollups import STAGES, dimensions_of
+from runs.rollups.sketch import RELATIVE_ERROR
+from telemetry import limits, sources
+from telemetry.models import Post, SetAside
+from telemetry.redaction import KINDS
+from tenants.access import Access
+
+WORKER_SILENCE_SECONDS = 15
+TENANTS_SHOWN = 20
+
+
+class Capabilities(TypedDict):
+    sources: list[str]
+    features: list[str]
+    stages: list[str]
+    dimensions: list[str]
+    redaction_kinds: list[str]
+    percentile_relative_error: float
+    limits: dict[str, int]
+
+
+class Readiness(TypedDict):
+    database: bool
+    broker: bool
+    worker: bool
+
+
+class TenantBacklog(TypedDict):
+    tenant: str
+    posts: int
+    age_seconds: float
+
+
+class Job(TypedDict):
+    last_at: float
+    age_seconds: float
+    unbroken_since: float
+
+
+class OperatorStatus(TypedDict):
+    backlog: Backlog
+    # How long the oldest acknowledged post has been waiting for a drain.
+    drain_lag_seconds: float
+    furthest_behind: list[TenantBacklog]
+    unmerged_rollups: int
+    set_aside: int
+    jobs: dict[str, Job]
+
+
+def capabilities(access: Access) -> Capabilities:
+    features = [
+        "otlp",
+        "redaction",
+        "turns",
+        "narration",
+        "search",
+        "compare",
+        "sse",
+        "websockets",
+        "prometheus",
+        "alerts",
+    ]
+    features += ["recordings"] if access.tenant.recordings else []
+    stated = {name.lower(): value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    return {
+        "sources": list(sources.NAMES),
+        "features": features,
+        "stages": list(STAGES),
+        "dimensions": dimensions_of(access.tenant),
+        "redaction_kinds": sorted(KINDS),
+        "percentile_relative_error": RELATIVE_ERROR,
+        "limits": stated,
+    }
+
+
+def readiness() -> Readiness:
+    try:
+        worker = Pulse.objects.filter(job="drain", last_at__gt=time.time() - WORKER_SILENCE_SECONDS).exists()
+        database = True
+    except DatabaseError:
+        database = worker = False
+    try:
+        cache.has_key("ready")
+        broker = True
+    except RedisError:
+        broker = False
+    return {"database": database, "broker": broker, "worker": worker}
+
+
+def operator_status() -> OperatorStatus:
+    now, backlog = time.time(), backlog_of(Post.objects.all())
+    behind = Post.objects.values_list("tenant__slug").annotate(posts=Count("*"), oldest=Min("arrived_at"))
+    return {
+        "backlog": backlog,
+        "drain_lag_seconds": backlog["age_seconds"] or 0,
+        "furthest_behind": [
+            {"tenant": slug, "posts": posts, "age_seconds": round(now - oldest, 3)}
+            for slug, posts, oldest in behind.order_by("oldest")[:TENANTS_SHOWN]
+        ],
+        "unmerged_rollups": Delta.objects.count(),
+        "set_aside": SetAside.objects.count(),
+        "jobs": {
+            pulse.job: {
+                "last_at": pulse.last_at,
+                "age_seconds": round(now - pulse.last_at, 3),
+                "unbroken_since": pulse.since,
+            }
+            for pulse in Pulse.objects.order_by("job")
+        },
+    }

@@ -1,0 +1,38 @@
+"""Using the database from a stream without keeping a connection or a thread."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from asgiref.sync import SyncToAsync, sync_to_async
+from django.db import connection
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# However many streams are open, they use at most this many of the pool's connections.
+_threads = ThreadPoolExecutor(4, thread_name_prefix="streams")
+
+
+async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    def call() -> R:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            release_connection()
+
+    return await asyncio.get_running_loop().run_in_executor(_threads, call)
+
+
+def release_connection() -> None:
+    if not connection.in_atomic_block:
+        connection.close()
+
+
+async def release_request_thread() -> None:
+    """Django keeps a request's thread, and that thread its connection, until the last byte of the response."""
+    await sync_to_async(release_connection)()
+    request = SyncToAsync.thread_sensitive_context.get(None)
+    if request and (executor := SyncToAsync.context_to_thread_executor.pop(request, None)):
+        executor.shutdown(wait=False)

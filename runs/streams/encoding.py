@@ -1,0 +1,57 @@
+"""Runs as JSON, made once per level of rights however many readers there are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Raw, json
+
+from runs.models import Run
+from runs.queries.summaries import summaries_of
+from tenants.access import Access
+from tenants.models import Tenant
+
+RUNS_PER_FRAME = 200
+
+
+class Summaries:
+    """The runs of one round."""
+
+    def __init__(self, tenant: Tenant) -> None:
+        self.tenant = tenant
+        self.runs: dict[int, Run] = {}
+        self._encoded: dict[tuple[int, bool], bytes] = {}
+
+    def load(self, pks: Iterable[int]) -> None:
+        if missing := set(pks) - self.runs.keys():
+            self.runs |= Run.objects.filter(tenant=self.tenant).defer("sealed_memory").in_bulk(missing)
+
+    def encoded(self, access: Access, run: Run) -> bytes:
+        level = access.sees_content
+        if (run.pk, level) not in self._encoded:
+            rest = [each for each in self.runs.values() if (each.pk, level) not in self._encoded]
+            for each, summary in zip(rest, summaries_of(access, rest), strict=True):
+                self._encoded[each.pk, level] = json.encode(summary)
+        return self._encoded[run.pk, level]
+
+    def listed(self, access: Access, pks: Iterable[int]) -> dict[str, bytes]:
+        runs = (self.runs[pk] for pk in pks if pk in self.runs)
+        return {run.name: self.encoded(access, run) for run in runs if run.listed}
+
+
+@dataclass(frozen=True)
+class ListChanges:
+    # Each changed run by its id. None if no run has that id any more.
+    runs: dict[str, bytes | None]
+    # Changes were skipped, so the reader should fetch its list again.
+    reload: bool = False
+
+    @cached_property
+    def frames(self) -> list[str]:
+        items = list(self.runs.items())
+        frames = []
+        for start in range(0, max(1, len(items)), RUNS_PER_FRAME):
+            part = items[start : start + RUNS_PER_FRAME]
+            frame = {"runs": [Raw(run) for _, run in part if run], "removed": [name for name, run in part if not run]}
+            frames.append(json.encode(frame | {"reload": True} if self.reload else frame).decode())
+        return frames

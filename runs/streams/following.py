@@ -1,0 +1,111 @@
+"""What each reader of one run has not yet seen, read from the log for all of them at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from msgspec import json
+
+from runs.models import Run, RunName, Status
+from runs.queries.events import event_of, events_between
+from runs.streams.encoding import Summaries
+from tenants.access import Access
+from tenants.models import Tenant
+
+# Readers that are catching up share this many events per round, so that live readers are not kept waiting.
+EVENTS_PER_ROUND = 2000
+LEAST_EVENTS, MOST_EVENTS = 25, 500
+# Many websocket clients refuse a frame of over 1 MiB.
+FRAME_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Position:
+    access: Access
+    # The run's id as the reader last knew it.
+    name: str
+    after: int
+    with_events: bool = True
+    # None while the run has no event yet.
+    pk: int | None = None
+    generation: int | None = None
+    summary: bytes | None = None
+
+
+@dataclass
+class Update:
+    position: Position
+    events: list[tuple[int, bytes]] = field(default_factory=list)
+    # The RUN, if it has changed and every event has been sent.
+    summary: bytes | None = None
+    moved: bool = False
+    reload: bool = False
+    # The run was merged into another (see `moved`) or deleted. Nothing follows.
+    gone: bool = False
+    more: bool = False
+    ended: bool = False
+
+
+def pks_of_names(tenant: Tenant, names: Sequence[str]) -> dict[str, int]:
+    keys = {tenant.hash(name): name for name in names}
+    found = RunName.objects.filter(tenant=tenant, key__in=keys).values_list("key", "run_id")
+    return {keys[key]: pk for key, pk in found if pk is not None}
+
+
+def advance(tenant: Tenant, positions: Sequence[Position], summaries: Summaries) -> list[Update]:
+    summaries.load({position.pk for position in positions if position.pk})
+    lacking = [position.name for position in positions if position.pk not in summaries.runs]
+    by_name = pks_of_names(tenant, lacking) if lacking else {}
+    summaries.load(by_name.values())
+    runs = [summaries.runs.get(p.pk if p.pk in summaries.runs else by_name.get(p.name, 0)) for p in positions]
+    share = max(LEAST_EVENTS, min(MOST_EVENTS, EVENTS_PER_ROUND // max(1, len(positions))))
+    wanted = [_unseen(position, run, share) for position, run in zip(positions, runs, strict=True)]
+    log = _Log({(run.pk, seqs.start, seqs.stop - 1) for run, seqs in zip(runs, wanted, strict=True) if run and seqs})
+    return [_update(*reader, log, summaries) for reader in zip(positions, runs, wanted, strict=True)]
+
+
+class _Log:
+    """Encodes an event once for all readers with the same rights."""
+
+    def __init__(self, stretches: set[tuple[int, int, int]]) -> None:
+        self.events = {(row.run_id, row.seq): row for row in events_between(stretches)}
+        self.encoded: dict[tuple[int, int, bool], bytes] = {}
+
+    def read(self, access: Access, run: Run, seqs: range) -> list[tuple[int, bytes]]:
+        found, size = [], 0
+        for seq in seqs:
+            if size > FRAME_BYTES or (event := self.events.get((run.pk, seq))) is None:
+                break
+            key = (run.pk, seq, access.sees_content)
+            if key not in self.encoded:
+                self.encoded[key] = json.encode(event_of(access, run, event))
+            found.append((seq, self.encoded[key]))
+            size += len(self.encoded[key])
+        return found
+
+
+def _unseen(position: Position, run: Run | None, most: int) -> range:
+    if run is None or position.pk not in (None, run.pk) or not position.with_events:
+        return range(0)
+    return range(position.after + 1, min(position.after + most, run.event_count) + 1)
+
+
+def _update(position: Position, run: Run | None, seqs: range, log: _Log, summaries: Summaries) -> Update:
+    if run is None:
+        return Update(position, gone=position.pk is not None)
+    if position.pk not in (None, run.pk):
+        return Update(replace(position, name=run.name), moved=True, gone=True)
+    events = log.read(position.access, run, seqs)
+    after = events[-1][0] if events else position.after
+    if not position.with_events:
+        after = run.event_count
+    more = after < run.event_count
+    summary = position.summary if more else summaries.encoded(position.access, run)
+    return Update(
+        replace(position, name=run.name, after=after, pk=run.pk, generation=run.generation, summary=summary),
+        events,
+        summary=None if summary == position.summary else summary,
+        moved=run.name != position.name,
+        reload=position.generation not in (None, run.generation),
+        more=more and bool(events),
+        ended=not more and run.status != Status.RUNNING,
+    )
