@@ -1,6 +1,6 @@
 """A run's log, and the spans and measurements in it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import Enum
 from typing import Any, NamedTuple, TypedDict
 
@@ -13,11 +13,10 @@ from runs.packing import unpack_content, unpack_facts
 from runs.queries.params import Limit, Position, Query
 from runs.queries.sql import rows_of
 from runs.queries.summaries import shows_content
-from telemetry.sources.facts import Fields, Span
+from telemetry.sources.facts import Facts, Fields
 from tenants.access import Access
 
 KEYED_HASHES = ("trace", "words")
-SCAN_EVENTS = 2000
 EVENTS_BETWEEN = """
     SELECT event.* FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) wanted(run_id, first, last), LATERAL (
         SELECT run_id, seq, ts, packed_facts, packed_content FROM runs_event
@@ -103,14 +102,12 @@ def event_of(access: Access, run: Run, event: Event | LoggedEvent) -> Fields:
 
 def span_page(access: Access, run: Run, query: PageQuery) -> SpanPage:
     """In the order of the log. An open span has no duration."""
-    spans: list[SpanRow] = []
+    events = Event.objects.alias(replaced=F("muted").bitand(Muted.SPAN)).filter(run=run, has_span=True, replaced=0)
+    events = events.filter(seq__gt=query.after).order_by("seq")
+    rows = events.values_list("seq", "packed_facts", "error_text")[: query.limit + 1]
     with_text = shows_content(access, run)
-    for event in _unmuted_events(run, query.after):
-        if span := event.facts.span:
-            if len(spans) == query.limit:
-                return {"spans": spans, "next": spans[-1]["seq"]}
-            spans.append(_span_row(event, span, with_text))
-    return {"spans": spans, "next": None}
+    spans = [_span_row(seq, unpack_facts(packed), error if with_text else None) for seq, packed, error in rows]
+    return {"spans": spans[: query.limit], "next": spans[-2]["seq"] if len(spans) > query.limit else None}
 
 
 def measures_of(run: Run) -> RunMeasures:
@@ -125,26 +122,20 @@ def measures_of(run: Run) -> RunMeasures:
     }
 
 
-def _unmuted_events(run: Run, after: int) -> Iterator[Event]:
-    events = Event.objects.alias(replaced=F("muted").bitand(Muted.SPAN)).filter(run=run, replaced=0)
-    for start in range(after, run.event_count, SCAN_EVENTS):
-        stretch = events.filter(seq__gt=start, seq__lte=start + SCAN_EVENTS)
-        yield from stretch.only("packed_facts", "error_text").order_by("seq")
-
-
-def _span_row(event: Event, span: Span, with_text: bool) -> SpanRow:
-    facts = event.facts
+def _span_row(seq: int, facts: Facts, error: str | None) -> SpanRow:
+    span = facts.span
+    assert span
     return {
-        "id": span.id or f"seq-{event.seq}",
+        "id": span.id or f"seq-{seq}",
         "parent_id": span.parent_id,
         "name": span.name,
         "start": span.start,
         "duration_ms": span.duration_ms,
         "outcome": span.outcome,
-        "error": event.error_text if with_text else None,
+        "error": error,
         "error_source": facts.error,
         "stage": facts.stages[0].name if facts.stages else None,
-        "seq": event.seq,
+        "seq": seq,
     }
 
 

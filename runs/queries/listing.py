@@ -41,6 +41,7 @@ class RunQuery(Query):
     version: Text | None = None
     environment: Text | None = None
     source: Text | None = None
+    model: Text | None = None
     user_id: Text | None = None
     tag: dict[str, Text] = field(default_factory=dict)
     # NAME, NAME.min or NAME.max.
@@ -100,6 +101,7 @@ def filter_runs(access: Access, query: RunQuery) -> QuerySet[Run]:
         "version": query.version,
         "environment": query.environment,
         "source": query.source,
+        "model_names__contains": query.model and [query.model],
         "tags__contains": query.tag or None,
         "created_at__gte": query.since,
         "created_at__lt": min((end for end in (query.until, query.active_until) if end is not None), default=None),
@@ -125,7 +127,7 @@ def _conditions(access: Access, query: RunQuery) -> list[Q | Exists]:
     if query.min_wait_ms is not None:
         conditions.append(Q(worst_wait_ms__gte=query.min_wait_ms) | Q(unanswered_count__gt=0))
     if (since := query.active_since) is not None:
-        conditions.append(Q(status=Status.RUNNING) | Q(ended_at__gte=since) | Q(ended_at=None, seen_at__gte=since))
+        conditions.append(Q(status=Status.RUNNING) | Q(ended_at__gte=since) | Q(ended_at=None, last_ts__gte=since))
     if query.user_id:
         conditions.append(Q(user_key__in=_user_keys(access, query.user_id)))
     if query.error_group:

@@ -1,4 +1,4 @@
-"""One round of a hub's reading, in a fixed number of statements. It changes no reader, so a failed one loses nothing."""
+"""One round of a hub's reading, in a few statements. It changes no reader, so a failed round loses nothing."""
 
 from dataclasses import dataclass, field
 
