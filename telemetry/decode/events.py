@@ -102,7 +102,8 @@ def _unwrapped(fields: Fields) -> Iterator[Fields]:
         return
     envelope = {"type": hook} | {key: value for key, value in fields.items() if key not in ("hook", "payload")}
     if hook == HISTORY_HOOK and type(payload) is list and payload:
-        yield from (_history_item(envelope, place, item) for place, item in enumerate(payload))
+        for place, item in enumerate(payload):
+            yield _history_item(envelope, place, item if type(item) is dict else {"content": item})
     elif type(payload) is dict:
         yield {f"hook_{key}" if key in ENVELOPE_KEYS else key: value for key, value in payload.items()} | envelope
     elif payload is None:
@@ -111,9 +112,7 @@ def _unwrapped(fields: Fields) -> Iterator[Fields]:
         yield envelope | {"text" if type(payload) is str and "text" not in envelope else "payload": payload}
 
 
-def _history_item(envelope: Fields, place: int, item: Any) -> Fields:
-    if type(item) is not dict:
-        item = {"content": item}
+def _history_item(envelope: Fields, place: int, item: Fields) -> Fields:
     event_id = item.get("id") or (f"{envelope['id']}/{place}" if envelope.get("id") else None)
     settled = {"id": event_id, "ts": item.get("created_at"), "run_id": envelope.get("run_id")}
     known = {key: value for key, value in settled.items() if value is not None}

@@ -53,9 +53,10 @@ def screen_logs(body: bytes) -> Iterator[tuple[Fields, Fields] | str]:
 def build_log(item: tuple[Fields, Fields]) -> Fields:
     record, origin = item
     time_ns = _time(record, "time") or _time(record, "observedTime")
-    parts = (_text(record.get("eventName")), time_ns, _value(record.get("body")), _attributes(record))
-    ids = _ids(record)
-    return log_record(repr((parts, ids)).encode(), *parts, **ids, severity=_text(record.get("severityText")), **origin)
+    name, body, attributes = _text(record.get("eventName")), _value(record.get("body")), _attributes(record)
+    parts = _ids(record) | {"severity": _text(record.get("severityText"))}
+    encoded = ascii((name, time_ns, body, attributes, parts)).encode()
+    return log_record(encoded, name, time_ns, body, attributes, **parts, **origin)
 
 
 def _records(body: bytes, signal: str, key: str) -> Iterator[tuple[Fields, Fields]]:

@@ -26,8 +26,9 @@ def as_text(body: bytes) -> str:
 
 def pieces(body: bytes) -> Iterator[str]:
     text = as_text(body)
-    for block in [text] if _is_one_value(text) else (found[0] for found in BLOCK.finditer(text)):
-        if block.startswith("{") and (block is text or _is_one_value(block)):
+    is_whole = _is_one_value(text)
+    for block in [text] if is_whole else (found[0] for found in BLOCK.finditer(text)):
+        if block.startswith("{") and (is_whole or _is_one_value(block)):
             yield block
         else:
             yield from _items(block)

@@ -12,6 +12,8 @@ __all__ = ["FAMILIES", "NAMES", "drop_repeats", "read"]
 
 SPAN_SOURCES = (pipecat, livekit, videosdk, otel)
 EVENT_SOURCES = (parlora, aitp, videosdk_hooks, own)
+# An event of our own may be called `log` too.
+LOG_PARTS = frozenset({"trace_id", "attributes", "resource"})
 
 NAMES: tuple[str, ...] = tuple(sorted({source.NAME for source in (*SPAN_SOURCES, *EVENT_SOURCES)}))
 FAMILIES: tuple[Family, ...] = tuple(
@@ -22,7 +24,7 @@ FAMILIES: tuple[Family, ...] = tuple(
 def read(fields: Fields) -> Reading:
     """Takes an event as `decode` gives it, before or after redaction."""
     kind = fields.get("type")
-    if kind == "log":
+    if kind == "log" and not LOG_PARTS.isdisjoint(fields):
         return otel.read_log(fields)
     sources = SPAN_SOURCES if kind == "span" and "trace_id" in fields else EVENT_SOURCES
     for source in sources:
