@@ -66,7 +66,7 @@ def _topic(reading: Reading) -> str:
         return "llm" if moment.reply == Reply.DRAFTED else "agent"
     if facts.stages:
         return STAGES[facts.stages[0].name][0]
-    if moment.tools:
+    if moment.tools or moment.asked:
         return "tool"
     if facts.usage:
         return "tts" if facts.usage.characters is not None else "usage"
@@ -76,7 +76,7 @@ def _topic(reading: Reading) -> str:
 def _clauses(reading: Reading) -> Iterator[str]:
     facts, moment = reading.facts, reading.facts.moment or NO_MOMENT
     yield from _speech(reading, moment)
-    if tools := [*moment.tools]:
+    if tools := [*moment.tools, *(tool for _, tool in moment.asked)]:
         yield f"called {shown(tools)}"
     if moment.wait_ms is not None:
         yield f"the caller waited {duration(moment.wait_ms)}"

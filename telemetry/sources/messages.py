@@ -64,7 +64,7 @@ def tool_asked(call: dict[str, Any]) -> tuple[tuple[int, str], ...]:
     if not (tool := name(mapping(call.get("function")).get("name") or call.get("name"))):
         return ()
     identity = first(call, ("call_id", "id", "toolUseId")) or call
-    return (tool,) if crc32(ascii(identity).encode()) >= 0 else ()
+    return ((crc32(ascii(identity).encode()), tool),)
 
 
 def _words(part: Any) -> str | None:

@@ -92,9 +92,9 @@ def _converse(reading: Reading, exchange: Exchange, reply: Reply) -> None:
     moment = Moment(
         None if place is None else "prompt",
         reply if reading.agent_text else Reply.NONE,
-        tools=tools_asked(exchange.replies),
+        asked=tools_asked(exchange.replies),
     )
-    if moment.opens or moment.reply or moment.tools:
+    if moment.opens or moment.reply or moment.asked:
         reading.facts.moment = moment
 
 

@@ -30,7 +30,6 @@ from telemetry.sources.values import (
     mapping,
     measure,
     name,
-    notes,
     number,
     stage,
     text,
@@ -95,7 +94,7 @@ def _message(fields: Fields, reading: Reading) -> None:
 
 def _function_call(fields: Fields, reading: Reading) -> None:
     _place_history(fields, reading)
-    reading.facts.moment = Moment(tools=tool_asked(fields))
+    reading.facts.moment = Moment(asked=tool_asked(fields))
 
 
 def _function_output(fields: Fields, reading: Reading) -> None:
@@ -210,7 +209,8 @@ def _heartbeat(fields: Fields, reading: Reading) -> None:
 
 
 def _dropped(fields: Fields, reading: Reading) -> None:
-    reading.facts.notes = notes({"count": count(fields.get("count"))}, "count")
+    if (dropped := count(fields.get("count"))) is not None:
+        reading.facts.notes, reading.facts.measures = (("count", str(dropped)),), (("dropped_events", float(dropped)),)
 
 
 READERS: dict[str, Callable[[Fields, Reading], None]] = {

@@ -61,8 +61,8 @@ def _llm(span: Timed, ttfb_ms: float | None) -> None:
     if type(history := attributes.get("input")) is list:
         place = last_from_caller(history)
         if since_caller := history[0 if place is None else place + 1 :]:
-            moment.tools = tools_asked(since_caller)
-    if moment.reply or moment.tools:
+            moment.asked = tools_asked(since_caller)
+    if moment.reply or moment.asked:
         facts.moment = moment
     if not facts.error:
         facts.measures = measure("llm_duration", span.duration_ms)
