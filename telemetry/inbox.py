@@ -46,17 +46,17 @@ class Claim(NamedTuple):
     more_waiting: bool
 
 
-def claim(tenant_id: int, most_posts: int = CLAIM_POSTS) -> Claim:
+def claim(tenant_id: int) -> Claim:
     """Lock the oldest posts that no other worker holds. Claims are made one at a time, so they never interleave."""
     query("SELECT pg_advisory_lock(%s, %s::int)", int(Lock.CLAIM), tenant_id)
     try:
         with transaction.atomic():
-            return _claim(tenant_id, most_posts)
+            return _claim(tenant_id)
     finally:
         query("SELECT pg_advisory_unlock(%s, %s::int)", int(Lock.CLAIM), tenant_id)
 
 
-def _claim(tenant_id: int, most_posts: int) -> Claim:
+def _claim(tenant_id: int) -> Claim:
     rows = query(
         f"""
         WITH first_free AS (
@@ -70,7 +70,7 @@ def _claim(tenant_id: int, most_posts: int) -> Claim:
         """,
         tenant_id,
         tenant_id,
-        most_posts,
+        CLAIM_POSTS,
         CLAIM_BYTES,
     )
     letters = {row[0]: Letter(*row[1:]) for row in rows}

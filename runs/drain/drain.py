@@ -37,7 +37,7 @@ def drain(tenant_id: int) -> bool:
             return False
         if claimed.more_waiting:
             wake(tenant_id)
-        with _counting_deaths(next(iter(claimed.letters))) as deaths:
+        with _counting_deaths(tenant_id, next(iter(claimed.letters))) as deaths:
             if deaths >= DEATHS_BEFORE_ALONE:
                 claimed = claimed._replace(letters=dict([next(iter(claimed.letters.items()))]))
             if not _Drain(tenant, claimed, give_up=deaths >= DEATHS_BEFORE_SET_ASIDE).run() or deaths:
@@ -46,9 +46,9 @@ def drain(tenant_id: int) -> bool:
 
 
 @contextmanager
-def _counting_deaths(post_id: int) -> Iterator[int]:
+def _counting_deaths(tenant_id: int, post_id: int) -> Iterator[int]:
     """How many workers were killed outright, by a lack of memory say, while this post led their claim."""
-    key = f"turnlight:draining:{post_id}"
+    key = f"turnlight:draining:{tenant_id}:{post_id}"
     attempts, _ = broker().pipeline().incr(key).expire(key, DEATHS_REMEMBERED_SECONDS).execute()
     try:
         yield attempts - 1

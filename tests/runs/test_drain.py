@@ -1,0 +1,164 @@
+import threading
+
+import pytest
+from django.db import connection, transaction
+
+from runs.drain import append, arrivals, drain
+from telemetry import inbox
+from telemetry.models import IngestCount, Post, SetAside
+from telemetry.wake import broker
+from tenants.vault import WrongKey
+from tests.runs.senders import own, said, span
+
+
+def texts(sender, run_id="call"):
+    return [event.user_text or event.agent_text for event in sender.run(run_id).events.order_by("seq")]
+
+
+def outcomes():
+    return {(count.outcome, count.reason): count.count for count in IngestCount.objects.all()}
+
+
+def test_a_repeated_id_is_stored_once_and_counted_as_a_duplicate(sender):
+    sender.post([said("user", "a", id="1"), said("user", "a", id="1"), said("user", "b")])
+    sender.post([said("user", "a", id="1"), said("user", "b"), said("user", "a", id="1", run_id="other")])
+
+    assert (texts(sender), texts(sender, "other")) == (["a", "b", "b"], ["a"])
+    assert outcomes() == {("accepted", ""): 4, ("duplicate", ""): 2}
+
+
+def test_an_event_that_crashes_a_source_is_set_aside_alone_and_can_be_retried(sender, monkeypatch):
+    read = arrivals.read
+    with monkeypatch.context() as broken:
+        broken.setattr(arrivals, "read", lambda fields: int(fields["text"]) if "poison" in fields["text"] else read(fields))
+        sender.post([said("user", "a"), said("user", "poison 4111111111111111"), said("user", "c")])
+
+    aside = SetAside.objects.get()
+    assert texts(sender) == ["a", "c"]
+    assert (aside.reason, aside.event_count) == ("The event could not be read or redacted (ValueError).", 1)
+    assert b"poison" not in aside.sealed_body
+
+    assert inbox.retry_set_aside(sender.tenant) == 1
+    sender.drain()
+    assert texts(sender) == ["a", "c", "poison [card]"]
+
+
+def test_an_event_that_postgres_refuses_is_set_aside_alone(sender):
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE runs_event ADD CHECK (user_text <> 'poison')")
+
+    sender.post([said("user", text) for text in ("a", "b", "poison", "d", "e")])
+
+    assert texts(sender) == ["a", "b", "d", "e"]
+    assert (sender.run("call").event_count, SetAside.objects.get().event_count, Post.objects.count()) == (4, 1, 0)
+
+
+def test_a_post_that_keeps_killing_workers_is_set_aside_and_blocks_nothing(sender):
+    sender.queue(said("user", "fatal"))
+    sender.queue(said("user", "harmless"))
+    broker().set(f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", drain.DEATHS_BEFORE_SET_ASIDE)
+
+    sender.drain()
+
+    assert (texts(sender), SetAside.objects.count()) == (["harmless"], 1)
+
+
+def test_the_wrong_key_leaves_posts_in_the_inbox_and_a_rotated_one_opens_them(sender, settings):
+    sender.queue(said("user", "a"))
+    original, settings.ENCRYPTION_KEYS = settings.ENCRYPTION_KEYS, ["another"]
+    with pytest.raises(WrongKey):
+        sender.drain()
+    assert (Post.objects.count(), SetAside.objects.count()) == (1, 0)
+
+    settings.ENCRYPTION_KEYS = ["another", *original]
+    sender.drain()
+    assert texts(sender) == ["a"]
+
+
+def test_a_full_run_refuses_further_events_and_says_so(sender, monkeypatch):
+    monkeypatch.setattr(append, "MAX_EVENTS_PER_RUN", 2)
+
+    sender.post([said("user", text) for text in "abc"] + [said("user", "z", run_id="other")])
+
+    assert (texts(sender), texts(sender, "other")) == (["a", "b"], ["z"])
+    assert outcomes()["refused", append.RUN_IS_FULL] == 1
+
+
+def test_a_card_read_over_three_requests_is_removed_from_the_events_already_stored(sender):
+    sender.post(said("assistant", "What is the card number?"))
+    for piece in ("four one one one one one one one", "one one one one", "one one one one"):
+        sender.post(said("user", piece))
+
+    assert texts(sender)[1:] == ["[card]"] * 3
+    assert not any("one" in event.content["text"] for event in sender.run("call").events.all())
+
+
+def test_what_a_later_event_reveals_is_rewritten_and_open_pages_are_told(sender):
+    sender.post(own("tool", name="lookup", result={"greeting": "Hello Marisol Quintero"}))
+    assert sender.run("call").generation == 0
+
+    sender.post(said("user", "Hi, my name is Marisol Quintero."))
+
+    run = sender.run("call")
+    assert (run.events.get(seq=1).content["result"], run.generation) == ({"greeting": "Hello [name]"}, 1)
+
+
+def test_names_among_the_facts_are_redacted_too(sender):
+    attributes = {"session.id": "call", "turnlight.tag.owner": "ann@example.com"}
+    sender.post(span(1, name="mail ann@example.com", attributes=attributes))
+
+    run = sender.run("call")
+    assert (run.tags, run.events.get().facts.span.name) == ({"owner": "[email]"}, "mail [email]")
+
+
+def test_with_no_days_of_content_only_facts_are_stored(sender):
+    sender.tenant.content_days = 0
+    sender.tenant.save()
+
+    sender.post([own("run.started", user_id="caller-7"), said("user", "hello"), own("metrics.turn", wait_ms=900)])
+
+    run = sender.run("call")
+    assert (run.user_id, run.worst_wait_ms, run.turn_count, run.words.count()) == (None, 900, 1, 0)
+    assert {(event.packed_content, event.user_text) for event in run.events.all()} == {(None, None)}
+
+
+def in_thread(work):
+    def run():
+        try:
+            work()
+        finally:
+            connection.close()
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    return thread
+
+
+@pytest.mark.django_db(transaction=True)
+def test_workers_that_drain_one_tenant_at_once_keep_inbox_order(sender, monkeypatch):
+    monkeypatch.setattr(inbox, "CLAIM_BYTES", 300)
+    for number in range(120):
+        sender.queue(said("user", f"line {number}"))
+
+    for worker in [in_thread(sender.drain) for _ in range(3)]:
+        worker.join()
+
+    assert texts(sender) == [f"line {number}" for number in range(120)]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_gives_way_when_the_one_ahead_of_it_fails(sender, monkeypatch):
+    monkeypatch.setattr(inbox, "CLAIM_BYTES", 1)
+    sender.queue(said("user", "first"))
+    sender.queue(said("user", "second"))
+    waiting, await_turn = threading.Event(), inbox.await_turn
+    monkeypatch.setattr(inbox, "await_turn", lambda *claim: waiting.set() or await_turn(*claim))
+
+    with transaction.atomic():
+        inbox.claim(sender.tenant.pk)
+        behind = in_thread(lambda: drain.drain(sender.tenant.pk))
+        waiting.wait()
+    behind.join()
+    sender.drain()
+
+    assert texts(sender) == ["first", "second"]

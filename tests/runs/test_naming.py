@@ -1,0 +1,80 @@
+from runs.models import Event, Run
+from runs.removal import remove_runs
+from runs.revision import revise
+from tests.runs.senders import own, said, span, total, usage
+
+TRACE = f"{1:032x}"
+NAMED = {"session.id": "call"}
+
+
+def test_a_late_name_renames_the_trace_and_its_earlier_id_still_works(sender):
+    sender.post(span(2, 1, attributes=usage(10)))
+    assert sender.run(TRACE).name == TRACE
+
+    sender.post(span(1, attributes=NAMED))
+
+    assert sender.run(TRACE) == sender.run("call")
+    assert (sender.run(TRACE).name, sender.run("call").tokens_in) == ("call", 10)
+
+
+def test_a_trace_whose_name_is_taken_is_appended_there_under_new_numbers(sender):
+    sender.post([own("run.started", 0, agent="front"), said("user", "hello", 0)])
+    sender.post([span(2, 1, attributes=usage(10)), span(3, 1, attributes=usage(5))])
+
+    sender.post(span(1, attributes=NAMED))
+
+    [run] = Run.objects.all()
+    assert [event.facts.type for event in run.events.order_by("seq")] == ["run.started", "message", *["span"] * 3]
+    assert list(run.events.order_by("seq").values_list("seq", flat=True)) == [1, 2, 3, 4, 5]
+    assert (sender.run(TRACE), run.tokens_in, Event.objects.count()) == (run, 15, 5)
+    assert (total(sender.tenant, "tokens_in", agent="front"), total(sender.tenant, "tokens_in")) == (15, 15)
+    assert total(sender.tenant, "runs") == 1
+
+
+def test_a_late_version_moves_the_runs_measurements_to_it(sender):
+    sender.post(span(2, 1, attributes=usage(10) | NAMED))
+    assert total(sender.tenant, "tokens_in", version="") == 10
+
+    sender.post(span(1, attributes={"service.version": "2"}))
+
+    assert [total(sender.tenant, "tokens_in", version=version) for version in ("", "2")] == [0, 10]
+
+
+def test_tenants_with_equal_run_ids_never_meet(sender, other_sender):
+    sender.post(said("user", "ours", id="e1"))
+    other_sender.post(said("user", "theirs", id="e1"))
+
+    assert [event.user_text for event in sender.run("call").events.all()] == ["ours"]
+    assert [event.user_text for event in other_sender.run("call").events.all()] == ["theirs"]
+
+
+def test_personal_run_ids_become_pseudonyms_that_stay_apart_and_can_be_found(sender):
+    ids = ["sip-+14155550132", "sip-+1 415 555 0132", "sip-+14155550133"]
+    for run_id in ids:
+        sender.post(own("run.started", run_id=run_id))
+
+    runs = [sender.run(run_id) for run_id in ids]
+    assert len({run.name for run in runs}) == 3
+    assert not any("555" in run.name for run in runs)
+    assert [sender.run(run.name) for run in runs] == runs
+
+
+def test_an_erased_run_does_not_come_back_by_name_or_by_a_new_trace(sender):
+    sender.post(span(2, 1, attributes=usage(10) | NAMED))
+    with revise(sender.tenant) as revision:
+        remove_runs(revision, [sender.run("call")], tombstones=True)
+
+    sender.post([said("user", "again"), span(3, 1)])
+    sender.post(span(2, 1, trace=2))
+    sender.post(span(1, trace=2, attributes=NAMED))
+
+    assert (Run.objects.count(), Event.objects.count()) == (0, 0)
+    assert total(sender.tenant, "tokens_in") == 10
+
+
+def test_a_heartbeat_makes_no_run_and_no_event(sender):
+    sender.post(own("heartbeat"))
+    assert sender.run("call") is None
+
+    sender.post([own("run.started"), own("heartbeat", state="thinking")])
+    assert (sender.run("call").event_count, sender.run("call").state) == (1, "thinking")

@@ -1,0 +1,91 @@
+"""Batching, repeats, span order and a rebuild never change a run's figures."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from dashboard.demo import traffic
+from runs.models import Rollup, Turn
+from runs.rebuild import rebuild
+from telemetry.decode import decode
+from tests.runs.senders import T0, figures_of, span, usage
+
+SAMPLES = Path(__file__).parent.parent / "samples"
+
+
+def capture(source):
+    files = sorted((SAMPLES / source).glob("*.traces.pb"))
+    return [event for file in files for event in decode("traces.proto", file.read_bytes())]
+
+
+def random_forest(rng):
+    """Traces of one run, named on one span each, with usage and errors at any depth."""
+    spans = []
+    for trace in range(1, 4):
+        named = rng.randint(1, 12)
+        for number in range(1, 13):
+            attributes = usage(rng.randint(1, 500)) if rng.random() < 0.5 else {}
+            attributes |= {"session.id": "forest"} if number == named else {}
+            attributes |= {"service.version": str(rng.randint(1, 3))} if rng.random() < 0.1 else {}
+            parent = rng.randint(1, number - 1) if number > 1 else None
+            error = "boom" if rng.random() < 0.2 else None
+            start = trace * 100 + number
+            spans.append(span(number, parent, trace=trace, start=start, error=error, attributes=attributes))
+    return spans
+
+
+def post_in_pieces(sender, events, rng):
+    sent = 0
+    while sent < len(events):
+        piece = events[sent : sent + rng.choice([1, 2, 5, 15])]
+        sent += len(piece)
+        sender.queue(piece + rng.sample(events[:sent], min(sent, rng.randint(0, 2))))
+        if rng.random() < 0.7:
+            sender.drain()
+    sender.drain()
+
+
+def assert_rebuild_gives(tenant, figures):
+    Turn.objects.filter(run__tenant=tenant).update(wait_ms=1, unanswered=True)
+    Rollup.objects.filter(series__tenant=tenant).update(sum=-1)
+    tenant.runs.update(tokens_in=-1, error_count=99, turn_count=99, agent="wrong", status="cancelled")
+    assert figures_of(tenant) != figures
+    list(rebuild(tenant))
+    assert figures_of(tenant) == figures
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("source", ["pipecat", "livekit", "videosdk", "forest"])
+def test_spans_give_the_same_figures_in_any_order_and_after_a_rebuild(sender, other_sender, source, seed):
+    rng = random.Random(seed)
+    spans = random_forest(rng) if source == "forest" else capture(source)
+    sender.post(spans)
+    figures = figures_of(sender.tenant)
+    assert [run["event_count"] for run, _, _ in figures[0]] == [len(spans)]
+
+    post_in_pieces(other_sender, rng.sample(spans, len(spans)), rng)
+
+    assert figures_of(other_sender.tenant) == figures
+    assert_rebuild_gives(other_sender.tenant, figures)
+
+
+def own_calls(seed):
+    calls = traffic.history(seed, T0, 1, 6)
+    events = [event for call in calls for _, event in traffic.messages(call) if isinstance(event, dict)]
+    logs = [SAMPLES / "aitp/run-failed.jsonl", SAMPLES / "parlora/session.jsonl"]
+    events += decode("events", logs[seed % 2].read_bytes())
+    return [{"id": f"e{number}"} | event for number, event in enumerate(events)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_own_events_give_the_same_figures_however_batched_or_repeated(sender, other_sender, seed):
+    events = own_calls(seed)
+    sender.post(events)
+    figures = figures_of(sender.tenant)
+    assert sum(run["turn_count"] for run, _, _ in figures[0]) > 5
+
+    post_in_pieces(other_sender, events, random.Random(seed))
+
+    assert figures_of(other_sender.tenant) == figures
+    assert_rebuild_gives(other_sender.tenant, figures)

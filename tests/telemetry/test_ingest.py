@@ -1,0 +1,144 @@
+"""The ingest endpoint, over real sockets."""
+
+import gzip
+import json
+import socket
+import zlib
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import httpx
+import pytest
+from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+
+from telemetry.limits import MAX_BODY_BYTES, MAX_EXPANDED_BYTES, MAX_FORM_BYTES
+from tests.server import eventually
+
+AWKWARD = Path(__file__).parent.parent / "samples/awkward"
+EVENT = json.dumps({"run_id": "call", "type": "message", "role": "user", "text": "hello"}).encode()
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+
+
+@pytest.fixture(scope="module")
+def account(server):
+    return server.new_tenant()
+
+
+@pytest.fixture(scope="module")
+def client(server, account):
+    with httpx.Client(base_url=server.url, headers=account.headers("ingest"), timeout=30) as client:
+        yield client
+
+
+def test_the_reply_counts_what_was_accepted_and_names_what_was_not(client):
+    reply = client.post("/internal/telemetry", content=EVENT + b'\n{"type": "message"}\n' + EVENT)
+
+    assert (reply.status_code, reply.json()["ok"], reply.json()["accepted"]) == (202, True, 2)
+    assert [(item["index"], "run_id" in item["reason"]) for item in reply.json()["rejected"]] == [(1, True)]
+
+
+@pytest.mark.parametrize("body", [b"", b"[]", b"not json", b'{"type": "message"}'])
+def test_a_body_with_nothing_usable_is_a_400_with_a_message(client, body):
+    reply = client.post("/internal/telemetry", content=body)
+
+    assert reply.status_code == 400
+    assert reply.json()["error"]["message"]
+
+
+def test_only_an_ingest_key_may_post_and_the_prefix_wins_over_the_header(client, account):
+    def status(path, key):
+        return client.post(path, content=EVENT, headers={"Authorization": f"Bearer {key}"}).status_code
+
+    keys = account.keys
+    assert [status("/internal/telemetry", key) for key in (keys["ingest"], keys["read"], "wrong")] == [202, 401, 401]
+    assert status(f"/k/{keys['ingest']}/internal/telemetry", "the-playgrounds-own-token") == 202
+    assert status(f"/k/{keys['admin']}/internal/telemetry", keys["ingest"]) == 401
+    assert client.get(f"/k/{keys['read']}/runs").status_code == 404
+
+
+@pytest.mark.parametrize("path", ["/internal/telemetry/", "//internal/telemetry", "/k/KEY//internal/telemetry"])
+def test_stray_slashes_never_redirect(server, client, account, path):
+    assert client.post(server.url + path.replace("KEY", account.keys["ingest"]), content=EVENT).status_code == 202
+
+
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+def test_compressed_and_chunked_bodies_are_read(client, encoding, compress):
+    body, headers = compress(EVENT), {"Content-Encoding": encoding}
+
+    assert client.post("/internal/telemetry", content=iter([body[:9], body[9:]]), headers=headers).status_code == 202
+    assert client.post("/internal/telemetry", content=body[:-9], headers=headers).status_code == 400
+
+
+def status_before_body(server, request_line, key, length):
+    address = urlsplit(server.url)
+    with socket.create_connection((address.hostname, address.port), timeout=10) as connection:
+        head = f"{request_line} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\nContent-Length: {length}"
+        connection.sendall(head.encode() + b"\r\n\r\n")
+        return int(connection.recv(100).split()[1])
+
+
+def test_a_bad_key_or_a_declared_size_is_refused_before_the_body_is_sent(server, account):
+    assert status_before_body(server, "POST /v1/traces", "wrong", 1000) == 401
+    assert status_before_body(server, "POST /v1/traces", account.keys["ingest"], MAX_BODY_BYTES + 1) == 413
+    assert status_before_body(server, "POST /accounts/login/", "", MAX_FORM_BYTES + 1) == 413
+    assert status_before_body(server, "PUT /runs/call/recording", "wrong", MAX_FORM_BYTES + 1) == 401
+
+
+def test_a_body_past_the_limit_is_refused_however_it_is_sent(client):
+    bomb = gzip.compress(bytes(MAX_EXPANDED_BYTES + 1), 1)
+    assert client.post("/v1/traces", content=bomb, headers={"Content-Encoding": "gzip"}).status_code == 413
+    assert client.post("/v1/traces", content=iter([bytes(MAX_BODY_BYTES // 8)] * 9)).status_code == 413
+    assert client.post("/accounts/login/", content=iter([bytes(MAX_FORM_BYTES)] * 2)).status_code == 413
+
+
+def test_otlp_replies_are_real_messages_in_the_requests_encoding(client):
+    empty = client.post("/v1/traces", content=b"", headers=PROTOBUF)
+    assert (empty.status_code, empty.content, empty.headers["content-type"]) == (200, b"", "application/x-protobuf")
+
+    as_json = client.post("/v1/logs", content=b"{}", headers={"Content-Type": "application/json; charset=utf-8"})
+    assert (as_json.status_code, as_json.json()) == (200, {})
+
+    broken = client.post("/v1/traces", content=b"\xff\xff\xff", headers=PROTOBUF)
+    assert broken.status_code == 400
+    assert Status.FromString(broken.content).message
+
+
+def test_a_span_with_no_ids_is_a_partial_success(client):
+    spans = [{"trace_id": b"t" * 16, "span_id": b"s" * 8}, {"name": "no ids"}]
+    body = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": spans}]}]).SerializeToString()
+
+    reply = client.post("/v1/traces", content=body, headers=PROTOBUF)
+
+    assert (reply.status_code, ExportTraceServiceResponse.FromString(reply.content).partial_success.rejected_spans) == (200, 1)
+
+
+def test_metrics_get_a_partial_success_that_says_they_are_not_stored(client):
+    reply = client.post("/v1/metrics", content=b"", headers=PROTOBUF)
+
+    assert reply.status_code == 200
+    assert "not store" in ExportMetricsServiceResponse.FromString(reply.content).partial_success.error_message
+
+
+def test_a_full_backlog_gets_503_and_leaves_other_tenants_alone(server, client):
+    full = server.new_tenant()
+    with httpx.Client(base_url=server.url, headers=full.headers("ingest")) as flooding, server.backlog_of(full.slug):
+        eventually(lambda: flooding.post("/v1/traces", content=b"", headers=PROTOBUF).status_code == 503)
+        assert flooding.post("/internal/telemetry", content=EVENT).headers["retry-after"] == "1"
+        assert client.post("/internal/telemetry", content=EVENT).status_code == 202
+
+
+def test_awkward_bodies_get_the_right_status_and_their_runs_open(client, account):
+    cases = {path.parent: json.loads(path.read_text()) for path in sorted(AWKWARD.glob("*/case.json"))}
+    assert len(cases) > 20
+    for folder, case in cases.items():
+        for body in sorted(folder.glob("body*")):
+            reply = client.post(case["path"], content=body.read_bytes(), headers=case["headers"])
+            assert (folder.name, reply.status_code) == (folder.name, case["status"])
+    for case in (case for case in cases.values() if case["status"] < 300):
+        path = f"/runs/{quote(case['run_id'], safe='')}/status"
+        eventually(lambda path=path: client.get(path, headers=account.headers("read")).status_code == 200)
