@@ -1,11 +1,22 @@
 """Every limit on what a sender may post. Each is far above what real agents bring."""
 
+import os
+
 MIB = 1024 * 1024
 
+
+def _setting(name: str, default: int) -> int:
+    """Read here, not in Django's settings, since decoding is pure Python."""
+    given = os.environ.get(f"TURNLIGHT_{name}") or str(default)
+    if not given.isdecimal() or int(given) < 1:
+        raise SystemExit(f"TURNLIGHT_{name} must be a whole number above 0, not {given!r}.")
+    return int(given)
+
+
 # Exporters cut batches by count, not size, and 512 spans with whole prompts or inline audio are large.
-MAX_BODY_BYTES = 64 * MIB
+MAX_BODY_BYTES = _setting("MAX_BODY_MIB", 64) * MIB
 # Counted after decompression: a small gzip body can expand a thousandfold.
-MAX_EXPANDED_BYTES = 64 * MIB
+MAX_EXPANDED_BYTES = MAX_BODY_BYTES
 # Bounds the memory and time that one post can take, however small its events are.
 MAX_EVENTS_PER_POST = 200_000
 # Every step after decoding walks an event recursively.
@@ -15,11 +26,11 @@ MAX_ID_CHARACTERS = 512
 MAX_NAME_CHARACTERS = 200
 MAX_TAGS = 50
 # Three hours of Parlora's audio events.
-MAX_EVENTS_PER_RUN = 5_000_000
+MAX_EVENTS_PER_RUN = _setting("MAX_EVENTS_PER_RUN", 5_000_000)
 # Compressed bytes waiting in one tenant's inbox: minutes of work for one worker.
-MAX_BACKLOG_BYTES = 512 * MIB
+MAX_BACKLOG_BYTES = _setting("MAX_BACKLOG_MIB", 512) * MIB
 MAX_BACKLOG_POSTS = 500_000
 # An hour of uncompressed stereo at 16 kHz.
-MAX_RECORDING_BYTES = 256 * MIB
+MAX_RECORDING_BYTES = _setting("MAX_RECORDING_MIB", 256) * MIB
 # Any other request. Django keeps a body of this size in memory, so none of it reaches a temporary file.
 MAX_FORM_BYTES = 2 * MIB

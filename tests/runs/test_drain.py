@@ -30,7 +30,9 @@ def test_a_repeated_id_is_stored_once_and_counted_as_a_duplicate(sender):
 def test_an_event_that_crashes_a_source_is_set_aside_alone_and_can_be_retried(sender, monkeypatch):
     read = arrivals.read
     with monkeypatch.context() as broken:
-        broken.setattr(arrivals, "read", lambda fields: int(fields["text"]) if "poison" in fields["text"] else read(fields))
+        broken.setattr(
+            arrivals, "read", lambda fields: int(fields["text"]) if "poison" in fields["text"] else read(fields)
+        )
         sender.post([said("user", "a"), said("user", "poison 4111111111111111"), said("user", "c")])
 
     aside = SetAside.objects.get()
@@ -56,7 +58,9 @@ def test_an_event_that_postgres_refuses_is_set_aside_alone(sender):
 def test_a_post_that_keeps_killing_workers_is_set_aside_and_blocks_nothing(sender):
     sender.queue(said("user", "fatal"))
     sender.queue(said("user", "harmless"))
-    broker().set(f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", drain.DEATHS_BEFORE_SET_ASIDE)
+    broker().set(
+        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", drain.DEATHS_BEFORE_SET_ASIDE
+    )
 
     sender.drain()
 
@@ -94,13 +98,13 @@ def test_a_card_read_over_three_requests_is_removed_from_the_events_already_stor
 
 
 def test_what_a_later_event_reveals_is_rewritten_and_open_pages_are_told(sender):
-    sender.post(own("tool", name="lookup", result={"greeting": "Hello Marisol Quintero"}))
+    sender.post(own("tool", name="lookup", result={"note": "Quintero wants a table"}))
     assert sender.run("call").generation == 0
 
     sender.post(said("user", "Hi, my name is Marisol Quintero."))
 
     run = sender.run("call")
-    assert (run.events.get(seq=1).content["result"], run.generation) == ({"greeting": "Hello [name]"}, 1)
+    assert (run.events.get(seq=1).content["result"], run.generation) == ({"note": "[name] wants a table"}, 1)
 
 
 def test_names_among_the_facts_are_redacted_too(sender):

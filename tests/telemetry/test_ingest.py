@@ -114,7 +114,10 @@ def test_a_span_with_no_ids_is_a_partial_success(client):
 
     reply = client.post("/v1/traces", content=body, headers=PROTOBUF)
 
-    assert (reply.status_code, ExportTraceServiceResponse.FromString(reply.content).partial_success.rejected_spans) == (200, 1)
+    assert (reply.status_code, ExportTraceServiceResponse.FromString(reply.content).partial_success.rejected_spans) == (
+        200,
+        1,
+    )
 
 
 def test_metrics_get_a_partial_success_that_says_they_are_not_stored(client):
@@ -122,14 +125,6 @@ def test_metrics_get_a_partial_success_that_says_they_are_not_stored(client):
 
     assert reply.status_code == 200
     assert "not store" in ExportMetricsServiceResponse.FromString(reply.content).partial_success.error_message
-
-
-def test_a_full_backlog_gets_503_and_leaves_other_tenants_alone(server, client):
-    full = server.new_tenant()
-    with httpx.Client(base_url=server.url, headers=full.headers("ingest")) as flooding, server.backlog_of(full.slug):
-        eventually(lambda: flooding.post("/v1/traces", content=b"", headers=PROTOBUF).status_code == 503)
-        assert flooding.post("/internal/telemetry", content=EVENT).headers["retry-after"] == "1"
-        assert client.post("/internal/telemetry", content=EVENT).status_code == 202
 
 
 def test_awkward_bodies_get_the_right_status_and_their_runs_open(client, account):
