@@ -29,6 +29,7 @@ def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) ->
         tally, end_before = run.tally, (run.ended_at, run.status == Status.LOST)
         tally.series_labels = tally.series_labels or series_labels(tenant, run)
         run.status = Status.LOST if lost else Status.RUNNING
+        tally.lost_ts = run.seen_at if lost else None
         follow_lifecycle(tally, events)
         show_times(run)
         if run_marks := _uncount(ledger, run, remuted.get(run, [])) + _count(ledger, run, events):
@@ -49,7 +50,8 @@ def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) ->
 def samples_of_run(run: Run) -> list[Sample]:
     if run.tally.last_ts is None:
         return []
-    return run_samples(run.status, run.created_at, run.ended_at or run.tally.last_ts, run.duration_ms, run.error_count)
+    last_ts = run.ended_at or run.tally.lost_ts or run.tally.last_ts
+    return run_samples(run.status, run.created_at, last_ts, run.duration_ms, run.error_count)
 
 
 def _count(ledger: Ledger, run: Run, events: list[Logged]) -> list[Mark]:

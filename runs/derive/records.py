@@ -69,3 +69,5 @@ class Tally(Stored):
     last_said: tuple[int, int] | None = None
     # The last event that these figures include.
     derived_seq: int = 0
+    # When a lost run was last heard from, which a heartbeat can make later than its last event.
+    lost_ts: float | None = None
