@@ -21,7 +21,7 @@ def duration(ms: float | None) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return UNKNOWN
-    return f"{value:,.0f}" if abs(value) >= 100 or value == round(value) else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 or value % 1 == 0 else f"{value:.3g}"
 
 
 def percent(share: float | None) -> str:
@@ -36,3 +36,11 @@ def money(usd: float | None) -> str:
     if 0 < usd < 0.00005:
         return "<$0.0001"
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def compact(value: float | None) -> str:
+    """For an axis, which has little room."""
+    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if value is not None and abs(value) >= size:
+            return f"{value / size:.3g}{letter}"
+    return number(value)

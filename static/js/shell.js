@@ -1,5 +1,5 @@
 // Behaviour that every page has: theme, copy buttons, confirmation, local times and keys.
-import { localiseTimes } from "./lib/time.js";
+import { fillTimeInputs, localiseTimes, sendUnixTimes } from "./lib/time.js";
 
 const YEAR_SECONDS = 365 * 86400;
 
@@ -39,6 +39,13 @@ function confirmFirst(event) {
   dialog.showModal();
 }
 
+// Filters live in the URL, which should read well and mean the same in any time zone.
+function tidyQuery({ target: form, formData }) {
+  if (form.getAttribute("method")) return;
+  sendUnixTimes(form, formData);
+  for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
+}
+
 function step(by) {
   const links = [...document.querySelectorAll("[data-step]")].filter((link) => link.offsetParent);
   const at = links.indexOf(document.activeElement);
@@ -65,11 +72,15 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
   if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
-  for (const menu of document.querySelectorAll("details.switcher[open]")) menu.open = menu.contains(target);
+  for (const menu of document.querySelectorAll("details[open]:has(> .menu)")) menu.open = menu.contains(target);
 });
 
 document.addEventListener("submit", confirmFirst);
-document.addEventListener("change", ({ target }) => target.form?.matches("[data-auto-submit]") && target.form.requestSubmit());
+document.addEventListener("formdata", tidyQuery, true);
+document.addEventListener("change", ({ target }) => {
+  if (target.form?.matches("[data-auto-submit]") && target.type !== "search") target.form.requestSubmit();
+});
 document.querySelector(".rail nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+fillTimeInputs();
 localiseTimes(document);
 setInterval(() => localiseTimes(document), 30_000);

@@ -34,3 +34,16 @@ export function localiseTimes(root) {
     time.title = formatTime(seconds, "full");
   }
 }
+
+export function fillTimeInputs() {
+  for (const input of document.querySelectorAll("input[data-seconds]")) {
+    const minute = Math.floor(input.dataset.seconds / 60);
+    input.valueAsNumber = (minute - new Date(minute * 60_000).getTimezoneOffset()) * 60_000;
+  }
+}
+
+export function sendUnixTimes(form, formData) {
+  for (const input of form.querySelectorAll("input[data-seconds]")) {
+    if (input.value) formData.set(input.name, new Date(input.value) / 1000);
+  }
+}

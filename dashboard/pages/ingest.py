@@ -1,0 +1,67 @@
+"""Is my telemetry arriving?"""
+
+from collections import Counter
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_POST
+
+from dashboard import formats
+from dashboard.charts import Chart, Trace
+from dashboard.links import page_url
+from dashboard.pages.common import console_page, show
+from dashboard.periods import Period, period_of
+from runs.queries.ingest import IngestHealth, IngestQuery, ingest_health, retry_set_aside
+from runs.queries.rollups import HOUR
+from tenants.access import Access, tenant_page
+from tenants.models import Role
+
+OUTCOMES = {
+    "accepted": ("Accepted", "accent"),
+    "duplicate": ("Duplicate", "neutral"),
+    "refused": ("Refused", "bad"),
+    "set_aside": ("Set aside", "warn"),
+}
+# A drain normally takes a post within a second.
+LATE_SECONDS = 30
+
+
+@console_page
+def ingest_page(request: HttpRequest, access: Access) -> HttpResponse:
+    period = period_of(request.GET)
+    health = ingest_health(access, IngestQuery.parse(period.params()))
+    age = health["backlog"]["age_seconds"]
+    context = {
+        "period": period,
+        "health": health,
+        "totals": [(*OUTCOMES[outcome], count) for outcome, count in health["totals"].items()],
+        "reasons": [(*OUTCOMES[reason["outcome"]], reason) for reason in health["reasons"]],
+        "chart": _chart(health, period),
+        "backlog_ms": None if age is None else age * 1000,
+        "is_late": (age or 0) > LATE_SECONDS,
+    }
+    return show(request, access, "ingest", context)
+
+
+def _chart(health: IngestHealth, period: Period) -> Chart:
+    step = max(HOUR, period.step)
+    slots, traces = period.slots(step), []
+    for outcome, (label, tone) in OUTCOMES.items():
+        counts: Counter[int] = Counter()
+        for hour in health["hours"]:
+            counts[hour["ts"] // step * step] += hour["counts"][outcome]
+        values: list[float | None] = [counts[start] for start in slots]
+        traces.append(Trace(label, tone, values, [formats.number(value) for value in values]))
+    return Chart("bars", slots, step, traces, formats.number)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def retry(request: HttpRequest, access: Access) -> HttpResponse:
+    batch = request.POST.get("batch", "")
+    if batch == "all" or (batch.isdecimal() and len(batch) < 19):
+        count = retry_set_aside(access, None if batch == "all" else int(batch))
+        messages.success(request, f"{count:,} batch{pluralize(count, 'es')} put back in the inbox.")
+    return redirect(page_url(access.tenant, "ingest"))

@@ -1,0 +1,70 @@
+"""What is happening now?"""
+
+from collections import Counter
+
+from django.http import HttpRequest, HttpResponse
+
+from dashboard.geometry import BAD_WAIT_MS
+from dashboard.pages.common import console_page, select, show
+from dashboard.pages.home import LAST_TENANT_COOKIE
+from dashboard.templatetags.figures import row_key
+from runs.queries.agents import agents_seen
+from runs.queries.listing import RunQuery, list_runs
+from runs.queries.live import LiveQuery, active_runs, live_tiles
+from runs.queries.summaries import RunSummary, summaries_of
+from tenants.access import Access
+
+ACTIVE_ROWS = 50
+FINISHED_ROWS = 8
+FINISHED_LOOK_BACK = 100
+WINDOWS = {"900": "15m", "3600": "1h", "21600": "6h", "86400": "24h"}
+
+
+@console_page
+def live_page(request: HttpRequest, access: Access) -> HttpResponse:
+    query = LiveQuery.parse(request.GET)
+    tiles, seen = live_tiles(access, query), agents_seen(access)
+    filters = {name: value for name in ("agent", "environment") if (value := getattr(query, name))}
+    active = summaries_of(access, list(active_runs(access).filter(**filters).defer("sealed_memory")))
+    active.sort(key=lambda run: (*_urgency(run, tiles["now"]), run["created_at"]), reverse=True)
+    newest = list_runs(access, RunQuery(limit=FINISHED_LOOK_BACK, agent=query.agent, environment=query.environment))
+    context = {
+        "tiles": tiles,
+        "windows": WINDOWS.items(),
+        "window": str(query.window_seconds),
+        "selects": [
+            select(request, "agent", "All agents", (own["agent"] for own in seen["agents"])),
+            select(request, "environment", "All environments", seen["environments"]),
+        ],
+        "active": [(run, any(_urgency(run, tiles["now"]))) for run in _rows(active, request.headers.get("X-Rows"))],
+        "active_count": len(active),
+        "troubled_count": sum(any(_urgency(run, tiles["now"])) for run in active),
+        "waiting": sorted(Counter(run["waiting"]["stage"] for run in active if run["waiting"]).items()),
+        "finished": [run for run in newest["runs"] if run["status"] != "running"][:FINISHED_ROWS],
+        "is_empty": not (newest["runs"] or filters),
+        "asks_retention": access.is_admin and _keeps_everything(access),
+    }
+    response = show(request, access, "live", context)
+    response.set_cookie(
+        LAST_TENANT_COOKIE, access.tenant.slug, httponly=True, samesite="Lax", secure=request.is_secure()
+    )
+    return response
+
+
+def _urgency(run: RunSummary, now: float) -> tuple[bool, bool, bool, bool]:
+    """Coarse, so that rows change places only when something happens."""
+    stuck = run["waiting"] is not None and (now - run["waiting"]["since"]) * 1000 >= BAD_WAIT_MS
+    return stuck, run["unanswered_count"] > 0, run["error_count"] > 0, (run["worst_wait_ms"] or 0) >= BAD_WAIT_MS
+
+
+def _rows(active: list[RunSummary], held: str | None) -> list[RunSummary]:
+    """A page whose rows are under the pointer names them, and gets those rather than the most urgent."""
+    if held:
+        keys = set(held.split(","))
+        active = [run for run in active if row_key(run["run_id"]) in keys]
+    return active[:ACTIVE_ROWS]
+
+
+def _keeps_everything(access: Access) -> bool:
+    tenant = access.tenant
+    return all(days is None for days in (tenant.content_days, tenant.run_days, tenant.metric_days))

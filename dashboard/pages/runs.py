@@ -1,0 +1,46 @@
+"""Where did the caller say X?"""
+
+from django.http import HttpRequest, HttpResponse
+
+from dashboard.pages.common import Control, console_page, label_selects, select, show
+from dashboard.periods import period_of
+from dashboard.vocabulary import label_of
+from runs.models import Status
+from runs.queries.agents import agents_seen
+from runs.queries.listing import RunQuery, list_runs
+from tenants.access import Access
+
+SORTS = [("wait", "Worst wait first"), ("cost", "Highest cost first"), ("errors", "Most errors first")]
+
+
+@console_page
+def runs_page(request: HttpRequest, access: Access) -> HttpResponse:
+    params = request.GET.dict()
+    period = period_of(request.GET)
+    is_bounded = any(params.get(name) for name in ("range", "since", "until"))
+    query = RunQuery.parse(params | period.params() if params.get("range") else params)
+    seen = agents_seen(access)
+    context = {
+        "query": query,
+        "page": list_runs(access, query),
+        "period": period,
+        "all_time": not is_bounded,
+        "selects": [
+            *label_selects(request, seen),
+            select(request, "status", "Any status", Status.values, str.capitalize),
+            Control("sort", "Order", "Newest first", SORTS, query.sort),
+        ],
+        "more": _more_filters(request, access, seen["metrics"]),
+        "is_filtered": any(value for name, value in params.items() if name != "sort"),
+    }
+    return show(request, access, "runs", context)
+
+
+def _more_filters(request: HttpRequest, access: Access, metrics: list[str]) -> list[Control]:
+    labels = {"user_id": "Caller's id or phone number"} if access.sees_content else {}
+    labels["min_wait_ms"] = "A wait of at least (ms)"
+    labels |= {f"tag.{name}": f"Tag {name}" for name in access.tenant.declared_tags}
+    for name in metrics:
+        if name.startswith("score."):
+            labels |= {f"{name}.min": f"{label_of(name)} at least", f"{name}.max": f"{label_of(name)} at most"}
+    return [Control(name, label, None, [], request.GET.get(name, "")) for name, label in labels.items()]

@@ -1,0 +1,99 @@
+"""The tags and filters that show runs and their figures: `{% load figures %}`."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.utils.html import escape
+from django.utils.safestring import mark_safe
+
+from dashboard import formats, geometry, links, vocabulary
+from runs.queries.summaries import RecentTurn
+from telemetry.sources.facts import Fields
+
+register = template.Library()
+register.filter(geometry.wait_tone)
+register.filter("label", vocabulary.label_of)
+register.filter("style", vocabulary.style_of)
+
+PLACEHOLDER = re.compile(r"\[(?:email|phone|card|ssn|iban|ip|secret|dob|address|name|pin|[\w-]+:\w+)\]")
+# A larger event is shown only when asked for, since a page holds many.
+INLINE_CHARACTERS = 1500
+PREVIEW_CHARACTERS = 160
+ENVELOPE = ("seq", "type", "ts", "run_id", "id")
+
+
+@register.simple_tag(takes_context=True)
+def run_url(context: Context, run_id: str, **params: object) -> str:
+    return links.run_url(context["access"].tenant, run_id, **params)
+
+
+@register.filter
+def row_key(run_id: str) -> str:
+    """A run id may hold any character, which an element's id and a header may not."""
+    return hashlib.blake2s(run_id.encode(), digest_size=6).hexdigest()
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """In a template, `tags.items` would give the tag that a sender named "items"."""
+    return sorted(mapping.items(), key=lambda pair: pair[0])
+
+
+@register.filter
+def figure(value: float | None, metric: str) -> str:
+    return vocabulary.format_of(metric)(value)
+
+
+@register.filter
+def offset(ts: float, start: float) -> str:
+    minutes, seconds = divmod(max(0, round(ts - start)), 60)
+    return f"{minutes}:{seconds:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+@register.filter
+def score(value: object) -> str:
+    if isinstance(value, float) or value is None:
+        return formats.number(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@register.filter
+def speech(text: str) -> str:
+    """Escapes the text, and marks what redaction left in it."""
+    return mark_safe(PLACEHOLDER.sub(r'<span class="redacted" title="Redacted">\g<0></span>', escape(text)))
+
+
+@register.filter
+def preview(event: Fields) -> str:
+    fields = event["facts"] if event.keys() == {"seq", "type", "ts", "facts"} else event
+    if isinstance(fields, dict):
+        fields = {name: value for name, value in fields.items() if name not in ENVELOPE}
+    return json.dumps(fields, ensure_ascii=False)[1:-1][:PREVIEW_CHARACTERS]
+
+
+@register.inclusion_tag("console/run/event_body.html", takes_context=True)
+def event_body(context: Context, event: Fields) -> dict[str, Any]:
+    text = json.dumps(event, indent=2, ensure_ascii=False)
+    seq = event["seq"]
+    if len(text) <= INLINE_CHARACTERS or seq == context.get("chosen_seq"):
+        return {"text": text}
+    url = links.run_url(context["access"].tenant, context["run"]["run_id"], tab="events", seq=seq)
+    return {"url": f"{url}#event-{seq}", "characters": len(text)}
+
+
+@register.inclusion_tag("console/figures/strip.html")
+def wait_strip(turns: Sequence[RecentTurn]) -> dict[str, Any]:
+    waits = ["no reply" if turn["unanswered"] else formats.duration(turn["wait_ms"]) for turn in turns]
+    return {"paths": list(geometry.strip_paths(turns).items()), "waits": ", ".join(waits[-geometry.STRIP_TURNS :])}
+
+
+@register.inclusion_tag("console/figures/spark.html")
+def sparkline(values: Sequence[float | None], kind: str = "line") -> dict[str, str]:
+    if kind == "bars":
+        return {"bars": geometry.spark_bars(values)}
+    return dict(zip(("line", "area"), geometry.spark_line(values), strict=True))

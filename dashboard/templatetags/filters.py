@@ -1,0 +1,46 @@
+"""Tags for forms whose fields are the URL's parameters: `{% load filters %}`."""
+
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+from django.template import Context
+
+from dashboard.pages.common import Control
+
+register = template.Library()
+
+# A changed filter starts again from the first page.
+PAGING = ("cursor", "after")
+CHIP_LABELS = {
+    "user_id": "Caller",
+    "source": "Source",
+    "error_group": "Error group",
+    "min_wait_ms": "Wait of at least (ms)",
+    "active_since": "Active from",
+    "active_until": "Active until",
+}
+
+
+@register.inclusion_tag("console/figures/carried.html", takes_context=True)
+def carried(context: Context, *own: str | list[Control]) -> dict[str, Any]:
+    """Hidden fields for the parameters that a form does not set itself."""
+    names = {name for field in own for name in ([field] if isinstance(field, str) else [s.name for s in field])}
+    params = context["request"].GET.items()
+    return {"params": [(name, value) for name, value in params if name not in names and name not in PAGING]}
+
+
+@register.inclusion_tag("console/figures/chips.html", takes_context=True)
+def chips(context: Context) -> dict[str, Any]:
+    """The filters in the URL that have no control of their own, each with a link that removes it."""
+    request: HttpRequest = context["request"]
+    shown = []
+    for name, value in request.GET.dict().items():
+        if name in CHIP_LABELS or name.startswith(("tag.", "score.")):
+            rest = request.GET.copy()
+            for dropped in (name, *PAGING):
+                rest.pop(dropped, None)
+            seconds = int(value) if name.startswith("active_") and value.isdecimal() and len(value) < 12 else None
+            label = CHIP_LABELS.get(name) or name.partition(".")[2]
+            shown.append({"label": label, "value": value, "seconds": seconds, "without": f"?{rest.urlencode()}"})
+    return {"chips": shown}

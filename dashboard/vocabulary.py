@@ -1,0 +1,51 @@
+"""What pages call each metric, and how its values read."""
+
+from collections.abc import Callable
+
+from dashboard import formats
+from runs.queries.rollups import STAGES
+
+# In the order in which a caller waits for them.
+STAGE_LABELS = {
+    "eou": "End of turn",
+    "stt": "STT",
+    "llm_ttft": "LLM",
+    "tool": "Tool",
+    "tts_ttfb": "TTS",
+    "realtime_ttfb": "Realtime model",
+    "unexplained": "Unexplained",
+}
+AMOUNT_LABELS = {
+    "runs": "Runs",
+    "errors": "Errors",
+    "unanswered": "Unanswered turns",
+    "interrupted": "Interrupted turns",
+    "tokens_in": "Tokens in",
+    "tokens_out": "Tokens out",
+    "cost": "Cost",
+}
+TIMING_LABELS = {"wait": "Wait", "run_duration": "Run length", "llm_duration": "Whole LLM call"}
+LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors", "aitp.llm": "LLM call"}
+# Of the metrics that sources name, all others are durations.
+COUNTED_ENDINGS = ("_bytes", ".failures", ".adapter_down")
+
+
+def label_of(metric: str) -> str:
+    name = metric.removeprefix("score.") if metric.startswith("score.") else LABELS.get(metric)
+    return name or metric.rpartition(".")[2].replace("_", " ").capitalize()
+
+
+def is_timing(metric: str) -> bool:
+    is_operation = "." in metric and not metric.startswith("score.") and not metric.endswith(COUNTED_ENDINGS)
+    return is_operation or metric in TIMING_LABELS or metric in STAGES
+
+
+def format_of(metric: str) -> Callable[[float | None], str]:
+    return formats.duration if is_timing(metric) else formats.money if metric == "cost" else formats.number
+
+
+def style_of(metric: str) -> str:
+    """The class that gives a metric its one colour."""
+    if metric in STAGE_LABELS:
+        return f"stage-{metric}"
+    return {"errors": "bad", "unanswered": "bad", "interrupted": "warn"}.get(metric, "accent")

@@ -1,0 +1,22 @@
+import { follow } from "./lib/follow.js";
+
+const NEAR_END_PX = 80;
+const distanceFromEnd = () => document.documentElement.scrollHeight - scrollY - innerHeight;
+
+function onFrame(data) {
+  const frame = JSON.parse(data);
+  if (frame.moved) {
+    const runs = document.querySelector("a[data-section=runs]").pathname;
+    location.replace(`${runs}/${encodeURIComponent(frame.moved)}${location.search}${location.hash}`);
+  } else if (frame.reload) {
+    location.reload();
+  }
+  return frame.moved || frame.reload;
+}
+
+// Someone who has scrolled to the end of a call stays there as it grows.
+function prepare() {
+  if (scrollY > 0 && distanceFromEnd() < NEAR_END_PX) requestAnimationFrame(() => scrollBy(0, distanceFromEnd()));
+}
+
+follow({ onFrame, prepare });
