@@ -80,7 +80,7 @@ class Panels:
         points = [by_start.get(start) for start in self.period.slots(self.period.step)]
         wording, sample = format_of(metric), "" if statistic == "sum" else " (n = {:,})"
         labels = [wording(point[statistic]) + sample.format(point["count"]) if point else "" for point in points]
-        params = {**self.query.filters(), **series["group"], **LIST_PARAMS.get(metric, {"sort": "wait"}), "model": None}
+        params = {**self.query.filters(), **series["group"], **LIST_PARAMS.get(metric, {"sort": "wait"})}
         link = page_url(self.access.tenant, "runs", params)
         return Trace(name, style, [point[statistic] if point else None for point in points], labels, link)
 

@@ -62,6 +62,6 @@ def _chart(health: IngestHealth, period: Period) -> Chart:
 def retry(request: HttpRequest, access: Access) -> HttpResponse:
     batch = request.POST.get("batch", "")
     if batch == "all" or (batch.isdecimal() and len(batch) < 19):
-        count = retry_set_aside(access, None if batch == "all" else int(batch))
+        count = retry_set_aside(access, None if batch == "all" else [int(batch)])
         messages.success(request, f"{count:,} batch{pluralize(count, 'es')} put back in the inbox.")
     return redirect(page_url(access.tenant, "ingest"))

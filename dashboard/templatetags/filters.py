@@ -15,6 +15,7 @@ PAGING = ("cursor", "after")
 CHIP_LABELS = {
     "user_id": "Caller",
     "source": "Source",
+    "model": "Model",
     "error_group": "Error group",
     "min_wait_ms": "Wait of at least (ms)",
     "active_since": "Active from",
@@ -31,12 +32,12 @@ def carried(context: Context, *own: str | list[Control]) -> dict[str, Any]:
 
 
 @register.inclusion_tag("console/figures/chips.html", takes_context=True)
-def chips(context: Context) -> dict[str, Any]:
+def chips(context: Context, controls: list[Control]) -> dict[str, Any]:
     """The filters in the URL that have no control of their own, each with a link that removes it."""
     request: HttpRequest = context["request"]
-    shown = []
+    controlled, shown = {control.name for control in controls}, []
     for name, value in request.GET.dict().items():
-        if name in CHIP_LABELS or name.startswith(("tag.", "score.")):
+        if (name in CHIP_LABELS or name.startswith(("tag.", "score."))) and name not in controlled:
             rest = request.GET.copy()
             for dropped in (name, *PAGING):
                 rest.pop(dropped, None)
