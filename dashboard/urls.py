@@ -1,11 +1,13 @@
-from django.urls import include, path, re_path
+from django.urls import include, path
 
-from dashboard.pages import analytics, compare, errors, home, ingest, live, run, runs
+import runs.api.routing  # noqa: F401
+from dashboard.pages import analytics, compare, errors, home, ingest, listing, live, run
 
 tenant_pages = [
     path("", live.live_page, name="live"),
-    path("runs", runs.runs_page, name="runs"),
-    re_path(r"^runs/(?P<run_id>[\s\S]*)\Z", run.run_page, name="run"),
+    path("runs", listing.runs_page, name="runs"),
+    path("runs/", run.run_page),
+    path("runs/<run_id:run_id>", run.run_page, name="run"),
     path("analytics", analytics.analytics_page, name="analytics"),
     path("compare", compare.compare_page, name="compare"),
     path("errors", errors.errors_page, name="errors"),

@@ -16,8 +16,9 @@ from dashboard.pages.common import console_page, show
 from dashboard.vocabulary import STAGE_LABELS, is_timing
 from dashboard.waterfall import waterfall_of
 from runs.models import Run, Status
-from runs.queries.events import PageQuery, event_page, measures_of, narration_page, span_page
+from runs.queries.events import PageQuery, event_page, measures_of, span_page
 from runs.queries.headline import headline_of
+from runs.queries.narration import narration_page
 from runs.queries.params import QueryError
 from runs.queries.summaries import get_run, shows_content, summary_of
 from runs.queries.turns import TurnQuery, TurnRow, turn_page
@@ -36,7 +37,7 @@ Context = dict[str, Any]
 
 
 @console_page
-def run_page(request: HttpRequest, access: Access, run_id: str) -> HttpResponse:
+def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResponse:
     if not (run_id := run_id or request.GET.get("id", "")):
         return redirect(page_url(access.tenant, "runs"))
     run, query = get_run(access, run_id), TurnQuery.parse(request.GET)

@@ -13,6 +13,7 @@ from django.utils.safestring import mark_safe
 
 from dashboard import formats, geometry, links, vocabulary
 from runs.queries.summaries import RecentTurn
+from telemetry.redaction import KINDS
 from telemetry.sources.facts import Fields
 
 register = template.Library()
@@ -20,7 +21,7 @@ register.filter(geometry.wait_tone)
 register.filter("label", vocabulary.label_of)
 register.filter("style", vocabulary.style_of)
 
-PLACEHOLDER = re.compile(r"\[(?:email|phone|card|ssn|iban|ip|secret|dob|address|name|pin|[\w-]+:\w+)\]")
+PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(KINDS)}|[\w-]+:\w+)\]")
 # A larger event is shown only when asked for, since a page holds many.
 INLINE_CHARACTERS = 1500
 PREVIEW_CHARACTERS = 160
