@@ -86,7 +86,7 @@ def _script() -> dict[str, Any]:
 
 def simulate(random: Random, release: Release, start: float) -> Call:
     call = Call(
-        id=f"call-{int(start) % 0x10000:04x}{random.getrandbits(24):06x}",
+        id=f"call-{_token(Random(f'{start} {random.random()}'))}",
         release=release,
         environment=_weighted(random, fleet.ENVIRONMENTS),
         customer=_weighted(random, fleet.CUSTOMERS),
@@ -110,6 +110,11 @@ def simulate(random: Random, release: Release, start: float) -> Call:
         _finish(random, call)
     _score(random, call)
     return call
+
+
+def _token(random: Random) -> str:
+    """Letters between the digits, so that no id can be taken for a phone number."""
+    return "".join(f"{random.choice('abcdef')}{random.getrandbits(4):x}{random.randrange(10)}" for _ in range(4))
 
 
 def _weighted(random: Random, weights: dict[str, int]) -> str:
@@ -173,7 +178,7 @@ def _steps(random: Random, call: Call, exchange: Exchange, order: str) -> list[S
 
 
 def _worded(random: Random, message: str, order: str = "") -> str:
-    return message.format(token=f"{random.getrandbits(48):012x}", number=random.randrange(2000, 9000), order=order)
+    return message.format(token=_token(random), number=random.randrange(2000, 9000), order=order)
 
 
 def _hang_up(call: Call, exchange: Exchange) -> None:
