@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue
 
 INT64 = range(-(2**63), 2**63)
 
@@ -26,5 +26,7 @@ def _value(value: object) -> AnyValue:
         return AnyValue(int_value=value)
     if isinstance(value, float):
         return AnyValue(double_value=value)
+    if isinstance(value, list) and set(map(type, value)) in ({str}, {bool}, {int}, {float}):
+        return AnyValue(array_value=ArrayValue(values=map(_value, value)))
     # Many receivers drop nested values, and all of them keep a string.
     return AnyValue(string_value=json.dumps(value, ensure_ascii=False, default=str))

@@ -1,0 +1,158 @@
+"""The stage most to blame for an alert, and the calls that show it best. It reads facts, never content."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from django.db.models import Count, F, QuerySet
+from msgspec import Struct
+
+from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, value_text
+from alerts.models import Rule
+from alerts.readings import Standing, scope_of, window_of
+from runs.derive.fold import fold
+from runs.models import Event, Failure, Run, Status, Turn
+from runs.queries.headline import STAGE_NAMES
+from runs.queries.rollups import DAY, HOUR, STAGES, USUAL_LEAST_SAMPLES, measure, whole_minutes
+
+EXAMPLES = 3
+# Enough slow turns that one freak does not decide the blame.
+TURNS_WEIGHED = 10
+CANDIDATE_RUNS = 300
+CANDIDATE_TURNS = 3000
+# Runs are indexed by arrival, so one that arrived longer than this before the window is not looked at.
+LONGEST_RUN_SECONDS = 6 * HOUR
+UNEXPLAINED = "unexplained"
+
+
+class Example(Struct):
+    # The primary key. The run's id is looked up on sending, so that none is kept after its run is erased.
+    run: int
+    turn: int | None
+    text: str
+
+
+class Blame(NamedTuple):
+    stage: str | None = None
+    text: str | None = None
+    examples: tuple[Example, ...] = ()
+
+
+def blame_for(rule: Rule, standing: Standing, now: float) -> Blame:
+    since, _ = whole_minutes(*window_of(rule, now))
+    runs = Run.objects.filter(**scope_of(rule), arrived_at__gte=since - LONGEST_RUN_SECONDS, seen_at__gte=since)
+    failures = Failure.objects.filter(**scope_of(rule, "run__"), ts__gte=since)
+    match rule.metric:
+        case "wait":
+            return _slow_waits(rule, runs, since)
+        case stage if stage in STAGES:
+            return _slow_stage(stage, runs, since)
+        case "unanswered" | "interrupted":
+            return _flagged_turns(rule.metric, runs, since)
+        case "errors" | "error_rate":
+            return _failures(failures)
+        case "runs_failed":
+            return _failures(failures.filter(run__status=Status.FAILED))
+        case "runs_lost":
+            lost = runs.filter(status=Status.LOST).order_by("-seen_at")[:EXAMPLES]
+            return Blame(examples=tuple(Example(run.pk, None, "Fell silent without ending") for run in lost))
+    if rule.metric == NEW_ERROR:
+        return _failures(failures.filter(group__in=standing.groups))
+    return Blame() if rule.metric == NO_TELEMETRY else _extreme_runs(rule, runs)
+
+
+def _turns(runs: QuerySet[Run], order: str, since: float) -> QuerySet[Turn]:
+    worst = runs.order_by(F(order).desc(nulls_last=True)).values_list("pk", flat=True)[:CANDIDATE_RUNS]
+    return Turn.objects.filter(run__in=list(worst), counted=True, ts__gte=since)
+
+
+def _turn_number(run_id: int, at: int) -> int | None:
+    return Turn.objects.filter(run=run_id, counted=True, at__lte=at).count() or None
+
+
+def _examples(ranked: list[tuple[Turn, str]]) -> tuple[Example, ...]:
+    """The worst turn of each of the worst runs."""
+    firsts: dict[int, tuple[Turn, str]] = {}
+    for turn, text in ranked:
+        firsts.setdefault(turn.run_id, (turn, text))
+    chosen = list(firsts.values())[:EXAMPLES]
+    return tuple(Example(turn.run_id, _turn_number(turn.run_id, turn.at), text) for turn, text in chosen)
+
+
+def _slow_waits(rule: Rule, runs: QuerySet[Run], since: float) -> Blame:
+    slowest = list(_turns(runs, "worst_wait_ms", since).exclude(wait_ms=None).order_by("-wait_ms")[:CANDIDATE_RUNS])
+    turns = [turn for turn in slowest if (turn.wait_ms or 0) > (rule.above or 0)] or slowest[:1]
+    examples = _examples([(turn, f"Waited {value_text(turn.wait_ms or 0, 'ms')}") for turn in turns])
+    before = measure(rule.tenant, STAGES, since - DAY, since, rule.filters)
+    usual = {stage: each.percentiles(0.5)[0] for stage, each in before.items() if each.count >= USUAL_LEAST_SAMPLES}
+    taken: dict[str, list[float]] = {}
+    for turn in turns[: max(TURNS_WEIGHED, len(turns) // 2)]:
+        figures = fold(turn.marks, turn.wait_ms)
+        for stage, ms in [*figures.breakdown, (UNEXPLAINED, figures.unexplained_ms or 0)]:
+            taken.setdefault(stage, []).append(ms)
+    if set(taken) <= {UNEXPLAINED}:
+        return Blame(examples=examples)
+    stage = max(taken, key=lambda stage: sum(ms - usual.get(stage, 0) for ms in taken[stage]))
+    took = value_text(sum(taken[stage]) / len(taken[stage]), "ms")
+    usually = f", usually {value_text(usual[stage], 'ms')}" if stage in usual else ""
+    name = "time that no reported stage explains" if stage == UNEXPLAINED else _stage_name(stage)
+    return Blame(stage, f"Most to blame: {name}, at {took} in the slowest turns{usually}.", examples)
+
+
+def _slow_stage(stage: str, runs: QuerySet[Run], since: float) -> Blame:
+    turns = _turns(runs, "worst_wait_ms", since).order_by(F("wait_ms").desc(nulls_last=True))[:CANDIDATE_TURNS]
+    timed = [(each.ms, turn) for turn in turns for mark in turn.marks for each in mark.stages if each.name == stage]
+    timed.sort(key=lambda pair: -pair[0])
+    examples = _examples([(turn, f"Took {value_text(ms, 'ms')}") for ms, turn in timed])
+    return Blame(stage, f"Most to blame: {_stage_name(stage)}.", examples)
+
+
+def _stage_name(stage: str) -> str:
+    return f"{STAGE_NAMES[stage]} ({stage})"
+
+
+def _flagged_turns(flag: str, runs: QuerySet[Run], since: float) -> Blame:
+    candidates = _turns(runs, "unanswered_count" if flag == "unanswered" else "seen_at", since)
+    turns = list(candidates.filter(**{flag: True}).order_by("-ts")[:CANDIDATE_RUNS])
+    examples = _examples([(turn, "Got no reply" if flag == "unanswered" else "Was interrupted") for turn in turns])
+    sources = Counter(source for turn in turns for source in {mark.error for mark in turn.marks} if source)
+    if flag == "interrupted" or not sources:
+        return Blame(examples=examples)
+    source, count = _commonest(sources)
+    return Blame(source, f"Most to blame: {source}, which failed in {count} of {len(turns)} such turns.", examples)
+
+
+def _commonest(sources: Counter[str]) -> tuple[str, int]:
+    """A run's own failure often follows a stage's, and is blamed only when no stage failed."""
+    return max(sources.items(), key=lambda item: (item[0] != "run", item[1], item[0]))
+
+
+def _failures(failures: QuerySet[Failure]) -> Blame:
+    sources = Counter(dict(failures.values_list("source").annotate(count=Count("*"))))
+    if not sources:
+        return Blame()
+    source, count = _commonest(sources)
+    latest = failures.filter(source=source).order_by("-ts").values_list("run", "seq")[:CANDIDATE_RUNS]
+    examples = []
+    for run_id, seq in list(dict(latest).items())[:EXAMPLES]:
+        at = Event.objects.filter(run=run_id, seq=seq).values_list("at", flat=True).first()
+        examples.append(Example(run_id, _turn_number(run_id, at or 0), "Had an error"))
+    return Blame(source, f"Most to blame: {source}, with {count:,} of {sources.total():,} errors.", tuple(examples))
+
+
+def _extreme_runs(rule: Rule, runs: QuerySet[Run]) -> Blame:
+    column = {"cost": "cost_usd", "run_duration": "duration_ms"}.get(rule.metric)
+    order = F(column or "seen_at").desc(nulls_last=True)
+    values = {run.pk: _figure(rule, run, column) for run in runs.order_by(order)[:CANDIDATE_RUNS]}
+    known = [(value, run) for run, value in values.items() if isinstance(value, int | float)]
+    worst = sorted(known, reverse=rule.below is None)[:EXAMPLES]
+    return Blame(
+        examples=tuple(Example(run, None, f"At {value_text(value, rule.watched.unit)}") for value, run in worst)
+    )
+
+
+def _figure(rule: Rule, run: Run, column: str | None) -> object:
+    if column:
+        return getattr(run, column)
+    if rule.metric.startswith(SCORE_PREFIX):
+        return run.scores.get(rule.metric.removeprefix(SCORE_PREFIX))
+    return measured[2] if (measured := run.tally.measures.get(rule.metric)) else None

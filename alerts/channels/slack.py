@@ -1,0 +1,42 @@
+import html
+
+import msgspec
+
+from alerts import outbound
+from alerts.models import Delivery, opened
+from alerts.notices import Link, Notice, rule_url
+
+# Slack refuses a whole message over one longer section.
+SECTION_CHARACTERS = 3000
+
+
+def send(delivery: Delivery, notice: Notice, links: list[Link]) -> outbound.Reply:
+    targets = [*((link.url, link.text) for link in links), (rule_url(delivery.rule), "Change or mute this rule")]
+    marked_up = [f"<{_escaped(url)}|{_escaped(text)}>" for url, text in targets]
+    message = {
+        # Shown in notifications.
+        "text": _escaped(f"{notice.title}. {notice.lines[0]}"),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "blocks": [
+            {"type": "header", "text": _plain(notice.title)},
+            {"type": "section", "text": _plain("\n".join(notice.lines))},
+            *(
+                {"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}}
+                for link in marked_up
+                if len(link) <= SECTION_CHARACTERS
+            ),
+        ],
+    }
+    url = opened(delivery.rule.sealed_slack_url)
+    return outbound.post(url, msgspec.json.encode(message), {"Content-Type": "application/json"})
+
+
+def _plain(text: str) -> dict[str, object]:
+    # The look-alike brackets keep a name from being a mention or a link in services that only imitate Slack.
+    inert = text.replace("<", "‹").replace(">", "›")
+    return {"type": "plain_text", "text": inert[:SECTION_CHARACTERS], "emoji": False}
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)

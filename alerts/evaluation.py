@@ -1,0 +1,78 @@
+"""Moves each rule along, and queues a message when it starts or stops firing."""
+
+import logging
+import time
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+
+from alerts import deliveries
+from alerts.hysteresis import Verdict, advance
+from alerts.models import Rule
+from alerts.notices import Notice, firing_notice, recovery_notice
+from alerts.readings import Standing, standing_of
+from runs.queries.params import QueryError
+
+logger = logging.getLogger(__name__)
+
+# Just under the task's period, so that each tick finds every rule due and two at once share them.
+PAUSE_SECONDS = 4
+RULES_PER_CLAIM = 100
+
+
+def evaluate_due() -> None:
+    began_at = time.time()
+    while rules := _claim(began_at):
+        for rule in rules:
+            try:
+                evaluate(rule, time.time())
+            except Exception:
+                logger.exception("Could not evaluate an alert rule")
+        deliveries.lane.wake()
+    deliveries.lane.wake()
+
+
+def evaluate(rule: Rule, now: float) -> None:
+    """Writes nothing while nothing changes."""
+    try:
+        standing = standing_of(rule, now)
+    except QueryError as error:
+        _commit(rule, {"problem": error.message}, None)
+        return
+    state = advance(rule.state, standing.verdict, now, rule.window_seconds)
+    fields: dict[str, Any] = {**asdict(state), "problem": ""}
+    notice = None if rule.muted_until > now else _notice(rule, state.firing, standing, now)
+    if notice:
+        fields |= {"told_firing": state.firing, "told_groups": list(standing.groups)}
+    _commit(rule, fields, notice)
+
+
+@transaction.atomic
+def _claim(due_by: float) -> list[Rule]:
+    due = Rule.objects.filter(due_at__lte=due_by).select_related("tenant").order_by("due_at")
+    rules = list(due.select_for_update(skip_locked=True, no_key=True, of=["self"])[:RULES_PER_CLAIM])
+    Rule.objects.filter(pk__in=[rule.pk for rule in rules]).update(due_at=time.time() + PAUSE_SECONDS)
+    return rules
+
+
+def _notice(rule: Rule, firing: bool, standing: Standing, now: float) -> Notice | None:
+    if not firing:
+        return recovery_notice(rule, standing, now) if rule.told_firing else None
+    # Each new kind of error is news, even while an earlier one keeps the rule firing.
+    untold = tuple(group for group in standing.groups if group not in rule.told_groups)
+    if standing.verdict is Verdict.BREACHED and (untold or not rule.told_firing):
+        return firing_notice(rule, standing._replace(groups=untold), now)
+    return None
+
+
+def _commit(rule: Rule, fields: dict[str, Any], notice: Notice | None) -> None:
+    if all(getattr(rule, name) == value for name, value in fields.items()):
+        return
+    with transaction.atomic():
+        is_current = Rule.objects.filter(pk=rule.pk, revision=rule.revision).update(
+            **fields, revision=F("revision") + 1
+        )
+        if is_current and notice:
+            deliveries.enqueue(rule, notice)

@@ -1,0 +1,103 @@
+"""What a rule can watch, and how each is worked out from the rollups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from runs.queries.headline import duration_text
+from runs.queries.rollups import Measured
+
+NEW_ERROR = "new_error"
+NO_TELEMETRY = "no_telemetry"
+SCORE_PREFIX = "score."
+PERCENTILES = {"p95": 0.95, "p50": 0.5, "p90": 0.9, "p99": 0.99}
+STATISTICS = (*PERCENTILES, "mean", "sum", "count", "rate")
+ENDED_RUNS = ("runs_success", "runs_failed", "runs_cancelled", "runs_lost")
+
+Unit = Literal["ms", "usd", "share", "number"]
+
+
+class Reading(NamedTuple):
+    value: float | None
+    # The sample size.
+    samples: int
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    # The first is the default. With none, the rule has no threshold either.
+    statistics: tuple[str, ...]
+    # The rollups that it reads: its own, and those that a rate is a share of.
+    source: str = ""
+    out_of: tuple[str, ...] = ()
+    unit: Unit = "number"
+
+    @property
+    def rollups(self) -> set[str]:
+        return {self.source, *self.out_of}
+
+    def unit_of(self, statistic: str) -> Unit:
+        return "share" if statistic == "rate" else "number" if statistic == "count" else self.unit
+
+    def read(self, statistic: str, measured: Mapping[str, Measured]) -> Reading:
+        own = measured[self.source]
+        # A run or turn that began before the window can still fail inside it.
+        samples = max(own.count, sum(measured[name].count for name in self.out_of))
+        if not samples:
+            return Reading(None, 0)
+        if statistic in PERCENTILES:
+            return Reading(own.percentile(PERCENTILES[statistic]), samples)
+        values = {"mean": own.mean, "sum": own.sum, "count": own.count, "rate": own.count / samples}
+        return Reading(values[statistic], samples)
+
+
+def _duration(source: str, label: str) -> Metric:
+    return Metric(label, (*PERCENTILES, "mean"), source, unit="ms")
+
+
+METRICS = {
+    "wait": _duration("wait", "Wait"),
+    "stt": _duration("stt", "Speech recognition"),
+    "eou": _duration("eou", "End of turn"),
+    "llm_ttft": _duration("llm_ttft", "LLM first token"),
+    "tool": _duration("tool", "Tool time"),
+    "tts_ttfb": _duration("tts_ttfb", "TTS first byte"),
+    "realtime_ttfb": _duration("realtime_ttfb", "Realtime first audio"),
+    "run_duration": _duration("run_duration", "Run length"),
+    "error_rate": Metric("Runs with errors", ("rate",), "runs_with_errors", ("runs",)),
+    "errors": Metric("Errors", ("count",), "errors", ("runs",)),
+    "unanswered": Metric("Unanswered turns", ("count", "rate"), "unanswered", ("turns",)),
+    "interrupted": Metric("Interrupted turns", ("rate", "count"), "interrupted", ("turns",)),
+    "runs_failed": Metric("Failed runs", ("count", "rate"), "runs_failed", ENDED_RUNS),
+    "runs_lost": Metric("Lost runs", ("count", "rate"), "runs_lost", ENDED_RUNS),
+    "cost": Metric("Cost", ("sum",), "cost", unit="usd"),
+    NEW_ERROR: Metric("A new kind of error", ()),
+    NO_TELEMETRY: Metric("No telemetry", ()),
+}
+
+
+def metric_named(name: str) -> Metric:
+    """Any other name is a score, or a measure of one source such as `parlora.backend_queue`."""
+    if name in METRICS:
+        return METRICS[name]
+    if name.startswith(SCORE_PREFIX):
+        return Metric(f"Score {name.removeprefix(SCORE_PREFIX)}", ("mean", *PERCENTILES, "count"), name)
+    return Metric(name, (*PERCENTILES, "mean", "sum", "count"), name)
+
+
+def value_text(value: float, unit: Unit) -> str:
+    if unit == "ms":
+        return f"{value:,.0f} ms" if value < 10_000 else duration_text(value)
+    if unit == "usd":
+        return f"${value:,.2f}" if value >= 1 else f"${value:.4f}"
+    if unit == "share":
+        return f"{value * 100:.3g}%"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def period_text(seconds: int) -> str:
+    for size, name in ((3600, "h"), (60, "min")):
+        if seconds % size == 0:
+            return f"{seconds // size} {name}"
+    return f"{seconds} s"

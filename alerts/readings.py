@@ -1,0 +1,84 @@
+"""Where a rule stands at one moment."""
+
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, QuerySet
+
+from alerts.hysteresis import Verdict, judge
+from alerts.metrics import NEW_ERROR, NO_TELEMETRY, Reading
+from alerts.models import Rule
+from runs.models import Failure, Run, Status
+from runs.queries.rollups import measure
+from runs.queries.stats import CLOCK_LEEWAY_SECONDS
+from telemetry.models import Post
+
+# A span is exported some seconds after it ends. A shorter look back would miss those from the end of a minute.
+SHORTEST_LOOK_BACK_SECONDS = 30
+# A post that has waited this long shows that the drain is behind.
+BEHIND_SECONDS = 10
+SIGNS_OF_LIFE = ("runs", "turns", "run_duration")
+MAX_NEW_GROUPS = 100
+
+
+class Standing(NamedTuple):
+    verdict: Verdict
+    reading: Reading
+    # For a rule on new errors.
+    groups: tuple[int, ...] = ()
+
+
+def standing_of(rule: Rule, now: float) -> Standing:
+    if rule.metric == NO_TELEMETRY:
+        return Standing(_silence(rule, now), Reading(None, 0))
+    since, until = window_of(rule, now)
+    if rule.metric == NEW_ERROR:
+        groups = new_groups(rule, since)
+        verdict = Verdict.BREACHED if groups else Verdict.CLEAR
+        return Standing(verdict, Reading(len(groups), sum(groups.values())), tuple(groups))
+    reading = rule.watched.read(rule.statistic, measure(rule.tenant, rule.watched.rollups, since, until, rule.filters))
+    return Standing(verdict_on(rule, reading), reading)
+
+
+def verdict_on(rule: Rule, reading: Reading) -> Verdict:
+    return judge(reading.value, reading.samples, rule.min_count, rule.above, rule.below)
+
+
+def window_of(rule: Rule, now: float) -> tuple[float, float]:
+    return now - max(rule.window_seconds, SHORTEST_LOOK_BACK_SECONDS) - lag_of(rule), now + CLOCK_LEEWAY_SECONDS
+
+
+def lag_of(rule: Rule) -> int:
+    """A lost run is charted when it fell silent, which is known only this much later."""
+    return rule.tenant.lost_after_seconds if rule.metric == "runs_lost" else 0
+
+
+def scope_of(rule: Rule, prefix: str = "") -> dict[str, Any]:
+    """The rule's filters as look-ups on runs, or with `run__` on rows that belong to one."""
+    lookups: dict[str, Any] = {**rule.labels, **({"tags__contains": rule.tags} if rule.tags else {})}
+    return {"tenant": rule.tenant_id, **{prefix + name: value for name, value in lookups.items()}}
+
+
+def new_failures(rule: Rule, since: float) -> QuerySet[Failure]:
+    """Errors of the groups first seen after `since`. An old error is not made new by a new version."""
+    scope = scope_of(rule, "run__")
+    any_version = {name: value for name, value in scope.items() if name != "run__version"}
+    earlier = Failure.objects.filter(**any_version, group=OuterRef("group"), ts__lt=since)
+    return Failure.objects.filter(~Exists(earlier), **scope, ts__gte=since)
+
+
+def new_groups(rule: Rule, since: float) -> dict[int, int]:
+    counts = new_failures(rule, since).values_list("group").annotate(count=Count("*"))
+    return dict(counts.filter(count__gte=rule.min_count).order_by("group")[:MAX_NEW_GROUPS])
+
+
+def _silence(rule: Rule, now: float) -> Verdict:
+    since = now - rule.window_seconds
+    runs = Run.objects.filter(**scope_of(rule))
+    if (
+        runs.filter(status=Status.RUNNING, seen_at__gte=since).exists()
+        or runs.filter(arrived_at__gte=since).exists()
+        or any(each.count for each in measure(rule.tenant, SIGNS_OF_LIFE, since, now, rule.filters).values())
+    ):
+        return Verdict.CLEAR
+    is_behind = Post.objects.filter(tenant=rule.tenant_id, arrived_at__lt=now - BEHIND_SECONDS).exists()
+    return Verdict.DOUBTFUL if is_behind or rule.created_at > since else Verdict.BREACHED
