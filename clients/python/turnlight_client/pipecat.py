@@ -98,11 +98,13 @@ class _CallObserver(BaseObserver):
                 call.show()
 
     async def on_error(self, worker: Any, frame: Any) -> None:
-        if not (frame.exception and self._call.span_reported(frame.exception)):
+        if frame.exception and self._call.span_reported(frame.exception):
+            return
+        if frame.fatal:
+            self._call.run.fail(frame.error)
+        else:
             stage = next((name for name, kind in STAGES.items() if isinstance(frame.processor, kind)), "pipeline")
             self._call.run.error(frame.error, source=stage)
-        if frame.fatal:
-            self._call.run.fail()
 
     async def cleanup(self) -> None:
         await super().cleanup()

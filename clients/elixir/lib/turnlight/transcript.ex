@@ -53,7 +53,7 @@ defmodule Turnlight.Transcript do
     for {speaker, message} <- Enum.sort_by(ended, fn {_, message} -> message.ts end),
         text = message.text |> IO.iodata_to_binary() |> String.trim(),
         text != "" do
-      Turnlight.emit(message.session_id, "message", role: speaker, text: text, ts: message.ts)
+      Turnlight.emit(message.session_id, "message", role: speaker, text: text, ts: message.ts, source: "parlora")
     end
 
     open
