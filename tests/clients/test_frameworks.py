@@ -1,5 +1,6 @@
 """Each page's snippet, in the real framework, against the real server. Two calls run at once in each process."""
 
+import itertools
 import json
 
 import pytest
@@ -50,7 +51,8 @@ def check_call(site, run_id, conversation, model_requests):
 
 
 def states(receiver, run_id):
-    return " ".join(beat.get("state", "") for beat in receiver.of_type("heartbeat") if beat["run_id"] == run_id)
+    beats = (beat.get("state", "") for beat in receiver.of_type("heartbeat") if beat["run_id"] == run_id)
+    return " ".join(state for state, _ in itertools.groupby(beats))
 
 
 @pytest.mark.parametrize("options", [[], ["--own-tracing"]], ids=["alone", "beside the application's tracing"])
@@ -66,6 +68,7 @@ def test_attached_spans_give_each_call_its_turns_and_states(
     for topic, run_id in report["runs"].items():
         check_call(site, run_id, script.conversation(topic, failures), model_requests)
         assert site.run(run_id)["source"] == name
+        assert [span["name"] for span in site.get(f"/runs/{run_id}/spans")["spans"] if not span["parent_id"]] == [root]
         assert "thinking tool thinking speaking listening" in states(receiver, run_id)
     assert receiver.events[0]["type"] == "run.started"
     if options:

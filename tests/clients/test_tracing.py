@@ -16,7 +16,7 @@ def provider():
 
 
 def traced_call(client, provider, run_id):
-    call = Call(client.run(run_id=run_id), "session", {})
+    call = Call(client, run_id, {}, source="test", root_name="session")
     tracer = provider.get_tracer("framework")
     with call.starting(provider):
         root = tracer.start_span("session")
@@ -52,7 +52,7 @@ def test_a_call_that_the_sampler_leaves_out_still_ends(turnlight, receiver):
 
 
 def test_spans_that_had_to_be_dropped_are_reported(make_client, receiver, provider):
-    client = make_client(buffer_bytes=200)
+    client = make_client(buffer_bytes=300)
 
     traced_call(client, provider, "call")
 
@@ -66,7 +66,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from turnlight_client import Turnlight, tracing
 
 def job():
-    call, provider = tracing.Call(Turnlight().run(), "session", {}), TracerProvider()
+    call, provider = tracing.Call(Turnlight(), None, {}, source="test", root_name="session"), TracerProvider()
     with call.starting(provider):
         provider.get_tracer("framework").start_span("session").end()
 

@@ -3,7 +3,6 @@
 import functools
 import logging
 import os
-import uuid
 from collections.abc import Mapping
 from typing import TypedDict, Unpack
 
@@ -48,7 +47,7 @@ class Turnlight:
 
     def run(self, *, run_id: str | None = None, **labels: Unpack[Labels]) -> Run:
         """Start a run. Use it in a `with` block, or end it with `complete`, `fail` or `cancel`."""
-        return Run(self, str(run_id or uuid.uuid4()), labels)
+        return Run(self, run_id, labels)
 
     def emit(self, run_id: str, type: str, /, **fields: object) -> None:
         """Queue any event for any run. `id` and `ts` are made here unless given."""

@@ -20,9 +20,9 @@ def attach(
 ) -> Run:
     """Call this before `session.start()`. The run's id is the room's sid unless you give one."""
     job = get_job_context(required=False)
-    run = (client or Turnlight()).run(run_id=run_id or (job.job.room.sid if job else None), **labels)
-    call = Call(run, "agent_session", labels)
-    start = session.start
+    run_id = run_id or (job.job.room.sid if job else None)
+    call = Call(client or Turnlight(), run_id, labels, source="livekit", root_name="agent_session")
+    run, start = call.run, session.start
 
     @functools.wraps(start)
     async def traced_start(*args: Any, **kwargs: Any) -> Any:

@@ -133,12 +133,13 @@ class Outbox:
                 self._send(delivery, batch)
 
     def _beat(self) -> None:
-        with self._lock:
-            self._beats = {reference for reference in list(self._beats) if reference()}
-            references = list(self._beats)
-        for reference in references:
-            if beat := reference():
-                beat()
+        for reference in list(self._beats):
+            # Held from reading a run's state to queueing it, so that an old state cannot follow a newer one.
+            with self._lock:
+                if beat := reference():
+                    beat()
+                else:
+                    self._beats.discard(reference)
 
     def _take_batch(self) -> list[Parcel]:
         batch: list[Parcel] = []

@@ -25,9 +25,10 @@ STAGES = {"STT": STTService, "LLM": LLMService, "TTS": TTSService}
 
 def attach(worker: Any, *, client: Turnlight | None = None, run_id: str | None = None, **labels: Unpack[Labels]) -> Run:
     """Call this before the worker runs. The run's id is the worker's `conversation_id` unless you give one."""
-    run = (client or Turnlight()).run(run_id=run_id or worker._conversation_id, **labels)
+    run_id = run_id or worker._conversation_id
+    call = Call(client or Turnlight(), run_id, labels, source="pipecat", root_name="conversation")
+    run = call.run
     if run.client.endpoint:
-        call = Call(run, "conversation", labels)
         _trace_conversation(worker, call)
         observer = _CallObserver(call)
         worker.add_observer(observer)

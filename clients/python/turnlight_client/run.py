@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -17,13 +18,13 @@ Failure = BaseException | str
 class Run:
     """Only `upload_recording` blocks or raises. Leave out what you do not know: it shows as unknown, never as 0."""
 
-    def __init__(self, client: "Turnlight", run_id: str, labels: Mapping[str, object]) -> None:
-        self.id = run_id
+    def __init__(self, client: "Turnlight", run_id: str | None, labels: Mapping[str, object]) -> None:
+        self.id = str(run_id or uuid.uuid4())
         self.client = client
         self.started_at = time.time()
         self._state: State | None = None
         self._ended = False
-        client.send(run_id, "run.started", labels)
+        client.send(self.id, "run.started", labels)
         self._beat()
         if client.outbox:
             client.outbox.start_beating(self._beat)

@@ -23,7 +23,7 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerPro
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 from opentelemetry.trace import SpanContext, StatusCode, TraceFlags
 
-from .client import Labels
+from .client import Labels, Turnlight
 from .encoding import SPANS, Parcel
 from .outbox import Outbox, at_process_exit
 from .run import Run, State
@@ -48,8 +48,8 @@ _recent_trace_ids: deque[int] = deque(maxlen=4096)
 class Call:
     """A run whose turns, tokens and end come from a framework's spans."""
 
-    def __init__(self, run: Run, root_name: str, labels: Labels) -> None:
-        self.run = run
+    def __init__(self, client: Turnlight, run_id: str | None, labels: Labels, *, source: str, root_name: str) -> None:
+        self.run = Run(client, run_id, {**labels, "source": source})
         self._root_name = root_name
         self._root_id: int | None = None
         self._awaits_root = False

@@ -23,7 +23,8 @@ defmodule Turnlight.Buffer do
     )
   end
 
-  def put_labels(run_id), do: safely(fn -> put(run_id, Map.put(setting(:labels), :type, "run.started")) end)
+  def put_labels(run_id),
+    do: safely(fn -> put(run_id, Map.merge(setting(:labels), %{type: "run.started", source: "parlora"})) end)
 
   def put(run_id, event) do
     safely(fn ->
