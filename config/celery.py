@@ -23,6 +23,8 @@ SECONDS_BETWEEN = {
     "runs.tasks.sweep_inbox": 2,
     "runs.tasks.merge_rollups": 1,
     "runs.tasks.mark_lost_runs": 2,
+    "alerts.tasks.evaluate_alerts": 5,
+    "alerts.tasks.forward_runs": 2,
 }
 app.conf.beat_schedule = {
     # A tick that nobody took in time is dropped, so that an outage leaves no pile of them.

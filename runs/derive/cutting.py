@@ -64,6 +64,8 @@ def _begins_turn(turn: _Turn, mark: Mark, marks: list[Mark], index: int) -> bool
         if moment is not None and moment.wait_ms is not None and mark.span_key is None:
             return _wait_begins_turn(turn, marks, index)
         return turn.has_wait and not turn.reports and _starts_unspoken_turn(turn, mark)
+    if moment.opens == "voice":
+        return "speech" not in turn.reports
     if moment.opens == "speech":
         # Our own report of an utterance can come just ahead of the framework's span for it.
         return "speech" in turn.reports or turn.agent_acted or not turn.reports

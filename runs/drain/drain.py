@@ -1,5 +1,6 @@
 """One drain: claim a tenant's oldest posts, prepare them, wait for its turn, and append, all in one transaction."""
 
+import gc
 import json
 import logging
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ DEATHS_REMEMBERED_SECONDS = 3600
 def drain(tenant_id: int) -> bool:
     """True if it took any posts."""
     tenant = Tenant.objects.get(pk=tenant_id)
-    with transaction.atomic():
+    with _without_collecting(), transaction.atomic():
         claimed = inbox.claim(tenant_id)
         if not claimed.letters:
             return False
@@ -43,6 +44,16 @@ def drain(tenant_id: int) -> bool:
             if not _Drain(tenant, claimed, give_up=deaths >= DEATHS_BEFORE_SET_ASIDE).run() or deaths:
                 transaction.on_commit(lambda: wake(tenant_id))
     return True
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A drain makes many objects and almost no cycles. Looking for cycles meanwhile adds a third to its cost."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @contextmanager

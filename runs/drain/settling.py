@@ -1,5 +1,6 @@
 """The steps that depend on a run's earlier events: each new one's seq, place, pairing and dialogue redaction."""
 
+from functools import partial
 from itertools import islice
 
 from runs import packing
@@ -8,7 +9,7 @@ from runs.drain.arrivals import Arrival, redact_event, redactor_of
 from runs.drain.history import LiveTranscript
 from runs.drain.memory import Memory, recall, remember
 from runs.drain.pairing import pair
-from runs.drain.rewriting import rewrite_log
+from runs.drain.rewriting import redact_stored, rewrite_log
 from runs.log import Logged
 from runs.models import Run
 from runs.revision import Revision
@@ -44,8 +45,8 @@ class Settler:
         if dialogue.remembers:
             _apply_dialogue(dialogue, arrivals, moved)
             if dialogue.revealed or absorbed:
-                after = max(0, run.event_count - REWRITTEN_EVENTS)
-                rewrite_log(self._revision, run, lambda event: _redact_stored(dialogue, event), after)
+                remove = partial(redact_stored, redact_content=dialogue.apply, redact_text=dialogue.apply)
+                rewrite_log(self._revision, run, remove, after=max(0, run.event_count - REWRITTEN_EVENTS))
         for arrival in arrivals:
             self._finish(run, memory, arrival, events)
         self._keep_or_drop_content(run, memory, dialogue, events)
@@ -131,15 +132,7 @@ def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Log
             _set_content(arrival, content)
             redact_event(arrival.event, dialogue.apply)
     for event in moved:
-        _redact_stored(dialogue, event)
-
-
-def _redact_stored(dialogue: Dialogue, event: Logged) -> None:
-    if event.packed_content is not None:
-        content = packing.unpack_content(event.packed_content)
-        if (redacted := dialogue.apply(content)) is not content:
-            event.packed_content = packing.pack_content(redacted)
-    redact_event(event, dialogue.apply)
+        redact_stored(event, dialogue.apply, dialogue.apply)
 
 
 def _set_content(arrival: Arrival, content: Fields) -> None:

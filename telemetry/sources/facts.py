@@ -71,6 +71,7 @@ class Moment(Stored):
 
     A turn begins at an event with `opens`, and holds everything up to the next one, by `Reading.at`:
     - `speech`: the one span per utterance of a voice framework. It always begins a turn.
+    - `voice`: the caller was heard speaking. It begins a turn only where the framework has no span per utterance.
     - `prompt`: the user message that a model call answers. Retries, enclosing spans and calls inside a spoken turn
       that repeat it stay in the same turn.
     - any other word (`message`, `stt`, `eou`, ...): one of several reports of an utterance. It begins a turn once the
