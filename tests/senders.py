@@ -8,6 +8,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status, TracesData
 
 from telemetry.decode import decode
+from telemetry.sources import read
 
 SAMPLES = Path(__file__).parent / "samples"
 NOON = 1_798_804_800
@@ -85,6 +86,10 @@ def decoded(events):
 
 def spans_of(folder):
     return [fields for format, body in bodies_of(folder) for fields in decode(format, body)]
+
+
+def run_id_of(folder):
+    return next(filter(None, (read(fields).run_id for fields in spans_of(folder))))
 
 
 def every_sample_event():
