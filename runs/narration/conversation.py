@@ -47,7 +47,7 @@ def _because(words: str, reading: Reading) -> str:
 
 def _ending(reading: Reading, verb: str) -> str:
     span = reading.facts.span
-    if span and span.duration_ms is not None:
+    if reading.facts.type == "span" and span and span.duration_ms is not None:
         verb = f"{span.name.partition(':')[0]} {verb} after {duration(span.duration_ms)}"
     return listed(_because(verb, reading), *_clauses(reading))
 

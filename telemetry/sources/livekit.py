@@ -17,6 +17,7 @@ from telemetry.sources.values import (
     said,
     stage,
     text,
+    unix_time,
 )
 
 NAME = "livekit"
@@ -107,6 +108,10 @@ def _llm_request(span: Timed) -> None:
 def _realtime(span: Timed) -> None:
     _llm_request(span)
     span.facts.stages = stage("realtime_ttfb", _seconds(span, "gen_ai.response.time_to_first_chunk"))
+    if span.name == "realtime_metrics":
+        # Made for usage that came after its turn had ended.
+        asked_at = unix_time(mapping(span.attributes.get("lk.realtime_model_metrics")).get("timestamp"))
+        span.reading.at = asked_at or span.start
 
 
 def _tool(span: Timed) -> None:

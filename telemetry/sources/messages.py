@@ -63,7 +63,7 @@ def tools_asked(messages: Iterable[Any]) -> tuple[tuple[int, str], ...]:
 def tool_asked(call: dict[str, Any]) -> tuple[tuple[int, str], ...]:
     if not (tool := name(mapping(call.get("function")).get("name") or call.get("name"))):
         return ()
-    identity = first(call, ("call_id", "id", "toolUseId")) or call
+    identity = first(call, ("call_id", "id", "toolUseId")) or (tool, first(call, ("function", "arguments", "args")))
     return ((crc32(ascii(identity).encode()), tool),)
 
 

@@ -19,6 +19,9 @@ KINDS = {
     **dict.fromkeys(("retrieval", "retriever", "reranker", "rerank"), "retrieval"),
 }
 TOOL_KEYS = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
+# Made as its call ends. It is placed a little earlier, so that its prompt is not taken for a new one after the reply.
+WHOLE_CALL_RECORD = "gen_ai.client.inference.operation.details"
+WITHIN_CALL_SECONDS = 0.005
 
 
 def claims(fields: Fields) -> bool:
@@ -53,6 +56,8 @@ def read_log(fields: Fields) -> Reading:
     reading = read_context(fields, Facts("log", NAME), attributes)
     reading.event_id = identifier(fields.get("id"))
     reading.ts = reading.at = unix_time(fields.get("ts"))
+    if reading.ts and fields.get("name") == WHOLE_CALL_RECORD:
+        reading.at = reading.ts - WITHIN_CALL_SECONDS
     if fields.get("history"):
         reading.repeats = True
     else:

@@ -25,7 +25,11 @@ STAGES = frozenset(
      "not_applicable", "queued", "handed_off", "cleared", "estimated_playback", "device_reported_playback"}
 )  # fmt: skip
 # An orderly shutdown reports `adapter_down` as well, so that one is measured apart.
-FAILURES = {"failed": "parlora.failures", "policy_failed": "parlora.failures", "adapter_down": "parlora.adapter_down"}
+FAILURES = {
+    "failed": "parlora.failure_count",
+    "policy_failed": "parlora.failure_count",
+    "adapter_down": "parlora.adapter_down_count",
+}
 # Parlora's own example stops at 15 s, which is too short for whole calls.
 SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 5, 15, 60, 300, 1800)
 

@@ -1,8 +1,8 @@
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from time import sleep
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -71,7 +71,7 @@ class Command(BaseCommand):
             if page["next"] is None:
                 if not follow or run.status != Status.RUNNING:
                     return
-                time.sleep(POLL_SECONDS)
+                sleep(POLL_SECONDS)
 
     def _run(self, access: Access, run_id: str, wait: bool) -> Run:
         try:
@@ -81,6 +81,6 @@ class Command(BaseCommand):
                 raise CommandError(str(error)) from None
         self.stderr.write("Waiting for the run's first event.")
         while True:
-            time.sleep(POLL_SECONDS)
+            sleep(POLL_SECONDS)
             with suppress(RunNotFound):
                 return get_run(access, run_id)

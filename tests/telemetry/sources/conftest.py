@@ -1,6 +1,7 @@
 import pytest
 
 from runs.queries.events import PageQuery, event_page, measures_of, span_page
+from runs.queries.listing import RunQuery, list_runs
 from runs.queries.summaries import get_run, summary_of
 from runs.queries.turns import TurnQuery, turn_page
 from tenants.access import Access
@@ -46,3 +47,8 @@ def replay(sender, seen):
         return seen(run_id_of(folder))
 
     return post
+
+
+@pytest.fixture
+def listed(tenant):
+    return lambda: list_runs(Access(tenant, Role.MEMBER), RunQuery())["runs"]

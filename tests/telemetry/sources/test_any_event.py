@@ -15,12 +15,55 @@ from telemetry.sources.facts import Facts
 from telemetry.sources.own import READERS
 from tests.senders import decoded, every_sample_event
 
-ODD = [None, True, False, 0, -1, -2.5, 1e308, 1e-320, 10**400, -(10**30), "", " ", "7", "nan", "-inf", "None", "x" * 900,
-       "user", "error", [], {}, [[]], [None, 3], [{"role": 1}], {"role": "user", "content": 5}, {"messages": [1]},
-       [{"role": "user", "content": [{"type": [], "text": {}}], "tool_calls": [{"function": 3, "name": []}]}]]  # fmt: skip
-OWN_FIELDS = {"role": "assistant", "text": "hi", "name": "n", "value": 1, "error": "e", "source": "LLM", "wait_ms": 1,
-              "duration_ms": 1, "tags": {"a": "b"}, "agent": "a", "user_id": "u", "ts": 1.8e9, "created_at": 1.8e9,
-              "state": "hold", "interval": 1, "count": 1, "realtime_input_tokens": 1, "realtime_ttfb": 1}  # fmt: skip
+ODD = [
+    None,
+    True,
+    False,
+    0,
+    -1,
+    -2.5,
+    1e308,
+    1e-320,
+    10**400,
+    -(10**30),
+    "",
+    " ",
+    "7",
+    "nan",
+    "-inf",
+    "None",
+    "x" * 900,
+    "user",
+    "error",
+    [],
+    {},
+    [[]],
+    [None, 3],
+    [{"role": 1}],
+    {"role": "user", "content": 5},
+    {"messages": [1]},
+    [{"role": "user", "content": [{"type": [], "text": {}}], "tool_calls": [{"function": 3, "name": []}]}],
+]
+OWN_FIELDS = {
+    "role": "assistant",
+    "text": "hi",
+    "name": "n",
+    "value": 1,
+    "error": "e",
+    "source": "LLM",
+    "wait_ms": 1,
+    "duration_ms": 1,
+    "tags": {"a": "b"},
+    "agent": "a",
+    "user_id": "u",
+    "ts": 1.8e9,
+    "created_at": 1.8e9,
+    "state": "hold",
+    "interval": 1,
+    "count": 1,
+    "realtime_input_tokens": 1,
+    "realtime_ttfb": 1,
+}
 EVENTS = [*every_sample_event(), *({"run_id": "r", "type": kind} | OWN_FIELDS for kind in READERS for _ in range(4))]
 
 

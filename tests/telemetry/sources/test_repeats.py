@@ -27,13 +27,17 @@ def call(attributes=None, events=(), name="chat", scope="agent"):
 
 CONVENTIONS = {
     "genai": lambda m: call({"gen_ai.input.messages": json.dumps(m[1:]), "gen_ai.system_instructions": SYSTEM}),
-    "genai details": lambda m: call(events=[("gen_ai.client.inference.operation.details", {"gen_ai.input.messages": m})]),
+    "genai details": lambda m: call(
+        events=[("gen_ai.client.inference.operation.details", {"gen_ai.input.messages": m})]
+    ),
     "genai events": lambda m: call(events=[(f"gen_ai.{x['role']}.message", {"content": x["content"]}) for x in m]),
-    "openinference": lambda m: call(flat("llm.input_messages", "message.", m) | {"input.value": json.dumps({"messages": m})}),
+    "openinference": lambda m: call(
+        flat("llm.input_messages", "message.", m) | {"input.value": json.dumps({"messages": m})}
+    ),
     "openllmetry": lambda m: call(flat("gen_ai.prompt", "", m)),
     "pipecat": lambda m: call({"input": json.dumps(m)}, name="llm", scope="pipecat"),
     "livekit": lambda m: call({"lk.pii.chat_ctx": json.dumps({"items": m})}, name="llm_node", scope="livekit-agents"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("convention", CONVENTIONS)
