@@ -43,6 +43,8 @@ ENDINGS: dict[str, Literal["success", "failed", "cancelled"]] = {
     "run.failed": "failed",
     "run.cancelled": "cancelled",
 }
+# Clients attached to these send `run.started` for its labels alone, and the framework's own root span ends the run.
+SELF_ENDING = ("livekit", "parlora", "pipecat")
 STATES = ("listening", "thinking", "tool", "speaking", "hold")
 
 
@@ -68,8 +70,9 @@ def _run_started(fields: Fields, reading: Reading) -> None:
     named = {key: fields.get(key) for key in ("agent", "version", "environment")}
     reading.facts.labels = labels(4, mapping(fields.get("tags")).items(), **named)
     reading.user_id = identifier(fields.get("user_id"))
-    reading.facts.span = Span("run", reading.ts, id=RUN_SPAN_ID)
-    reading.pairing = Pairing("start", ("run",))
+    if fields.get("source") not in SELF_ENDING:
+        reading.facts.span = Span("run", reading.ts, id=RUN_SPAN_ID)
+        reading.pairing = Pairing("start", ("run",))
 
 
 def _run_ended(fields: Fields, reading: Reading) -> None:
@@ -131,7 +134,8 @@ def _stt(fields: Fields, reading: Reading) -> None:
     facts = _component(fields, reading, "stt", latency)
     facts.moment, facts.stages = Moment("stt"), stage("stt", latency)
     reading.user_text = text(fields.get("stt_transcript"))
-    if (seconds := amount(fields.get("stt_duration"))) is not None:
+    # VideoSDK sends 0 where the provider gave no length.
+    if seconds := amount(fields.get("stt_duration")):
         facts.usage = Usage(audio_seconds=seconds)
 
 

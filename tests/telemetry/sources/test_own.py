@@ -55,6 +55,15 @@ def test_a_heartbeat_keeps_only_a_known_state():
     assert read(event("heartbeat", state="free text", interval=-1)).heartbeat == Heartbeat()
 
 
+def test_a_start_that_only_labels_a_frameworks_run_opens_no_span():
+    assert read(event("run.started")).facts.span.name == "run"
+    assert [read(event("run.started", source=source)).facts.span for source in ("pipecat", "parlora")] == [None, None]
+
+
+def test_a_zero_length_of_transcribed_audio_is_unknown():
+    assert [read(event("metrics.stt", stt_duration=n)).facts.usage for n in (0.0, 2)] == [None, Usage(audio_seconds=2)]
+
+
 def test_dropped_events_are_counted():
     assert read(event("client.dropped", count=12)).facts.measures == (("dropped_events", 12),)
 
