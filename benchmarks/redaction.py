@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from telemetry.redaction import Dialogue, Policy, Redactor
@@ -64,19 +65,17 @@ def call(rng: random.Random, run: int) -> Iterator[Span]:
             yield run, span, role, text
 
 
-def drain(redactor: Redactor, spans: list[Span]) -> None:
-    states: dict[int, bytes] = {}
-    for offset in range(0, len(spans), SPANS_PER_DRAIN):
-        dialogues: dict[int, Dialogue] = {}
-        for at, (run, span, role, text) in enumerate(spans[offset : offset + SPANS_PER_DRAIN], offset):
-            dialogue = dialogues.get(run) or dialogues.setdefault(run, Dialogue(redactor, states.get(run)))
-            scan = redactor.scan(span)
-            dialogue.learn(scan)
-            if role:
-                dialogue.hear(role, text, at)
-            if dialogue.remembers:
-                dialogue.apply(scan.fields)
-        states.update((run, dialogue.dump()) for run, dialogue in dialogues.items())
+def drain(redactor: Redactor, states: dict[int, bytes], spans: list[Span]) -> None:
+    dialogues: dict[int, Dialogue] = {}
+    for run, span, role, text in spans:
+        dialogue = dialogues.get(run) or dialogues.setdefault(run, Dialogue(redactor, states.get(run)))
+        scan = redactor.scan(span)
+        dialogue.learn(scan)
+        if role:
+            dialogue.hear(role, text, span["start"] // 1000)
+        if dialogue.remembers:
+            dialogue.apply(scan.fields)
+    states.update((run, dialogue.dump()) for run, dialogue in dialogues.items())
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -95,9 +94,12 @@ def main() -> None:
     print(f"ordinary conversation: {sum(map(len, utterances)) / MEGABYTE / seconds:.1f} MB/s")
 
     fleets = ([call(rng, fleet * CALLS_AT_ONCE + n) for n in range(CALLS_AT_ONCE)] for fleet in range(5))
-    spans = [span for calls in fleets for interleaved in zip(*calls, strict=True) for span in interleaved]
-    seconds = cpu_seconds(partial(drain, redactor, spans))
-    print(f"scan and dialogue, {CALLS_AT_ONCE} calls interleaved: {seconds / len(spans) * 1e6:.1f} µs a span")
+    spans = (span for calls in fleets for interleaved in zip(*calls, strict=True) for span in interleaved)
+    states: dict[int, bytes] = {}
+    count, seconds = 0, 0.0
+    while batch := list(islice(spans, SPANS_PER_DRAIN)):
+        count, seconds = count + len(batch), seconds + cpu_seconds(partial(drain, redactor, states, batch))
+    print(f"scan and dialogue, {CALLS_AT_ONCE} calls interleaved: {seconds / count * 1e6:.1f} µs a span")
 
     for unit in HOSTILE:
         small, large = (cpu_seconds(partial(redactor.text, unit * (size // len(unit)))) for size in (10**5, MEGABYTE))

@@ -121,7 +121,8 @@ def _email(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     said = words[first:stop]
     is_built = any(word in SIGNS or len(word) == 1 for word in said) or "." in passage.gaps[first + 1 : stop]
     is_domain = at is not None and emails.domain_stop(passage, at) is not None
-    is_alone = stop == passage.count and any(map(names.is_rare, said)) and len(said) <= 5
+    is_more = is_continued and all(word in VALUES or word.isdigit() for word in said)
+    is_alone = stop == passage.count and (is_more or any(map(names.is_rare, said))) and len(said) <= 5
     if stop > first and (is_domain or is_alone or (is_built and len(said) > 1)):
         yield passage.finding(first, stop, "email", "words", passage.typed(first, stop))
 

@@ -76,6 +76,7 @@ def _patterns() -> dict[str, str]:
     number = _any(VALUES.keys() - GERMAN_COMPOUNDS.keys() | REPEATS.keys() | {"[a-z]*(?:hundert|tausend)[a-z]*"})
     either, link = f"(?:{number}|[0-9]+)", f"{BETWEEN}+(?:{_any(BRIDGES | DOTS | MISHEARD.keys())}{BETWEEN}+)*"
     close = f"{BETWEEN}+(?:{_any(FILLERS | AND | {'dash'})}{BETWEEN}+)*"
+    uncommon = _word_other_than(EVERYDAY - GIVEN_NAMES - names.RANKS)
     cues = {
         kind: _word(f"{BETWEEN}*".join(phrase) for phrase, its_kind in CUES.items() if its_kind == kind)
         for kind in sorted(set(CUES.values()) - {"reference"})
@@ -94,8 +95,8 @@ def _patterns() -> dict[str, str]:
         "country": f"{BEFORE}[a-z]{{2}} ?[0-9]{{2}}(?:[ -]?[a-z0-9]){{4}}",
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
-        "opener": f"{BEFORE}(?:{names.OPENERS}),? (?:u[hm]+,? )?{_word_other_than(EVERYDAY - GIVEN_NAMES)}"
-        f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:name|nombre|nom): "
-        rf"|(?:^|[.!?,] ){_any(GIVEN_NAMES)} (?:\S+ )?(?:here|speaking|am apparat|a l'appareil)"
-        f"|{BEFORE}(?:{names.GREETINGS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",
+        "opener": f"{BEFORE}(?:{names.OPENERS}),? (?:u[hm]+,? )?{uncommon}"
+        f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.BOOKED}|{names.ON_THE_LINE}"
+        rf"|(?:^|[.!?,] ){uncommon}[^ ]* ?(?:[^ ]+ )?(?:here|calling)"
+        f"|{BEFORE}(?:{names.GREETINGS}|{names.HINTS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",
     }

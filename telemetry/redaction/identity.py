@@ -13,6 +13,15 @@ DIALLED = re.compile(
 )
 EMAIL = re.compile(r"(?:mailto:)?([^\s@]+@[^\s@]+\.[^\s@]+)", re.I)
 DATE_OR_ADDRESS = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,3}(?:\.\d{1,3}){3}|\d{3}-\d\d-\d{4}")
+# A number typed without its country is given the first whose form it has.
+NATIONAL_FORMS = (
+    (1, re.compile(r"([2-9]\d{9})")),
+    (33, re.compile(r"0([1-9]\d{8})")),
+    (44, re.compile(r"0((?!171)[12378]\d{9})")),
+    (91, re.compile(r"0(9\d{9})")),
+    (49, re.compile(r"0([1-9]\d{9,10})")),
+    (34, re.compile(r"([6-9]\d{8})")),
+)
 IN_ID = re.compile(
     r"""[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}
     | (?<![a-z0-9])(?P<number>\+?\d{9,15}|\(?\+?\d{1,5}(?:[ .()-]{1,2}\d{1,8}){1,6})(?![a-z0-9])""",
@@ -28,14 +37,13 @@ def normalise_identity(identity: str) -> str:
     dialled = DIALLED.fullmatch(unquote(typed))
     is_mailbox = "@" in typed and not typed.lower().startswith(("sip", "tel"))
     if dialled and not is_mailbox and not DATE_OR_ADDRESS.fullmatch(typed):
-        return canonical_phone(dialled["number"]) or identity
+        return _canonical_phone(dialled["number"]) or identity
     if email := EMAIL.fullmatch(typed):
         return email[1].casefold()
     return identity
 
 
-def canonical_phone(number: str) -> str | None:
-    """E.164 where the country is stated or the number has North American form; otherwise its digits."""
+def _canonical_phone(number: str) -> str | None:
     digits = "".join(str(int(c)) for c in number.replace("(0)", "") if c.isdecimal())
     if not 7 <= len(digits) <= 17:
         return None
@@ -43,9 +51,11 @@ def canonical_phone(number: str) -> str | None:
         return _international(digits)
     if prefix := re.match(r"(?:00|011)(?=[1-9]\d{9})", digits):
         return _international(digits[prefix.end() :])
-    if re.fullmatch(r"[2-9]\d{9}", digits):
-        return f"+1{digits}"
-    return _international(digits) if len(digits) > 10 and _is_international(digits) else digits
+    if _is_international(digits):
+        return _international(digits)
+    if re.fullmatch(r"[6-9]\d{9}", digits) and not is_phone(digits, ("US",)) and is_phone(digits, ("IN",)):
+        return f"+91{digits}"
+    return next((f"+{code}{match[1]}" for code, form in NATIONAL_FORMS if (match := form.fullmatch(digits))), None)
 
 
 def find_phones_in_id(folded: str) -> Iterator[Finding]:

@@ -22,7 +22,7 @@ _SENSITIVE = {
     "secret": """password|passwd|pwd|passphrase|passwort|kennwort|contrasena|mot_de_passe|secret|cookies?|security_answer
         |(?:api|access|private|secret|signing|encryption|auth|license|subscription|master)_?key(?:_id)?
         |(?:access|refresh|auth|api|id|session|bearer|bot)_?token""",
-    "token": "(?<!page_)(?<!next_)token|authorization|auth|jwt|bearer|credentials?|pass",
+    "token": "(?<!page_)(?<!next_)token|authorization|auth|jwt|bearer|credentials?|pass|(?:secrets?|cookies?|credentials?)_\\w+",
     "ssn": "ssn|social|social_security|national_id|national_insurance|tax_id|nino|aadhaa?r|dni|(?:ssn|social)_last_?(?:4|four)",
     "card": "card|cc|pan|creditcard|cardnumber|ccnum|tarjeta|carte|kartennummer",
     "iban": "iban|bank_account|routing|sort_code|kontonummer",

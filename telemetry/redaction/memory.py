@@ -57,7 +57,7 @@ class Recall(Walker):
         return (Finding(0, len(digits), kind),) if kind else ()
 
     def in_text(self, text: str, place: Place) -> Findings:
-        if text in self._clean or place.sort == "label" or (place.is_well_formed and place.is_well_formed(text)):
+        if text in self._clean or (place.is_well_formed and place.is_well_formed(text)):
             return ()
         findings = self._found.get(text)
         if findings is None:
@@ -67,11 +67,12 @@ class Recall(Walker):
                 self._found[text] = findings
             else:
                 self._clean.add(text)
-        if place.sort or TECHNICAL_NAME.fullmatch(text):
-            return tuple(
-                f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS or not place.sort and f.start == 0
-            )
-        return findings
+        if not findings or " " in text or not (place.sort or TECHNICAL_NAME.fullmatch(text)):
+            return findings
+        if place.sort == "label":
+            return tuple(f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS and f.kind != "name")
+        is_whole = not place.sort and findings[0].start == 0 and findings[-1].end == len(text)
+        return findings if is_whole else tuple(f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS)
 
     def _repeats(self, passage: Passage) -> Iterator[Finding]:
         for literal, kind in self._literals.items():

@@ -6,7 +6,16 @@ from itertools import pairwise
 from telemetry.redaction.detectors.digits import cue_kind
 from telemetry.redaction.folding import words_of
 from telemetry.redaction.passage import Passage
-from telemetry.redaction.vocabulary.cues import LINKS, NEGATIONS, OTHER_QUESTIONS, POSSESSIVES, PROMPTS, REQUESTS
+from telemetry.redaction.vocabulary.cues import (
+    COPULAS,
+    FOLLOW_UPS,
+    LINKS,
+    NEGATIONS,
+    OTHER_QUESTIONS,
+    POSSESSIVES,
+    PROMPTS,
+    REQUESTS,
+)
 from telemetry.redaction.vocabulary.numbers import BRIDGES, VALUES
 from telemetry.redaction.words import Cue
 
@@ -17,14 +26,19 @@ SENT = words_of("""sent send sending texted text sms emailed received receive go
     recibido recibió llegó mensaje envoyé reçu geschickt gesendet erhalten bheja bheji aaya mila भेजा आया मिला""")
 GOOD = POSSESSIVES | words_of("good best preferred mejor quel welcher welche what which qué")
 CITIES = words_of("city town street ciudad ville stadt ort straße strasse calle rue shehar शहर")
+OPENINGS = words_of("and now okay ok next lastly finally then y ahora et maintenant und jetzt aur ab और अब")
+VERBS = COPULAS | words_of("has have i i'll i've we we'll we've will updated changed confirmed verified saved declined")
+ABOUT_CARDS = words_of("expiry expiration expire expires exp caducidad vencimiento gültig ending ends limit balance")
+WHEN_OR_WHY = words_of("when why cuándo quand pourquoi wann warum kab कब")
 THING_NAMED = words_of("of de del du des")
 # Only the end of a long answer by the agent is a question to the caller.
 MOST_SENTENCES = 4
 
 
-def asked_for(text: str, folded: str) -> tuple[str, ...] | None:
+def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str, ...] | None:
     """The kinds that the agent asks for: none if it asks for something else, and None if it asks nothing new."""
     is_question = False
+    prompts = PROMPTS.union(*(FOLLOW_UPS.get(kind, ()) for kind in last_asked))
     for match in reversed(list(SENTENCE.finditer(folded))[-MOST_SENTENCES:]):
         sentence = Passage(text[match.start() : match.end()], match[0])
         words = sentence.words[: sentence.count]
@@ -32,9 +46,11 @@ def asked_for(text: str, folded: str) -> tuple[str, ...] | None:
         if _asks_for_other(words):
             return ()
         kinds = _kinds_named(sentence)
-        if kinds and (is_request or is_question or "pin" in kinds):
+        is_fragment = (len(words) <= 5 or words[0] in OPENINGS) and VERBS.isdisjoint(words)
+        is_fragment = is_fragment and kinds != ("reference",)
+        if kinds and (is_request or is_question or is_fragment or ("pin" in kinds and not SENT.isdisjoint(words))):
             return kinds
-        is_prompt = all(word in PROMPTS or word in VALUES or word.isdigit() for word in words)
+        is_prompt = all(word in prompts or word in VALUES or word.isdigit() for word in words)
         if "?" in match[0] and not is_prompt:
             return ()
         is_question = is_question or is_request
@@ -67,13 +83,14 @@ def _kinds_named(sentence: Passage) -> tuple[str, ...]:
         kinds -= {"card", "phone"} if "pin" in kinds else {"card"}
     if "reference" in kinds and _names_reference(sentence) and not kinds & {"phone", "pin", "dob", "ssn"}:
         kinds -= {"card"}
+    if not WHEN_OR_WHY.isdisjoint(sentence.words[:2]) and "?" in sentence.gaps[sentence.count]:
+        kinds -= {"card", "phone", "pin"} if "ready" not in sentence.words else set()
     return tuple(kind for kind in ORDER if kind in kinds) or ("reference",) * ("reference" in kinds)
 
 
 def _names_reference(sentence: Passage) -> bool:
-    expiry = ("expiry", "expiration", "expires", "exp", "ending", "ends", "limit", "balance")
     return any(
-        cue.kind == "reference" and (sentence.words[cue.first] in expiry or sentence.words[cue.stop] == "number")
+        cue.kind == "reference" and (sentence.words[cue.first] in ABOUT_CARDS or sentence.words[cue.stop] == "number")
         for cue in sentence.cues
     )
 

@@ -50,7 +50,7 @@ def may_announce(signs: frozenset[str], text: str) -> bool:
 
 
 def after_agent(topic: Topic | None, text: str, folded: str) -> Topic | None:
-    kinds = questions.asked_for(text, folded)
+    kinds = questions.asked_for(text, folded, topic.kinds if topic else ())
     if kinds is None:
         return topic and topic.waited()
     if not kinds:

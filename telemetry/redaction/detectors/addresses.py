@@ -9,7 +9,7 @@ from telemetry.redaction.numerals import Numeral
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import LINKS
 from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
-from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, MONTHS, ORDINALS, UNITS, VALUES
+from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, BY_LANGUAGE, FILLERS, MONTHS, ORDINALS, UNITS, VALUES
 from telemetry.redaction.vocabulary.places import (
     AMBIGUOUS_STREETS,
     DWELLINGS,
@@ -24,7 +24,7 @@ ADDRESS_WORDS = STREETS | AMBIGUOUS_STREETS | LEADING_STREETS | DWELLINGS | PLAC
 HOUSE_NUMBER = re.compile(r"\d{1,6}[a-z]?|\d+/\d+")
 BRITISH_POSTCODE = re.compile(r"[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[a-z]\d[a-z]\d")
 DESTINATIONS = frozenset({"at", "to", "is", "'s", "on", "from", ""})
-ABBREVIATIONS = frozenset({"st", "rd", "ave", "av", "dr", "blvd", "apt", "ste", "str", "no", "avda", "ln", "ct"})
+ABBREVIATIONS = frozenset({"st", "rd", "ave", "av", "dr", "blvd", "apt", "ste", "str", "no", "avda", "col", "ln", "ct"})
 LEAD_INS = LINKS - {"number", "no", "new", "old"} | PLACE_JOINERS | {"to", "dans"}
 MOST_WORDS = 32
 MOST_STREET_WORDS = 4
@@ -71,6 +71,7 @@ def address_stop(passage: Passage, first: int) -> int:
     for index in range(first, min(first + MOST_WORDS, passage.count)):
         word, gap = words[index], passage.gaps[index]
         is_abbreviated = words[index - 1] in ABBREVIATIONS or len(words[index - 1]) == 1
+        is_abbreviated = is_abbreviated or words[index - 1].endswith("str")
         if (passage.opens_sentence(index) and not is_abbreviated and gap != "\n") or re.search('["()=]|\n\n', gap):
             break
         is_label = (cue := passage.cue_at(index)) and cue.kind not in ("postcode", "number", "code") and len(word) > 2
@@ -143,7 +144,8 @@ def _names_street(passage: Passage, name: list[str], first: int, street: int) ->
     if not name or name in (["bis"], ["ter"]):
         after = passage.words[passage.skip(street + 1, PLACE_JOINERS)]
         is_named = _is_place(after) or (kind not in AMBIGUOUS_STREETS and after not in GRAMMAR and after != "")
-        return kind == "broadway" or (kind in LEADING_STREETS and is_named)
+        is_english = kind in ("place", "route") and passage.words[first] in BY_LANGUAGE["en"]
+        return kind == "broadway" or (kind in LEADING_STREETS and is_named and not is_english)
     if name[0] in UNITS and name[0] not in ORDINALS:
         return False
     if kind in STREETS:
@@ -158,12 +160,16 @@ def _street_first(passage: Passage, street: int) -> int | None:
     words, kind = passage.words, passage.words[street]
     if kind.endswith(GERMAN_STREETS):
         number = passage.skip(street + 1, FILLERS, frozenset({"nummer", "nr"}))
-        if not _is_number(passage, number) or words[number + 1] in UNITS:
+        if (
+            not _is_number(passage, number)
+            or words[number + 1] in UNITS
+            or passage.gaps[number] not in (" ", ". ", ".")
+        ):
             return None
         if kind not in GERMAN_STREETS:
             return street
         return street - 1 if street and _is_place(words[street - 1]) else None
-    if kind not in LEADING_STREETS or kind in STREETS or kind in ("place", "route", "cours"):
+    if kind not in LEADING_STREETS or kind in ("avenue", "boulevard", "place", "route", "cours"):
         return None
     stop = address_stop(passage, street + 1)
     return (
@@ -173,6 +179,7 @@ def _street_first(passage: Passage, street: int) -> int | None:
 
 def _with_dwelling(passage: Passage, first: int) -> int:
     """Takes in the "Flat 3" of "Flat 3, 140 Harrowgate Close"."""
+    first -= passage.words[first - 1] in ("number", "no", "नंबर") and passage.words[first - 2] in DWELLINGS
     for start in (first - 1, first - 2, first - 3):
         is_numbered = all(
             _is_number(passage, index) or len(passage.words[index]) == 1 for index in range(start + 1, first)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from telemetry.redaction.finding import Finding, found
-from telemetry.redaction.folding import MASK
+from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.passage import Passage
-from telemetry.redaction.vocabulary.cues import COPULAS, LINKS, PREPOSITIONS
+from telemetry.redaction.vocabulary.cues import COPULAS, PREPOSITIONS
 from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
 
@@ -31,6 +31,11 @@ INTRODUCED = re.compile(
 )
 TYPED = re.compile(r"""["'“‘`]([^"'”’`\n]{3,100})["'”’`]|(\S{4,200}?)(?=[.,;]?(?:\s|$))""")
 SETTING = frozenset({"to", "a", "en", "auf", "par"})
+HEDGES = words_of("it that should would will just now still actually okay ok yes yeah so well")
+JUDGEMENTS = words_of(
+    "demasiado inválido inválida válido válida trop invalide valide incorrect komplett ungültig entered"
+)
+ADVERBS = ("ly", "ement", "mente")
 MOST_SPOKEN_WORDS = 24
 
 
@@ -58,12 +63,12 @@ def looks_random(value: str) -> bool:
 
 def find_passwords(passage: Passage) -> Iterator[Finding]:
     for cue in passage.cues:
-        if cue.kind != "secret":
+        if cue.kind != "secret" or passage.gaps[cue.stop] in ("_", "/", "-", "."):
             continue
         index = cue.stop
         if passage.words[index] in PREPOSITIONS:  # "The password for my account is ..."
             index = next((i for i in range(index, index + 5) if passage.words[i] in COPULAS), index)
-        first = passage.skip(index, LINKS - {"code", "new", "old"}, FILLERS, SETTING)
+        first = passage.skip(index, COPULAS, FILLERS, SETTING, HEDGES)
         is_stated = any(word in COPULAS or word in SETTING for word in passage.words[index:first])
         is_stated = is_stated or ":" in passage.gaps[first] or passage.words[first + 1] in ("hai", "है")
         if first < passage.count and (finding := password_at(passage, first, is_stated)):
@@ -75,7 +80,7 @@ def password_at(passage: Passage, first: int, is_stated: bool) -> Finding | None
     words, start = passage.words, passage.start(first)
     lead = len(re.split(r"[\s:=,]", passage.gaps[first])[-1])
     typed = TYPED.match(passage.text, start - lead)
-    if words[first][0] == MASK:
+    if words[first][0] == MASK or re.search(r"[{\[(%<]", passage.gaps[first]) or passage.gaps[first + 1] == "://":
         return None
     if typed and MASK not in passage.folded[typed.start() : typed.end()]:
         value = typed[1] or typed[2]
@@ -92,8 +97,9 @@ def password_at(passage: Passage, first: int, is_stated: bool) -> Finding | None
         stop = stop if words[index - 1] in FILLERS else index
     is_remark = words[first] in EVERYDAY or words[first].endswith(EVERYDAY_ENDINGS)
     has_substance = any(word not in EVERYDAY for word in words[first + 1 : stop])
+    is_judgement = words[first] in JUDGEMENTS or (words[first].endswith(ADVERBS) and len(words[first]) > 6)
     is_number = words[first].isdigit() and len(words[first]) > 3
-    if stop == first or not (is_stated or is_number) or (is_remark and not has_substance):
+    if stop == first or is_judgement or not (is_stated or is_number) or (is_remark and not has_substance):
         return None
     return passage.finding(first, stop, "secret", "words", passage.typed(first, stop))
 

@@ -43,6 +43,7 @@ FORMATTED = re.compile(
     re.VERBOSE | re.ASCII,
 )
 NATIONAL_ID = re.compile(r"\b(?:[a-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]|[xyz]?\d{7,8}-?[a-z]|\d\d ?\d{6} ?[a-z] ?\d{3})\b")
+HTTP_STATUS = re.compile("20[0-4]|30[0-4]|4[02][0-9]|50[0-4]")
 PHONE_GROUPS = {(3, 3, 4), (1, 3, 3, 4), (5, 5)}
 ALTERNATIVES = frozenset({"or", "to", "not", "and", "o", "ou", "oder", "ya", "या"})
 TIME_WORDS = words_of("in since by until after before around about than en desde depuis après avant seit nach vor")
@@ -78,7 +79,7 @@ def find_numerals(passage: Passage) -> Iterator[Finding]:
             kind = previous_kind if len(numeral.digits) in LENGTHS[previous_kind] else None
         if kind:
             yield numeral_finding(passage, numeral, kind)
-        elif len(numeral.digits) > 15 and len(numeral.pieces) > 1:
+        elif len(numeral.digits) > 15 and len(numeral.pieces) > 1 and not _is_list(passage, numeral):
             yield from _cards_within(passage, numeral)
         previous_kind, previous_stop = kind, numeral.stop
 
@@ -148,13 +149,16 @@ def _is_attached(passage: Passage, cue: Cue, index: int) -> bool:
 
 
 def _is_passcode(passage: Passage, cue: Cue, digits: str) -> bool:
-    return len(digits) == 6 or (4 <= len(digits) <= 8 and passage.words[cue.first - 1] in POSSESSIVES)
+    is_definite = not POSSESSIVES.isdisjoint(passage.words[max(cue.first - 2, 0) : cue.first])
+    if len(digits) == 3:
+        return is_definite and passage.words[cue.stop] in COPULAS and not HTTP_STATUS.fullmatch(digits)
+    return len(digits) == 6 or (len(digits) <= 8 and is_definite)
 
 
 def _reaches(passage: Passage, cue: Cue, numeral: Numeral) -> bool:
     """Whether a cue some words back still speaks of this number. The shorter the number, the more that takes."""
     between = [word for word in passage.words[cue.stop : numeral.first] if word not in FILLERS]
-    if numeral.is_quantity or is_inside_id(passage, numeral):
+    if numeral.is_quantity or is_inside_id(passage, numeral) or passage.gaps[cue.stop] == "/":
         return False
     if len(numeral.digits) >= (12 if cue.kind == "card" else 7):
         return True
@@ -170,7 +174,7 @@ def _kind_after(passage: Passage, numeral: Numeral) -> str | None:
     if passage.words[numeral.stop] in PHONE_LABELS and 7 <= len(numeral.digits) <= 15:
         return "phone"
     for index in range(numeral.stop, numeral.stop + 5):
-        if (cue := passage.cue_at(index)) and (index > numeral.stop or cue.kind == "phone"):
+        if (cue := passage.cue_at(index)) and (index > numeral.stop or cue.kind in ("phone", "code")):
             value = passage.words[passage.skip(cue.stop, LINKS, FILLERS)]
             has_own_value = value.isdigit() or value in BY_LANGUAGE["en"]
             is_mine = passage.words[index - 1] in POSSESSIVES - {"the"}
@@ -202,16 +206,24 @@ def kind_by_shape(passage: Passage, numeral: Numeral) -> str | None:
     if layout == (3, 2, 4):
         return "ssn"
     is_pairs = layout == (2,) * 5 and digits[0] == "0"
-    if "." in passage.gaps[numeral.first + 1 : numeral.stop] and not is_pairs:
+    is_setting = passage.gaps[numeral.first] == "=" and len(words) == 1
+    is_list = words[0] == "0" and len(layout) > 3 and len(set(layout)) > 1
+    if is_setting or is_list or ("." in passage.gaps[numeral.first + 1 : numeral.stop] and not is_pairs):
         return None
     if layout in PHONE_GROUPS or is_pairs or (passage.words[numeral.first - 1] in PLUS and len(digits) > 9):
         return "phone"
-    if words[0].isdigit() and len(layout) > 2 and digits[0] != "0" and layout not in ((3, 3, 3), (3, 2, 2, 2)):
+    if words[0].isdigit() and len(layout) > 2 and digits[0] != "0" and layout[:2] not in ((3, 3), (3, 2)):
         return None
     is_spanish = words[-1] in BY_LANGUAGE["es"] or (len(layout) > 2 and len(digits) == 9)
     regions = ("US", "GB", "FR", "DE") + ("ES",) * is_spanish + ("IN",) * (words[0] in BY_LANGUAGE["hi"])
     is_after_oh = words[0] == "oh" and is_phone(digits[1:], ("US",))
     return "phone" if is_after_oh or is_phone(digits, regions) else None
+
+
+def _is_list(passage: Passage, numeral: Numeral) -> bool:
+    return (
+        len(numeral.digits) > 28 and passage.words[numeral.first].isdigit() and "," in passage.gaps[numeral.first + 1]
+    )
 
 
 def _cards_within(passage: Passage, numeral: Numeral) -> Iterator[Finding]:

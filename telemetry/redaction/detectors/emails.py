@@ -20,6 +20,7 @@ MAILBOX = re.compile(rf"(?:[\w{LETTER}.+'%-]|(?<=\w)b2%)*[\w{LETTER}]")
 NOT_DOMAINS = frozenset({"png", "jpg", "jpeg", "svg", "webp", "gif", "js", "css", "json"})
 NAMING = frozenset({"number", "numbers", "letter", "digit", "digits", "lowercase", "word"})
 DIALLED = re.compile(r"(?:sips?|tel): *\+?\d{7,15}$")
+WITHIN_DOMAIN = re.compile(r"[ ,.-]{0,2}")
 LONGEST_MAILBOX = 128
 MOST_MAILBOX_WORDS = 60
 MOST_DOMAIN_WORDS = 16
@@ -53,6 +54,10 @@ def domain_stop(passage: Passage, at: int) -> int | None:
     index = first = passage.skip(at + 1, AT_TAILS, FILLERS)
     while index < min(first + MOST_DOMAIN_WORDS, passage.count):
         word, follows_dot = words[index], words[index - 1] in DOTS or passage.gaps[index] == "."
+        if not WITHIN_DOMAIN.fullmatch(passage.gaps[index]) or (
+            words[index - 1] in ("point", "period") and word in GRAMMAR
+        ):
+            break
         letters, after = passage.spelling_at(index) if follows_dot and len(word) == 1 else (word, index + 1)
         is_domain = letters in TOP_LEVEL_DOMAINS or (len(letters) == 2 and letters.isalpha() and word not in EVERYDAY)
         if (follows_dot and is_domain and index > first) or (word in MAIL_PROVIDERS and stop is None):
@@ -73,7 +78,9 @@ def _mailbox_start(passage: Passage, at: int) -> int:
         word = words[index]
         if (letter := _example_letter(passage, index)) is not None:
             index = letter
-        elif (word in NAMING and first < at) or (word == "the" and words[index + 1] in NAMING):
+        elif (word in NAMING and first < at) or (
+            word == "the" and (words[index + 1] in NAMING or words[index - 1] in GIVEN_NAMES)
+        ):
             index -= 1
             continue
         elif word not in FILLERS and word not in SIGNS and word not in VALUES and len(word) > 1:
@@ -107,7 +114,8 @@ def _is_mailbox(passage: Passage, first: int, at: int) -> bool:
     """Tells "it's nina at example dot com" from "available at example dot com"."""
     words = passage.words[first:at]
     is_built = any(word in SIGNS or word in GIVEN_NAMES or not word.isalpha() for word in words)
-    is_built = is_built or "." in passage.gaps[first + 1 : at] or sum(len(word) == 1 for word in words) > 1
+    is_spelled = sum(len(word) == 1 and word not in "ai" for word in words) > 0
+    is_built = is_built or is_spelled or "." in passage.gaps[first + 1 : at]
     is_announced = any(cue.kind == "email" for cue, _ in passage.cues_before(first))
     is_rare = words[-1] not in EVERYDAY and not words[-1].endswith(EVERYDAY_ENDINGS)
     before = passage.words[first - 1]

@@ -15,17 +15,22 @@ from telemetry.redaction.words import Cue
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
 OPENERS = "this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht|main|मैं"
 # And these so seldom that only a known given name counts after them.
-GREETINGS = (
-    "it's|it is|c'est|call me|under|hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
-)
+HINTS = "it's|it is|c'est|call me|under"
+GREETINGS = "hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
 CLOSERS = words_of("speaking here calling again from apparat appareil bol hoon hun hu बोल हूं")
+RANKS = TITLES | words_of("doctor dr professor prof nurse officer docteur doktor doctora")
+BOOKED = "(?:booking|reservation|table|order|account|it)(?: is|'s| should be| will be)? under"
+LABELS = "name|nombre|nom|contact|customer|caller|patient|guest|attn"
+# Endings that English words seldom have, and names often.
+NAME_ENDING = re.compile(r"(?:[aiou]|s[oe]n|sky|[eiu]z|[oe]v|uk|[iy]c|icz|berg|stein|mann?|ton|ley|ford|wood|ski|ian)$")
 TITLE = "|".join(sorted(TITLES))
 OPENING = re.compile(
-    rf"(?<![{LETTER}0-9])(?:(?P<opener>{OPENERS})|(?P<title>{TITLE})\.?|{GREETINGS}),? (?:u[hm]+,? )?"
+    rf"(?<![{LETTER}0-9])(?:(?P<opener>{OPENERS})|(?P<booked>{BOOKED})|(?P<title>{TITLE})\.?|(?P<greeting>{GREETINGS})|{HINTS}),? (?:u[hm]+,? )?"
     rf"(?=(?P<name>[{LETTER}]+))"
 )
-SPEAKING = re.compile(rf"(?:^|[.!?,] )([{LETTER}]+)(?: [{LETTER}]+)? (?:here|speaking|am apparat|a l'appareil)\b")
-LABEL = re.compile(r"""(?:^|[\n,;.(] ?)(?:name|nombre|nom): +""")
+ON_THE_LINE = "speaking|am apparat|a l'appareil|al habla"
+SPEAKING = re.compile(rf"(?:^|[.!?,] )([{LETTER}]+)( [{LETTER}-]+)? (?:(here|calling)|{ON_THE_LINE})\b")
+LABEL = re.compile(rf"(?:^|[\n,;.(] ?)(?:{LABELS}): +")
 VERBS = phrases_of("me llamo, m'appelle, heiße, heisse, a nombre de, au nom de, in the name of, under the name")
 THINGS = words_of("""file product company business hotel plan model tool function agent field user host domain bucket
     table project app street pet dog cat brand network store restaurant item event queue service class column""")
@@ -43,7 +48,14 @@ def find_announced(passage: Passage) -> Iterator[Finding]:
 def _value_of(passage: Passage, cue: Cue) -> int | None:
     words, index = passage.words, cue.stop
     phrase = tuple(words[cue.first : cue.stop])
-    if phrase[0] == "name" and words[cue.first - 1] in THINGS:
+    if phrase[0] == "name" and (words[cue.first - 1] in THINGS or passage.gaps[cue.first + 1] not in (" ", "")):
+        return None
+    if (
+        phrase == ("name", "is")
+        and words[index] in ("the", "a")
+        or phrase[0] == "name"
+        and is_rare(words[cue.first - 1])
+    ):
         return None
     if phrase[:2] in (("name", "on"), ("name", "for")) or words[index] in ("on", "auf", "en", "sur"):
         index = next((i for i in range(index, index + 4) if words[i] in COPULAS), index)
@@ -54,6 +66,9 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
     is_stated = is_stated or phrase[-1] in ("naam", "नाम", "namen")
     if is_stated and (can_open_name(passage, first) or len(passage.spelling_at(first)[0]) > 2):
         return first
+    if phrase[0] in ("speaking", "talking"):
+        is_whole = is_rare(words[first]) and (passage.is_capitalised(first) or is_rare(words[first + 1]))
+        return first if first == index and (is_whole or words[first] in GIVEN_NAMES - GRAMMAR) else None
     is_label = phrase[0] in ("first", "last", "surname", "apellido", "nachname", "vorname", "prenom")
     return first if words[first] in GIVEN_NAMES - GRAMMAR or (is_label and is_rare(words[first])) else None
 
@@ -78,23 +93,47 @@ def is_rare(word: str) -> bool:
 
 
 def find_implied(passage: Passage) -> Iterator[Finding]:
-    """Most sentences with "I'm" in them stop at the first test here, and are never cut into words."""
-    text, folded = passage.text, passage.folded
+    folded = passage.folded
     openings = [m for m in OPENING.finditer(folded) if m["name"] in GIVEN_NAMES or _may_be_name(m)]
-    positions = [m.start(1) for m in SPEAKING.finditer(folded) if m[1] in GIVEN_NAMES and m[1] not in EVERYDAY]
-    positions += [m.end() for m in LABEL.finditer(folded) if text[m.end() : m.end() + 1].isupper()]
-    if not openings and not positions:
-        return
-    positions += [match.end() for match in openings if _is_name(passage, passage.index_at(match.end()), match)]
+    positions = [m.start(1) for m in SPEAKING.finditer(folded) if _is_speaker(passage, m)]
+    addressed = set()
+    positions += [m.end() for m in LABEL.finditer(folded) if _is_labelled_name(passage, m)]
+    for opening in openings:
+        first = passage.skip(passage.index_at(opening.end()), RANKS, most=1)
+        if first < passage.count and _is_name(passage, first, opening):
+            positions.append(passage.start(first))
+            if opening["greeting"] or opening["title"]:
+                addressed.add(first)
     for index in map(passage.index_at, positions):
         if index < passage.count and can_open_name(passage, index):
-            yield from name_at(passage, index, "introduction")
+            findings = name_at(passage, index, "introduction")
+            # Whoever is greeted may be the agent, whose name the rest of the run must keep.
+            yield from (finding._replace(echo=None) for finding in findings) if index in addressed else findings
+
+
+def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
+    if match[1] in GIVEN_NAMES:
+        return match[1] not in EVERYDAY or is_rare((match[2] or "").strip())
+    is_sure = not match[3] or passage.is_capitalised(passage.index_at(match.start(1)) + 1)
+    is_business = (match[2] or "").strip() in BUSINESSES
+    return is_sure and not is_business and is_rare(match[1]) and is_rare((match[2] or "").strip())
+
+
+def _is_labelled_name(passage: Passage, label: re.Match[str]) -> bool:
+    """A "Customer:" may also open a line of a transcript."""
+    first = passage.index_at(label.end())
+    is_whole = (
+        passage.is_capitalised(first + 1) and passage.gaps[first + 1] == " " and is_rare(passage.words[first + 1])
+    )
+    is_known = passage.words[first] in GIVEN_NAMES and passage.words[first] not in EVERYDAY
+    is_other = not BUSINESSES.isdisjoint(passage.words[first : first + 3])
+    return passage.is_capitalised(first) and not is_other and (is_known or (is_whole and is_rare(passage.words[first])))
 
 
 def _may_be_name(opening: re.Match[str]) -> bool:
     if opening["title"]:
         return opening["name"] not in GRAMMAR
-    return bool(opening["opener"]) and is_rare(opening["name"])
+    return bool(opening["opener"] or opening["booked"]) and (is_rare(opening["name"]) or opening["name"] in RANKS)
 
 
 def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
@@ -111,18 +150,23 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
         if opening["title"] in ("ms", "miss", "sr"):  # Also milliseconds and a verb.
             return is_proper and passage.text[opening.start()].isupper() and not words[first - 2].isdigit()
         return is_proper or is_rare(word)
+    if words[first - 1] in RANKS:
+        return is_proper or is_rare(word)
+    if opening["booked"] and word not in GIVEN_NAMES:
+        return is_proper or NAME_ENDING.search(word) is not None
     if word in GIVEN_NAMES:
         return word not in EVERYDAY or (bool(opening["opener"]) and (is_proper or is_rare(words[first + 1])))
-    is_framed = words[stop] in CLOSERS
+    is_framed, is_ended = words[stop] in CLOSERS, passage.gaps[stop] != " " or words[stop] in GRAMMAR
     if opening["opener"] in ("main", "मैं"):
         return words[stop] in ("bol", "बोल") or (stop - first == 2 and is_framed and is_proper)
     if is_proper and not passage.text[passage.start(first) : passage.end(first)].isupper():
-        is_ended = passage.gaps[stop] != " " or words[stop] in GRAMMAR
-        is_personal = stop - first > 1 or opening["opener"] not in ("this is", "ich bin", "hier ist", "ici")
+        is_personal = stop - first > 1 or NAME_ENDING.search(word) is not None
+        is_personal = is_personal or opening["opener"] not in ("this is", "ich bin", "hier ist", "ici")
         return is_framed or (is_ended and is_personal)
     is_whole = stop - first == 2 and is_rare(words[first + 1])
     is_greeting = words[passage.index_at(opening.start()) - 1] in ("hi", "hello", "hey", "hola", "bonjour", "hallo")
-    return (is_whole and (is_framed or is_greeting)) or words[stop] in ("speaking", "calling")
+    is_namelike = is_ended and any(map(NAME_ENDING.search, words[first:stop])) and opening["opener"] != "ich bin"
+    return (is_whole and (is_framed or is_greeting or is_namelike)) or words[stop] in ("speaking", "calling")
 
 
 def name_at(passage: Passage, first: int, form: Form) -> Iterator[Finding]:

@@ -17,14 +17,14 @@ _LISTS = {
         joignable, telefon, telefonnummer, rufnummer, rückrufnummer, rückruf, handy, handynummer, mobilnummer,
         festnetz, festnetznummer, erreichen, erreichbar, rufen sie mich, ruf mich, fon, call karo, call kijiye,
         call karein, call karna, call kar, फोन, मोबाइल, कॉल, संपर्क, व्हाट्सएप""",
-    "ssn": """ssn, ss, social, social security, socials, social insurance, national insurance, ni number, national id,
+    "ssn": """ssn, s s n, ss, social, social security, socials, social insurance, national insurance, ni number, national id,
         tax id, taxpayer id, itin, seguro social, seguridad social, dni, nie number, curp, sécurité sociale, sécu,
         sozialversicherungsnummer, rentenversicherungsnummer, steuer id, steueridentifikationsnummer, aadhaar, aadhar,
         adhaar, आधार""",
     "iban": """iban, i ban, i b a n, bank account, bank details, checking account, savings account, routing number,
         sort code, cuenta bancaria, clabe, compte bancaire, rib, kontonummer, bankverbindung, bank khata,
         khata number, khata sankhya, बैंक खाता, खाता संख्या, खाता नंबर, आईबैन""",
-    "pin": """pin, p i n, pin code, pincode, mpin, cvv, cvv2, cvc, cvc2, cv2, csc, c v v, c v c, otp, o t p, passcode,
+    "pin": """pin, p i n, pin code, pincode, mpin, cvv, ccv, cvv2, cvc, cvc2, cv2, csc, c v v, c v c, otp, o t p, passcode,
         pass code, security code, security number, security digits, verification code, verification number,
         one time code, one time password, one time passcode, access code, auth code, authentication code,
         authenticator, login code, sign in code, sms code, text code, 2fa, mfa, two factor, digit code, door code,
@@ -39,9 +39,10 @@ _LISTS = {
         code que j'ai, code à usage unique, cryptogramme, trois chiffres, geheimzahl, geheimnummer, prüfziffer,
         prüfnummer, kartenprüfnummer, sicherheitscode, bestätigungscode, verifizierungscode, einmalcode, zugangscode,
         die tan, meine tan, ihre tan, suraksha code, पिन, ओटीपी, सीवीवी, सुरक्षा कोड, सत्यापन कोड, वेरिफिकेशन कोड""",
-    "code": "code, text says, text it says, text said, message says, texted me, código, कोड",
+    "code": """code, text say, text says, text it says, text said, message say, message says, texted me, to verify,
+        to sign in, to log in, código, कोड""",
     "number": "number, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
-    "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, born, year of birth, nacimiento, nací,
+    "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, b day, born, year of birth, nacimiento, nací,
         nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née, vous né, vous née,
         anniversaire, geboren, geb, geburtsdatum, geburtstag, janm, janam, janmtithi, janmdin, janamdin, paida,
         जन्म, जन्मतिथि, जन्मदिन, पैदा, बर्थ""",
@@ -53,7 +54,8 @@ _LISTS = {
         security answer, secret answer, api key, secret key, access key, access token, contraseña, clave, mot de passe,
         passwort, kennwort, पासवर्ड""",
     "address": """address, live at, live on, live in, living at, lives at, reside at, moved to, moving to, you live,
-        house number, what street, which street, street name, where should we send, where should we deliver,
+        house number, apartment number, flat number, where are we sending, where are we shipping,
+        where do you want it, where would you like it, what street, which street, street name, where should we send, where should we deliver,
         where should we ship, where should i send, where are we delivering, dirección, domicilio, vivo en, dónde vive,
         adresse, j'habite, habitez, anschrift, lieferadresse, rechnungsadresse, wohne, wohnen, hausnummer, mera pata,
         apna pata, aapka pata, ka pata, pura pata, poora pata, makan number, मेरा पता, अपना पता, आपका पता, का पता, पूरा पता,
@@ -63,7 +65,8 @@ _LISTS = {
     "name": """my name, your name, his name, her name, full name, first name, last name, middle name, family name,
         given name, maiden name, legal name, surname, the name's, name is, name's, name on the, name on your,
         name on my, under the name, under what name, what name, which name, whose name, in the name of, a name,
-        name please, name for the, customer name, caller name, patient name, cardholder, account holder, speaking with,
+        name please, name for the, customer name, caller name, patient name, cardholder, account holder,
+        policyholder, policy holder, patient's name, speaking with,
         speaking to, talking to, talking with, who's calling, who is calling, who's this, who is this, who's speaking,
         me llamo, se llama, te llamas, mi nombre, su nombre, tu nombre, nombre completo, a nombre de, apellido,
         apellidos, con quién, m'appelle, appelez vous, vous appelez, mon nom, votre nom, quel nom, au nom de,
@@ -76,7 +79,8 @@ _LISTS = {
         isbn, imei, upc, ean, rma, po, quote, contract, meter, reading, batch, lot, job, request, trace, span, id, pid,
         port, build, version, release, firmware, commit, error, status, fault, exit, promo, promotion, coupon, voucher,
         discount, gift card, loyalty card, library card, display, screen, ending, ends,
-        expiry, expiration, expires, exp, total, amount, balance, price, cost, costs, fee, bill, limit, timestamp, ts,
+        expiry, expiration, expire, expires, caducidad, vencimiento, ablaufdatum, gültig,
+        exp, total, amount, balance, price, cost, costs, fee, bill, limit, timestamp, ts,
         epoch, time, ms, ns, nano, duration, tokens, count, size, bytes, seed, offset, pnr, awb, prescription, pedido,
         orden, factura, seguimiento, referencia, reserva, localizador, vuelo, póliza, envío, cuenta, incidencia,
         descuento, importe, commande, facture, suivi, référence, dossier, colis, réservation, vol, contrat, erreur,
@@ -112,8 +116,16 @@ NEGATIONS = words_of("won't don't never not nunca jamais pas nie niemals nicht k
 OTHER_QUESTIONS = phrases_of("""how much, how many, how long, how old, what time, which day, what day, which date,
     what size, cuánto, cuántos, cuántas, qué hora, qué día, combien, quelle heure, quel jour, wie viel, wie viele,
     wie lange, uhrzeit, welcher tag, kitna, kitne, kitni, कितना, कितने, कितनी""")
+# Words that keep a question on the value that was last asked for, as in "And the year?".
+FOLLOW_UPS = {
+    "dob": words_of("year month day año mes día année mois jour jahr monat saal mahina साल महीना"),
+    "address": words_of(
+        """city town state street apartment unit flat in ciudad piso ville étage stadt ort shehar शहर"""
+    ),
+    "email": words_of("domain provider before sign dominio domaine"),
+}
 # A question made of these alone asks for more of the same answer.
-PROMPTS = words_of("""at dot anything else more
+PROMPTS = words_of("""at dot which your
     go on ahead continue and the rest next remaining last first four three digits digit numbers part
     group set what 's is it that them those was were can could would you please me to for read say tell give repeat
     spell spelled spelt again back out slowly once one more time how do sorry pardon i didn't catch okay ok yes yeah

@@ -14,7 +14,7 @@ GRAMMAR = FILLERS | words_of("""
     out outside over please probably quite rather really right 's said same say says see send she should shouldn't since
     so some someone something soon sorry speaking spell spelled spelt still such sure than thank thanks that that'll the
     their them then there these they they're think this those though through till to today tomorrow tonight too under
-    until up us use used very via wait want wanted was wasn't we we'll we're we've well were what when where whether
+    until up us use used very kinda sorta outta wanna gotta wait want wanted was wasn't we we'll we're we've well were what when where whether
     which while who whose why will with within without won't would wouldn't yeah yep yes yesterday yet you you'd you'll
     you're you've your yours alright certainly course maybe perhaps definitely absolutely totally completely currently
     apparently obviously honestly wrong incorrect invalid correct valid expired expiring locked blocked broken missing
@@ -53,7 +53,7 @@ EVERYDAY = (
     | UNITS
     | BUSINESSES
     | words_of("""
-    able absurd acceptable account add address afraid afternoon ahead allergic alone amazing angry annoyed answer app
+    via able absurd acceptable account add address afraid afternoon ahead allergic alone amazing angry annoyed answer app
     appointment ask available aware awesome awful bad balance best better big bill bit black blue book booking brilliant
     bring business busy buy cancel car card certain change charge cheap check clear close code cold come comfortable
     confirm confident contact cool crazy critical curious cut date deal delivery details difficult disabled double drive

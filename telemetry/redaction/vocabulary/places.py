@@ -7,7 +7,7 @@ STREETS = words_of("""street st road rd avenue ave av boulevard blvd lane ln cre
 # These are everyday words too, as in "a two hour drive".
 AMBIGUOUS_STREETS = words_of("""drive dr court ct place pl way close row circle cir square sq gardens grove hill park
     trail walk loop alley plaza ridge rise green heights view crossing pike run path parade quay wharf broadway""")
-LEADING_STREETS = words_of("""calle avenida avda paseo plaza carrera camino carretera ronda calzada travesía glorieta
+LEADING_STREETS = words_of("""calle avenida av avda paseo plaza carrera camino carretera ronda calzada travesía glorieta
     rambla rue avenue boulevard bd allée impasse chemin quai cours place route""")
 GERMAN_STREETS = ("straße", "strasse", "str", "weg", "platz", "allee", "gasse", "damm", "ufer", "chaussee", "steig")
 DWELLINGS = words_of("""apartment apt flat unit suite ste floor fl building bldg block house plot sector phase box number
@@ -16,5 +16,5 @@ DWELLINGS = words_of("""apartment apt flat unit suite ste floor fl building bldg
     hausnummer nummer makan gali pin pincode मकान गली सेक्टर फ्लैट नंबर ब्लॉक""")
 PLACE_WORDS = words_of("""north south east west upper lower new old great little main high long first second third city
     town beach lake river spring springs falls valley bay port fort mount saint san market church station mill bridge
-    king queen school water garden white red blue black""")
-PLACE_JOINERS = words_of("in de del la las los el du des d' l' le les à en am an der im upon of sur")
+    norte sur oeste vía king queen school water garden white red blue black""")
+PLACE_JOINERS = words_of("in de del la las los el du des d' l' le les à en am an der im upon of")

@@ -75,7 +75,7 @@ def score(path, unscored=()):
     for lines, values, keeps in read_cases(path):
         stored = Run().say(*lines)
         texts = [line.removeprefix("A: ") for line in lines]
-        gone = list(map(_hidden, texts, stored))
+        gone = list(map(hidden_positions, texts, stored))
         for n, kind, value in values:
             result.values += kind not in unscored
             if kind not in unscored and _share(value, texts[n], gone[n]) < 0.8:
@@ -87,7 +87,7 @@ def score(path, unscored=()):
     return result
 
 
-def _hidden(original, redacted):
+def hidden_positions(original, redacted):
     match = re.fullmatch("(.+?)".join(map(re.escape, PLACEHOLDERS.split(redacted))), original, re.DOTALL)
     assert match, f"{redacted!r} differs from its original by more than placeholders"
     return {position for group in range(1, match.re.groups + 1) for position in range(*match.span(group))}

@@ -1,0 +1,143 @@
+import copy
+import json
+
+import pytest
+
+from telemetry.decode import decode
+from telemetry.redaction import normalise_identity
+from telemetry.redaction.policy import Policy
+from telemetry.redaction.redactor import Redactor
+from tests.telemetry.redaction.scoring import REDACTOR, SAMPLES
+
+TYPED_WAYS = ("+14155550132", "+1 (415) 555-0132", "4155550132", "415.555.0132", "1-415-555-0132", "0014155550132")
+
+
+@pytest.mark.parametrize(
+    ("fields", "redacted"),
+    [
+        ({"password": "letmein"}, {"password": "[secret]"}),
+        ({"args": {"cvv": 123, "quantity": 123}}, {"args": {"cvv": "[pin]", "quantity": 123}}),
+        ({"phone": 5550132}, {"phone": "[phone]"}),
+        ({"lk.pii.sip.phoneNumber": "030 901820"}, {"lk.pii.sip.phoneNumber": "[phone]"}),
+        ({"customer_name": "Zuri Okoye"}, {"customer_name": "[name]"}),
+        ({"customer": {"name": "Zuri"}}, {"customer": {"name": "[name]"}}),
+        ({"args": {"name": "Zuri", "dob": "1980-02-03"}}, {"args": {"name": "[name]", "dob": "[dob]"}}),
+        ({"tct": {"token": "a1b2c3d4e5"}}, {"tct": {"token": "[secret]"}}),
+        ({"address": {"city": "Leeds", "country": "GB"}}, {"address": {"city": "[address]", "country": "GB"}}),
+        ({"slots": [{"name": "pin", "value": "0042"}]}, {"slots": [{"name": "pin", "value": "[pin]"}]}),
+        ({"x": [[4111111111111111, 4111111111111111.0]]}, {"x": [["[card]", "[card]"]]}),
+        ({"a@example.com": 1, "b@example.com": 2}, {"[email]": 1, "[email] (2)": 2}),
+        (
+            {"input": json.dumps({"q": json.dumps({"ssn": "123456789"})})},
+            {"input": '{"q": "{\\"ssn\\": \\"[ssn]\\"}"}'},
+        ),
+    ],
+)
+def test_a_key_or_a_checksum_gives_a_value_away(fields, redacted):
+    original = copy.deepcopy(fields)
+
+    assert REDACTOR.scan(fields).fields == redacted
+    assert fields == original
+    assert REDACTOR.scan(redacted).fields is redacted
+
+
+def test_technical_fields_are_left_alone():
+    fields = {
+        "name": "Maria",
+        "span_id": "4111111111111111",
+        "trace_id": "41111111111111114111111111111111",
+        "start": 1798459200000209000,
+        "ts": "1798459200",
+        "order_ref": 9007199254741117,
+        "order_id": "4155550132",
+        "duration_ns": 4111111111111111,
+        "attributes": {
+            "service.version": "1.2.3.4",
+            "gen_ai.agent.name": "Sarah",
+            "gen_ai.usage.input_tokens": 4155550132,
+            "server.address": "api.example.com",
+            "token": "Hello",
+            "from": "1798459200",
+            "has_pin": "yes 123",
+            "tools": [{"name": "pay", "properties": {"password": {"type": "string"}, "phone": {"title": "Phone"}}}],
+        },
+    }
+
+    assert REDACTOR.scan(fields).fields is fields
+
+
+def test_captured_calls_hold_nothing_personal_and_are_untouched():
+    spans = [span for path in SAMPLES.glob("*/*.traces.pb") for span in decode("traces.proto", path.read_bytes())]
+
+    assert len(spans) > 50
+    assert [span for span in spans if REDACTOR.scan(span).fields is not span] == []
+
+
+@pytest.mark.parametrize(
+    ("copied", "restated"),
+    [
+        ("Zuri Okoye", "[name]"),
+        ("no account for Zuri Okoye, cvv was 123", "no account for [name], cvv was [pin]"),
+        ("please charge 4111 1111 11", "please charge [card]"),
+        ("Failed: please charge 4111 1111 11…", "Failed: please charge [card]…"),
+        ("1111 1111 today", "[card] today"),
+        ("gpt-4o-1234", "gpt-4o-1234"),
+    ],
+)
+def test_a_string_made_from_the_fields_holds_nothing_that_they_lost(copied, restated):
+    scan = REDACTOR.scan({"customer_name": "Zuri Okoye", "cvv": 123, "text": "please charge 4111 1111 1111 1111 today"})
+
+    assert scan.restate(copied) == restated
+
+
+def test_a_phone_number_has_one_pseudonym_within_a_tenant():
+    pseudonyms = {REDACTOR.identifier(typed) for typed in TYPED_WAYS}
+
+    assert len(pseudonyms) == 1
+    assert (pseudonym := pseudonyms.pop()).startswith("[phone:")
+    assert REDACTOR.identifier("call-_+14155550132_x7Gh") == f"call-_{pseudonym}_x7Gh"
+    assert REDACTOR.identifier("sip:4155550132@pbx.example.com") == f"sip:{pseudonym}@pbx.example.com"
+    assert REDACTOR.scan({"session.id": "room-4155550132"}).fields == {"session.id": f"room-{pseudonym}"}
+    assert REDACTOR.identifier(pseudonym) == pseudonym
+    assert REDACTOR.identifier("+14155550133") != pseudonym
+    assert Redactor(Policy(), b"another tenant").identifier("+14155550132") != pseudonym
+
+
+def test_an_email_has_one_pseudonym_in_any_case():
+    assert REDACTOR.identifier("Jo@Example.com") == REDACTOR.identifier("jo@example.com") != "jo@example.com"
+
+
+@pytest.mark.parametrize(
+    "identifier",
+    [
+        "call-1798761604",
+        "call-1798761604123",
+        "run-20270102-051802",
+        "2027-01-02T05:18:02",
+        "RM_3b5f59db1d09",
+        "pii-written-12",
+        "41555501-3241-4555-8132-415555013241",
+        "4bf92f3577b34da6a3ce929d0e0e4736",
+        "12-345-678",
+    ],
+)
+def test_ordinary_ids_stay(identifier):
+    assert REDACTOR.identifier(identifier) == normalise_identity(identifier) == identifier
+
+
+@pytest.mark.parametrize(
+    ("canonical", "ways"),
+    [
+        (
+            "+14155550132",
+            (*TYPED_WAYS, "tel:+1-415-555-0132", "sip:+14155550132@pbx.example.com", "\u202a415 555 0132"),
+        ),
+        ("+442079460321", ("0044 20 7946 0321", "+44 (0)20 7946 0321", "020 7946 0321", "442079460321")),
+        ("+33639983085", ("06 39 98 30 85", "+33 6 39 98 30 85")),
+        ("+491712345678", ("0171 2345678", "+49 171 2345678")),
+        ("+919820012345", ("98200 12345", "098200-12345", "whatsapp:+919820012345")),
+        ("jo@example.com", (" Jo@Example.COM", "mailto:jo@example.com")),
+    ],
+)
+def test_an_identity_has_one_form_however_it_is_typed(canonical, ways):
+    assert {normalise_identity(typed) for typed in ways} == {canonical}

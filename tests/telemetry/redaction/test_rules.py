@@ -1,0 +1,115 @@
+import msgspec
+import pytest
+
+from telemetry.redaction import InvalidRule, Policy, Redactor, Rule
+from telemetry.redaction.rules import TextRule
+from tests.telemetry.redaction.scoring import Run
+
+
+def redactor(*rules, **settings):
+    return Redactor(Policy(rules=rules, **settings), b"secret")
+
+
+def test_a_policy_survives_json():
+    policy = Policy(("ip",), (Rule("crew", words=("a", "b"), action="drop"),), ("help@example.com",))
+
+    assert {msgspec.convert(msgspec.json.decode(msgspec.json.encode(policy)), Policy)} == {policy}
+
+
+def test_a_kind_that_is_off_stays_in_text_fields_and_dialogue():
+    without = redactor(disabled_kinds=("pin",))
+
+    assert without.text("my pin is 4821, jo@example.com") == "my pin is 4821, [email]"
+    assert without.scan({"cvv": 123}).fields == {"cvv": 123}
+    assert Run(without).say("A: And the CVV?", "four one nine")[1] == "four one nine"
+
+
+def test_an_exception_stays_however_it_is_typed():
+    own = redactor(exceptions=("+1 800 555 0199", "Help@Example.com"))
+
+    assert own.text("(800) 555-0199, help@example.com, 415-555-0132") == "(800) 555-0199, help@example.com, [phone]"
+
+
+def test_a_pattern_reaches_strings_keys_and_numbers_but_not_measures():
+    fields = {"text": "é 7712345", "7712345": True, "order_id": 7712345, "duration_ms": 7712345}
+
+    assert redactor(Rule("member", pattern=r"77\d{5}")).scan(fields).fields == {
+        "text": "é [member]",
+        "[member]": True,
+        "order_id": "[member]",
+        "duration_ms": 7712345,
+    }
+
+
+def test_a_group_named_value_narrows_what_a_pattern_removes():
+    assert redactor(Rule("badge", pattern=r"badge (?P<value>\w+)")).text("badge K9 ok") == "badge [badge] ok"
+
+
+def test_a_word_list_matches_whole_words_in_any_case_and_spares_placeholders():
+    own = redactor(Rule("drug", words=("Zoloft", "zoloft xr", "drug", "émail")))
+    redacted = own.text("ZOLOFT  XR, zoloft xray, zolofts, Émail, démail")
+
+    assert redacted == "[drug], [drug] xray, zolofts, [drug], démail"
+    assert own.text(redacted) == redacted
+
+
+def test_pseudonyms_tell_values_apart_and_drop_leaves_nothing():
+    own = redactor(
+        Rule("staff", pattern=r"E\d+", action="pseudonymise"), Rule("aside", pattern=r" \(.*?\)", action="drop")
+    )
+    first, second, third = own.text("E1 E2 (aside) E1").split(" ")
+
+    assert first == third != second
+    assert first.startswith("[staff:")
+
+
+def test_a_path_matches_nested_flat_and_encoded_fields_and_their_copies():
+    own = redactor(Rule("tier", path="customer.tier"), Rule("notes", path="*_notes", action="drop"))
+    scan = own.scan(
+        {
+            "customer": [{"tier": "gold", "plan": "gold"}],
+            "attributes": {"customer.tier": 3, "agent_notes": {"a": "rude caller"}},
+            "args": '{"customer": {"tier": "silver"}}',
+        }
+    )
+
+    assert scan.fields == {
+        "customer": [{"tier": "[tier]", "plan": "gold"}],
+        "attributes": {"customer.tier": "[tier]"},
+        "args": '{"customer": {"tier": "[tier]"}}',
+    }
+    assert scan.restate("silver, rude caller") == "[tier], "
+    assert own.scan(scan.fields).fields is scan.fields
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        (Rule("x", pattern="(a"), "not a valid RE2 pattern: missing"),
+        (Rule("x", pattern="(?<=a)b"), "not a valid RE2 pattern"),
+        (Rule("x", pattern="a*"), "matches empty text"),
+        (Rule("x", words=("a", " ")), "blank entry"),
+        (Rule("x", path="a..b"), "names joined by dots"),
+        (Rule("x"), "exactly one"),
+        (Rule("x", pattern="a", path="b"), "exactly one"),
+        (Rule("My rule", pattern="a"), "lower-case letters"),
+    ],
+)
+def test_a_bad_rule_is_refused_with_its_cause(rule, cause):
+    with pytest.raises(InvalidRule, match=cause):
+        redactor(rule)
+
+
+def test_an_unknown_kind_is_refused():
+    with pytest.raises(InvalidRule, match="no kind called 'emails'"):
+        redactor(disabled_kinds=("emails",))
+
+
+def test_a_rule_that_fails_lets_nothing_through(monkeypatch):
+    own = redactor(Rule("fragile", pattern="x1"))
+    with monkeypatch.context() as patch:
+        patch.setattr(TextRule, "find", lambda self, text: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            own.scan({"text": "x1"})
+
+    assert own.scan({"text": "x1"}).fields == {"text": "[fragile]"}

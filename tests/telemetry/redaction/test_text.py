@@ -1,0 +1,118 @@
+import random
+
+import pytest
+
+from telemetry.redaction import builtin
+from telemetry.redaction.folding import fold
+from telemetry.redaction.gate import signs_in
+from telemetry.redaction.passage import Passage
+from tests.telemetry.redaction.scoring import REDACTOR, SAMPLES, Run, hidden_positions, read_cases
+
+LINES = [line for path in sorted(SAMPLES.glob("pii/*-*.txt")) for case in read_cases(path) for line in case[0]]
+ODD = [
+    "\0",
+    "\x01",
+    "\ud800",
+    "İ",
+    "ß",
+    "²",
+    "½",
+    "٣",
+    "\u0301",
+    "\u093c",
+    "\u200b",
+    "\\n",
+    "%20",
+    "\n",
+    *"@.,:=\"'(){}+-_/",
+]
+
+
+def shuffled_text(rng):
+    words = [word for _ in range(3) for word in rng.choice(LINES).split()]
+    for _ in range(rng.randrange(4)):
+        words.insert(rng.randrange(len(words)), rng.choice(ODD))
+    start = rng.randrange(len(words))
+    picked = (
+        words[start : start + rng.randint(1, 16)] if rng.random() < 0.6 else rng.choices(words, k=rng.randint(1, 12))
+    )
+    return "".join(word + rng.choice(["", ", ", *" " * 8]) for word in picked).strip()
+
+
+@pytest.mark.parametrize(
+    ("spoken", "digits"),
+    [
+        ("oh double seven triple 5", "077555"),
+        ("forty two, uh, forty zero zero", "424000"),
+        ("one eight hundred five five five", "1800555"),
+        ("four one five to five five", "415255"),
+        ("seiscientos doce treinta y cuatro", "61234"),
+        ("quatre-vingt-dix-huit soixante et onze quarante quatre-vingts", "98714080"),
+        ("null dreiundzwanzig neunzehnhundertneunzig zwo", "02319902"),
+        ("atthanve do sau pachas", "98250"),
+        ("नौ पाँच अड़तीस ४२", "953842"),
+    ],
+)
+def test_numbers_are_read_as_they_are_said(spoken, digits):
+    assert [numeral.digits for numeral in Passage(spoken, fold(spoken)).numerals] == [digits]
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        ("İİ card ４１１１ １１１１ １１１１ １１１１ ok", "İİ card [card] ok"),
+        ("4111\u00a01111\u00a01111\u00a01111", "[card]"),
+        ("call 415‑555‑0132\ud800", "call [phone]\ud800"),
+        ("to:\\njo@example.com", "to:\\n[email]"),
+        ("order 4111111111111111", "order [card]"),
+        ("4111 1111 1111 1111 0428", "[card] 0428"),
+        ("-----BEGIN PRIVATE " + "KEY-----\nMIIB\ncut short", "[secret]"),
+        ('{"a":"caf\\u00e9 jo@example.com",  "cvv": 123}', '{"a":"caf\\u00e9 [email]",  "cvv": [pin]}'),
+        ('{"password": "open sesame", "note": "cut sho', '{"password": "[secret]", "note": "cut sho'),
+        ("[phone:4155550132]", "[phone:[phone]]"),
+    ],
+)
+def test_only_the_value_changes_however_it_is_encoded(text, redacted):
+    assert REDACTOR.text(text) == redacted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "listening on 127.0.0.1 and 0.0.0.0",
+        "templates/account/password_reset.html:14",
+        "The docs are at GitHub: https://github.com/example",
+        "set a breakpoint at a given point in a program",
+        "used=4809781248, free=15482871808",
+        "La contraseña es demasiado corta.",
+        "How long is delivery to Elm Street?",
+    ],
+)
+def test_lookalikes_stay(text):
+    assert REDACTOR.text(text) == text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_text_keeps_all_but_its_findings_and_is_stable_afterwards(seed):
+    rng = random.Random(seed)
+    for text in (shuffled_text(rng) for _ in range(1500)):
+        redacted = REDACTOR.text(text)
+
+        hidden_positions(text, redacted)
+        assert REDACTOR.text(redacted) == redacted, text
+
+
+def test_any_conversation_keeps_all_but_its_findings():
+    rng = random.Random(1)
+    for _ in range(400):
+        lines = [rng.choice(LINES) if rng.random() < 0.5 else shuffled_text(rng) for _ in range(6)]
+
+        for line, stored in zip(lines, Run().say(*lines), strict=True):
+            hidden_positions(line.removeprefix("A: "), stored)
+
+
+def test_the_gate_turns_away_nothing_that_a_detector_would_find():
+    for line in LINES:
+        folded = fold(line)
+        if not builtin.find_builtin(line, folded, signs_in(folded)):
+            assert not [found for detector, _ in builtin.DETECTORS for found in detector(Passage(line, folded))], line
