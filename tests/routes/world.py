@@ -1,0 +1,113 @@
+"""A tenant with one of everything that a URL can name, and everyone who might ask for it."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from telemetry.models import SetAside
+from tenants.access import INGEST, OPERATOR, Access
+from tenants.members import create_tenant, create_user, invite
+from tenants.models import Key, Membership, Role
+from tests.conftest import Sender
+from tests.tenants.people import browser_of
+
+# In every kind of content, which only members may see. SEARCHED is said beside it.
+CONTENT = "marmalade"
+SEARCHED = "gooseberry"
+# In the run's id and its agent, which everyone in the tenant may see, and nobody else.
+FACT = "quince"
+RUN_ID = f"call-{FACT}"
+OPERATOR_TOKEN = "the operator's token"
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    # A role, INGEST or OPERATOR. None for whoever is a stranger to the tenant.
+    standing: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_browser(self):
+        return "cookie" in self.headers
+
+
+@dataclass(frozen=True)
+class World:
+    callers: dict[str, Caller]
+    # A value for each parameter of a route, by its name.
+    arguments: dict[str, object]
+
+
+def build_world():
+    tenant, other = create_tenant("acme", "Acme"), create_tenant("other", "Other")
+    admin = Access(tenant, Role.ADMIN)
+    token = invite(admin, Role.VIEWER)
+    callers = [
+        Caller("nobody"),
+        Caller("wrong key", None, bearer("tl_wrong")),
+        Caller("operator", OPERATOR, bearer(OPERATOR_TOKEN)),
+        Caller("outsider", None, cookie(member_of(other, Role.ADMIN))),
+        Caller("outsider's key", None, bearer(Key.issue(other, "admin"))),
+        *(Caller(role, role, cookie(member_of(tenant, role))) for role in Role.values),
+        *(
+            Caller(f"{scope} key", standing, bearer(Key.issue(tenant, scope)))
+            for scope, standing in {"ingest": INGEST, "metrics": "viewer", "read": "member", "admin": "admin"}.items()
+        ),
+    ]
+    # Streams look keys up from other threads, which would wait for ever on a row that a test has written.
+    Key.objects.update(last_used_at=timezone.now() + timedelta(days=1))
+    Sender(tenant).post(call_events())
+    set_aside = SetAside.objects.create(
+        tenant=tenant, arrived_at=time.time(), format="events", expanded_bytes=0, sealed_body=b"", reason="unreadable"
+    )
+    arguments = {
+        "tenant": tenant.slug,
+        "run_id": RUN_ID,
+        "user_id": f"caller-{CONTENT}",
+        "membership": tenant.memberships.get(role=Role.VIEWER).pk,
+        "invitation": tenant.invitations.get().pk,
+        "key": tenant.keys.first().pk,
+        "set_aside_id": set_aside.pk,
+        "token": token,
+        "uidb36": "0",
+        "provider_id": "sso",
+    }
+    return World({caller.name: caller for caller in callers}, arguments)
+
+
+def call_events():
+    words = f"{SEARCHED} {CONTENT}"
+    events = [
+        {"type": "run.started", "agent": f"agent-{FACT}", "version": "1", "user_id": f"caller-{CONTENT}"},
+        {"type": "message", "role": "system", "text": words},
+        {"type": "message", "role": "user", "text": words},
+        {"type": "tool", "name": "look_up", "arguments": {CONTENT: words}, "result": words, "duration_ms": 900},
+        {"type": "tool", "name": "book", "error": words, "duration_ms": 20},
+        {"type": "metrics.llm", "llm_ttft": 300, "prompt_tokens": 10, "prompt": words},
+        {"type": "metrics.turn", "wait_ms": 2500},
+        {"type": "message", "role": "assistant", "text": words},
+        {"type": "error", "source": "TTS", "error": words},
+        {"type": "score", "name": "helpful", "value": 1, "comment": words},
+        {"type": "our.own", CONTENT: words},
+        {"type": "run.failed", "error": words},
+    ]
+    began = time.time() - 60
+    return [event | {"run_id": RUN_ID, "ts": began + second} for second, event in enumerate(events)]
+
+
+def member_of(tenant, role):
+    user = create_user(f"{role}@{tenant.slug}.example", None)
+    Membership.objects.create(tenant=tenant, user=user, role=role)
+    return user
+
+
+def cookie(user):
+    return {"cookie": f"{settings.SESSION_COOKIE_NAME}={browser_of(user).session.session_key}"}
+
+
+def bearer(secret):
+    return {"authorization": f"Bearer {secret}"}
