@@ -14,6 +14,7 @@ from django.urls import resolve
 from runs.models import Run
 from telemetry.ingest import ROUTES
 from tenants.access import INGEST, OPERATOR, PUBLIC, SIGNED_IN
+from tenants.models import Role
 from tests.routes.asking import ask, first_frame
 from tests.routes.listing import HTTP_ROUTES, SOCKET_ROUTES
 from tests.routes.world import CONTENT, FACT, OPERATOR_TOKEN, RUN_ID, SEARCHED, build_world
@@ -97,7 +98,7 @@ def test_a_route_admits_exactly_those_whom_its_rule_names(route, world, client):
                 assert not reply.tables_written, about
             if caller.standing == "viewer" and rule in WHO_MEETS:
                 assert not reply.tables_written, about
-            if caller.name == "outsider" and rule in WHO_MEETS["viewer"]:
+            if caller.name == "outsider" and rule in Role.values:
                 assert reply.status in (404, 405), f"{about}, which tells them that it exists"
     assert statuses != {405}, "It takes neither GET nor POST, so state its rule by method"
 

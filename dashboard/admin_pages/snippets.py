@@ -11,7 +11,7 @@ PYTHON_SENDERS = [
         "Pipecat",
         "[pipecat]",
         f"from turnlight_client.pipecat import attach\n\nworker = PipelineWorker(pipeline)\n"
-        f"attach(worker, {LABELS})  # before the worker runs",
+        f"# Before the worker runs:\nattach(worker, {LABELS})",
     ),
     (
         "LiveKit",
@@ -57,9 +57,9 @@ def snippets(url: str, key: str, run_id: str) -> list[Snippet]:
 
 
 def _python(url: str, key: str, sender: str, extra: str, code: str) -> Snippet:
-    install = f'pip install "./clients/python{extra}"  # in a clone of Turnlight'
+    install = f'pip install "./clients/python{extra}"'
     shell = f"{install}\nexport TURNLIGHT_URL={quote(url)}\nexport TURNLIGHT_KEY={key}"
-    return Snippet(sender, [("In your agent's environment", shell), ("In its code", code)])
+    return Snippet(sender, [("In your agent's environment, from a clone of Turnlight", shell), ("In its code", code)])
 
 
 def _opentelemetry(url: str, key: str) -> Snippet:

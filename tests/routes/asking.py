@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 from asgiref.sync import async_to_sync
@@ -62,7 +61,6 @@ async def first_frame(caller, path, **headers):
     await socket.send_input({"type": "websocket.connect"})
     accepted = (await socket.receive_output(PATIENCE_SECONDS))["type"] == "websocket.accept"
     frame = (await socket.receive_output(PATIENCE_SECONDS))["text"] if accepted else None
-    with suppress(asyncio.CancelledError):
-        await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+    await socket.send_input({"type": "websocket.disconnect", "code": 1000})
     await socket.wait(PATIENCE_SECONDS)
     return frame

@@ -33,7 +33,11 @@ class Route:
     def rules(self):
         """By method. A function does not say which methods it takes, so it is tried with GET and POST."""
         if hasattr(self.view, "view_class"):
-            methods = [name.upper() for name in ("get", "post", "put", "patch", "delete") if hasattr(self.view.view_class, name)]
+            methods = [
+                name.upper()
+                for name in ("get", "post", "put", "patch", "delete")
+                if hasattr(self.view.view_class, name)
+            ]
         else:
             methods = list(self.stated) if isinstance(self.stated, dict) else ["GET", "POST"]
         return {method: self.stated.get(method) if isinstance(self.stated, dict) else self.stated for method in methods}

@@ -4,13 +4,15 @@ import time
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
+from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.conf import settings
 from django.utils import timezone
 
-from telemetry.models import SetAside
+from alerts.models import Rule
 from tenants.access import INGEST, OPERATOR, Access
-from tenants.members import create_tenant, create_user, invite
-from tenants.models import Key, Membership, Role
+from tenants.members import create_tenant, invite
+from tenants.models import Key, Membership, Role, User
 from tests.conftest import Sender
 from tests.tenants.people import browser_of
 
@@ -61,9 +63,7 @@ def build_world():
     # Streams look keys up from other threads, which would wait for ever on a row that a test has written.
     Key.objects.update(last_used_at=timezone.now() + timedelta(days=1))
     Sender(tenant).post(call_events())
-    set_aside = SetAside.objects.create(
-        tenant=tenant, arrived_at=time.time(), format="events", expanded_bytes=0, sealed_body=b"", reason="unreadable"
-    )
+    alert = Rule.objects.create(tenant=tenant, name=f"agent-{FACT}", metric="wait", statistic="p95", above=1500)
     arguments = {
         "tenant": tenant.slug,
         "run_id": RUN_ID,
@@ -71,7 +71,7 @@ def build_world():
         "membership": tenant.memberships.get(role=Role.VIEWER).pk,
         "invitation": tenant.invitations.get().pk,
         "key": tenant.keys.first().pk,
-        "set_aside_id": set_aside.pk,
+        "alert_id": alert.pk,
         "token": token,
         "uidb36": "0",
         "provider_id": "sso",
@@ -100,7 +100,9 @@ def call_events():
 
 
 def member_of(tenant, role):
-    user = create_user(f"{role}@{tenant.slug}.example", None)
+    user = User.objects.create(email=f"{role}@{tenant.slug}.example", password="set, but never checked")
+    TOTP.activate(user, generate_totp_secret())
+    RecoveryCodes.activate(user)
     Membership.objects.create(tenant=tenant, user=user, role=role)
     return user
 
