@@ -1,4 +1,4 @@
-"""Tries every route as everyone. A new route is found by itself, and at most needs an object in tests/routes/world.py."""
+"""Tries every route as everyone. A new route is found by itself, and may need an object in tests/routes/world.py."""
 
 import asyncio
 import html
