@@ -11,7 +11,7 @@ from runs.queries.stats import StatsSeries
 
 Format = Callable[[float | None], str]
 
-HISTOGRAM_TOP, HISTOGRAM_FLOOR = 20, 146
+HISTOGRAM_TOP, HISTOGRAM_FLOOR = 20, 176
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,16 @@ class Chart:
     step: int
     traces: list[Trace]
     format: Format
+    # Time and name.
+    releases: Sequence[tuple[int, str]] = ()
 
     @property
     def json(self) -> str:
         fields = {"kind": self.kind, "since": self.slots[0], "step": self.step, "slots": len(self.slots)}
         series = [asdict(trace) for trace in self.traces]
-        return json.dumps(fields | {"ticks": self._ticks(), "series": series}, separators=(",", ":"))
+        return json.dumps(
+            fields | {"ticks": self._ticks(), "series": series, "releases": self.releases}, separators=(",", ":")
+        )
 
     def _ticks(self) -> list[tuple[float, str]]:
         columns = [[value or 0 for value in column] for column in zip(*(t.values for t in self.traces), strict=True)]
@@ -48,13 +52,21 @@ class Chart:
         if self.kind == "bars" and self.format is formats.number:
             steps = [step for step in steps if step == int(step)] if steps[-1] >= 1 else [0, 1]
         below = [-step for step in reversed(steps[1:])] if lowest < 0 else []
-        wording = formats.compact if self.format is formats.number else self.format
-        return [(step, wording(step) if step else "0") for step in (*below, *steps)]
+        return [(step, _axis_label(step, self.format)) for step in (*below, *steps)]
+
+
+def _axis_label(value: float, wording: Format) -> str:
+    if not value:
+        return "0"
+    if wording is formats.duration:
+        return formats.compact_duration(value)
+    return f"{'$' if wording is formats.money else ''}{formats.compact(value)}"
 
 
 def histogram_of(series: StatsSeries, wording: Format) -> dict[str, Any]:
     bars = series["histogram"]
     tallest, count = max(bar["count"] for bar in bars), len(bars)
+    labelled = range(0, max(1, count - count // 10), 10 if count > 25 else 5)
 
     def place(value: float) -> str:
         index = next((index for index, bar in enumerate(bars) if value < bar["high"]), count - 1)
@@ -71,6 +83,6 @@ def histogram_of(series: StatsSeries, wording: Format) -> dict[str, Any]:
         "series": series,
         "width": share(0.86, count),
         "bars": [rectangle(index) for index, bar in enumerate(bars) if bar["count"]],
-        "ticks": [(share(index, count), wording(bars[index]["low"])) for index in range(0, count, -(-count // 4))],
+        "ticks": [(share(index, count), _axis_label(bars[index]["low"], wording)) for index in labelled],
         "markers": [("p50", place(series["p50"]), "end"), ("p95", place(series["p95"]), "start")],
     }

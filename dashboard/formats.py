@@ -38,9 +38,11 @@ def money(usd: float | None) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
-def compact(value: float | None) -> str:
+def compact(value: float) -> str:
     """For an axis, which has little room."""
-    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if value is not None and abs(value) >= size:
-            return f"{value / size:.3g}{letter}"
-    return number(value)
+    size, letter = next((unit for unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if abs(value) >= unit[0]), (1, ""))
+    return f"{value / size:.3g}{letter}"
+
+
+def compact_duration(ms: float) -> str:
+    return f"{compact(ms)} ms" if abs(ms) < 1000 else f"{compact(ms / 1000)} s"

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from dashboard.vocabulary import STAGE_LABELS
 from runs.queries.headline import SLOW_WAIT_MS
 from runs.queries.summaries import RecentTurn
 
@@ -71,10 +72,9 @@ def strip_paths(turns: Sequence[RecentTurn]) -> dict[str, str]:
         x, wait_ms = index * STRIP_PITCH, turn["wait_ms"]
         if turn["unanswered"]:
             paths["bad cross"] += f"M{x + 1} {STRIP_HEIGHT - 7}l4 6m0-6l-4 6"
-        else:
-            height = max(1, round(STRIP_HEIGHT * min(1, (wait_ms or 0) / BAD_WAIT_MS)))
-            tone = "neutral" if wait_ms is None else wait_tone(wait_ms) or "accent"
-            paths[tone] += f"M{x} {STRIP_HEIGHT}v-{height}h6v{height}z"
+        elif wait_ms is not None:
+            height = max(1, round(STRIP_HEIGHT * min(1, wait_ms / BAD_WAIT_MS)))
+            paths[wait_tone(wait_ms) or "accent"] += f"M{x} {STRIP_HEIGHT}v-{height}h6v{height}z"
     return paths
 
 
@@ -86,10 +86,25 @@ class Segment:
     width: str
 
 
-def segments(parts: Sequence[tuple[str, float]], scale_ms: float) -> list[Segment]:
-    """Named durations laid end to end."""
+def segments(parts: Mapping[str, float], scale_ms: float) -> list[Segment]:
+    """Stages laid end to end, always in the same order."""
     laid, start = [], 0.0
-    for name, ms in parts:
-        laid.append(Segment(name, ms, share(start, scale_ms), share(ms, scale_ms)))
-        start += ms
+    for name in STAGE_LABELS:
+        if (ms := parts.get(name, 0)) >= 0.5:
+            laid.append(Segment(name, ms, share(start, scale_ms), share(ms, scale_ms)))
+            start += ms
     return laid
+
+
+@dataclass(frozen=True)
+class Versus:
+    bars: list[tuple[str, list[Segment]]]
+    stages: list[str]
+
+
+def versus(*sides: tuple[str, Mapping[str, float]]) -> Versus | None:
+    """Named sets of stages on one scale. There is nothing to compare unless each has some."""
+    scale_ms = max(sum(parts.values()) for _, parts in sides)
+    bars = [(name, segments(parts, scale_ms)) for name, parts in sides]
+    drawn = {segment.name for _, laid in bars for segment in laid}
+    return Versus(bars, [name for name in STAGE_LABELS if name in drawn]) if all(laid for _, laid in bars) else None

@@ -27,7 +27,7 @@ AMOUNT_LABELS = {
 TIMING_LABELS = {"wait": "Wait", "run_duration": "Run length", "llm_duration": "Whole LLM call"}
 LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors", "aitp.llm": "LLM call"}
 # Of the metrics that sources name, all others are durations.
-COUNTED_ENDINGS = ("_bytes", ".failures", ".adapter_down")
+COUNTED_ENDINGS = ("_bytes", "_count")
 
 
 def label_of(metric: str) -> str:

@@ -1,5 +1,6 @@
 """Is it getting worse?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +12,8 @@ from dashboard.links import page_url
 from dashboard.pages.common import Control, console_page, label_selects, select, show
 from dashboard.periods import Period, period_of
 from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timing, style_of
-from runs.queries.agents import agents_seen
+from runs.queries.agents import Agents, agents_seen
+from runs.queries.compare import CompareQuery, Comparison, compare
 from runs.queries.stats import StatsQuery, StatsSeries, stats
 from tenants.access import Access
 
@@ -20,6 +22,7 @@ Statistic = Literal["p50", "p90", "p95", "p99", "mean", "sum"]
 PERCENTILES: dict[str, Statistic] = {"p50": "p50", "p90": "p90", "p95": "p95", "p99": "p99"}
 # More lines than this cannot be told apart. The table lists every group.
 GROUP_STYLES = ("group-0", "group-1 dashed", "group-2 dotted", "group-3", "group-4 dashed", "group-5 dotted")
+RELEASES_MARKED = 4
 # How the list behind a point is narrowed or ordered.
 LIST_PARAMS = {
     "errors": {"has_errors": "true", "sort": "errors"},
@@ -35,6 +38,12 @@ class Panel:
     chart: Chart
     # Each group's name and figures over the whole period, the busiest first.
     groups: list[tuple[str, StatsSeries]]
+
+    @property
+    def percentiles(self) -> list[tuple[str, str, float]]:
+        """Each line's name, style and value over the whole period, for a chart that is not split."""
+        whole = self.groups[0][1]
+        return [(trace.name, trace.style, whole[PERCENTILES[trace.name]]) for trace in self.chart.traces]
 
     @property
     def count(self) -> int:
@@ -55,12 +64,12 @@ class Panels:
     percentile: Statistic = "p95"
     styles: dict[str, str] = field(default_factory=dict)
 
-    def of(self, metric: str) -> Panel | None:
+    def of(self, metric: str, releases: Sequence[tuple[int, str]] = ()) -> Panel | None:
         found = stats(self.access, replace(self.query, metric=metric))["series"]
-        groups = [(" ".join(value or "unknown" for value in series["group"].values()), series) for series in found]
+        groups = [(_name_of(series), series) for series in found]
         traces = [trace for name, series in groups for trace in self._traces(metric, name, series)]
         kind: Literal["bars", "line"] = "bars" if metric in AMOUNT_LABELS else "line"
-        chart = Chart(kind, self.period.slots(self.period.step), self.period.step, traces, format_of(metric))
+        chart = Chart(kind, self.period.slots(self.period.step), self.period.step, traces, format_of(metric), releases)
         return Panel(metric, chart, groups) if groups else None
 
     def _traces(self, metric: str, group: str, series: StatsSeries) -> list[Trace]:
@@ -85,6 +94,10 @@ class Panels:
         return Trace(name, style, [point[statistic] if point else None for point in points], labels, link)
 
 
+def _name_of(series: StatsSeries) -> str:
+    return " ".join(filter(None, series["group"].values())) or ("unknown" if series["group"] else "")
+
+
 def panels_for(request: HttpRequest, access: Access, period: Period) -> Panels:
     query = StatsQuery.parse(request.GET.dict() | period.params() | {"metric": "wait", "step": str(period.step)})
     # One version number may belong to several agents.
@@ -104,8 +117,9 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
     # A wait belongs to no one model.
     by_model = panels.query.model or panels.query.group_by == "model"
     metric = StatsQuery.parse({"metric": request.GET.get("metric") or ("llm_ttft" if by_model else "wait")}).metric
-    found = {name: panel for name in dict.fromkeys([metric, *timings]) if (panel := panels.of(name))}
-    main = found.pop(metric, None) or (found.pop(next(iter(found))) if found else None)
+    releases = _releases(seen, panels)
+    untried = iter(dict.fromkeys([metric, *timings] if is_timing(metric) else timings))
+    main = next((panel for name in untried if (panel := panels.of(name, releases))), None)
     others = [*AMOUNT_LABELS, *(name for name in seen["metrics"] if name.startswith("score."))]
     context = {
         "period": period,
@@ -125,12 +139,29 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
         "is_split": bool(panels.query.group_by),
         "main": main,
         "histogram": main and _histogram(panels, main.metric),
-        "timings": found.values(),
+        "timings": [panel for name in untried if (panel := panels.of(name))],
+        "comparison": main and not panels.query.model and _against_earlier(request, panels),
         "amounts": [panel for name in others if name in seen["metrics"] and (panel := panels.of(name))],
         "unpriced": "unpriced" in seen["metrics"] and panels.of("unpriced"),
         "has_data": bool(seen["metrics"]),
     }
     return show(request, access, "analytics", context)
+
+
+def _releases(seen: Agents, panels: Panels) -> list[tuple[int, str]]:
+    """The latest versions that first appeared in this period. An agent's first version is no release."""
+    found = [
+        (each["first_seen"], f"{agent['agent'] or ''} {each['version']}")
+        for agent in seen["agents"]
+        for each in agent["versions"][:-1]
+        if panels.query.agent in (None, agent["agent"]) and each["version"]
+    ]
+    return sorted(pair for pair in found if panels.period.since <= pair[0] < panels.period.until)[-RELEASES_MARKED:]
+
+
+def _against_earlier(request: HttpRequest, panels: Panels) -> Comparison | None:
+    comparison = compare(panels.access, CompareQuery.parse(request.GET.dict() | panels.period.params()))
+    return None if comparison["verdict"] == "too_few" else comparison
 
 
 def _histogram(panels: Panels, metric: str) -> dict[str, object] | None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dashboard import formats
 from dashboard.charts import Format
-from dashboard.geometry import share
+from dashboard.geometry import Versus, share, versus
 from dashboard.links import page_url
 from dashboard.pages.common import Control, console_page, label_selects, show
 from dashboard.periods import period_of
@@ -43,7 +43,7 @@ def compare_page(request: HttpRequest, access: Access) -> HttpResponse:
     seen, by_period = agents_seen(access), request.GET.get("by") == "period"
     context = (_periods if by_period else _versions)(request, access, seen)
     if comparison := context.get("comparison"):
-        context |= {"tone": TONES[comparison["verdict"]], "tables": _tables(comparison)}
+        context |= {"tone": TONES[comparison["verdict"]], "tables": _tables(comparison), "versus": _medians(comparison)}
     return show(request, access, "compare", context | {"by_period": by_period})
 
 
@@ -93,6 +93,13 @@ def _release(access: Access, agent: str, version: str, base_version: str) -> Rel
     query = CompareQuery(agent=agent or None, version=version, base_version=base_version, since=0)
     url = page_url(access.tenant, "compare", {"agent": agent, "base_version": base_version, "version": version})
     return Release(query, compare(access, query), url)
+
+
+def _medians(comparison: Comparison) -> Versus | None:
+    stages = {row["metric"]: row["p50"] for row in comparison["timings"] if row["metric"] in STAGE_LABELS}
+    before = {name: each["base"]["value"] for name, each in stages.items() if each["base"]}
+    after = {name: each["new"]["value"] for name, each in stages.items() if each["new"]}
+    return None if comparison["verdict"] == "too_few" else versus(("Median before", before), ("Median after", after))
 
 
 def _tables(comparison: Comparison) -> list[dict[str, Any]]:

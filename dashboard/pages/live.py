@@ -8,15 +8,15 @@ from dashboard.geometry import BAD_WAIT_MS
 from dashboard.pages.common import console_page, select, show
 from dashboard.pages.home import LAST_TENANT_COOKIE
 from dashboard.templatetags.figures import row_key
+from runs.models import Status
 from runs.queries.agents import agents_seen
-from runs.queries.listing import RunQuery, list_runs
+from runs.queries.listing import RunQuery, filter_runs
 from runs.queries.live import LiveQuery, active_runs, live_tiles
 from runs.queries.summaries import RunSummary, summaries_of
 from tenants.access import Access
 
 ACTIVE_ROWS = 50
 FINISHED_ROWS = 8
-FINISHED_LOOK_BACK = 100
 WINDOWS = {"900": "15m", "3600": "1h", "21600": "6h", "86400": "24h"}
 
 
@@ -27,7 +27,8 @@ def live_page(request: HttpRequest, access: Access) -> HttpResponse:
     filters = {name: value for name in ("agent", "environment") if (value := getattr(query, name))}
     active = summaries_of(access, list(active_runs(access).filter(**filters).defer("sealed_memory")))
     active.sort(key=lambda run: (*_urgency(run, tiles["now"]), run["created_at"]), reverse=True)
-    newest = list_runs(access, RunQuery(limit=FINISHED_LOOK_BACK, agent=query.agent, environment=query.environment))
+    runs = filter_runs(access, RunQuery(agent=query.agent, environment=query.environment)).defer("sealed_memory")
+    finished = list(runs.exclude(status=Status.RUNNING).order_by("-created_at", "-id")[:FINISHED_ROWS])
     context = {
         "tiles": tiles,
         "windows": WINDOWS.items(),
@@ -40,8 +41,8 @@ def live_page(request: HttpRequest, access: Access) -> HttpResponse:
         "active_count": len(active),
         "troubled_count": sum(any(_urgency(run, tiles["now"])) for run in active),
         "waiting": sorted(Counter(run["waiting"]["stage"] for run in active if run["waiting"]).items()),
-        "finished": [run for run in newest["runs"] if run["status"] != "running"][:FINISHED_ROWS],
-        "is_empty": not (newest["runs"] or filters),
+        "finished": summaries_of(access, finished),
+        "is_empty": not (active or finished or filters),
         "asks_retention": access.is_admin and _keeps_everything(access),
     }
     response = show(request, access, "live", context)

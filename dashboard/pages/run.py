@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from msgspec.structs import replace
 
 from dashboard.audio_health import audio_health, is_audio
-from dashboard.geometry import segments
+from dashboard.geometry import Versus, segments, versus, wait_tone
 from dashboard.links import page_url, run_url
 from dashboard.pages.common import console_page, show
 from dashboard.vocabulary import STAGE_LABELS, is_timing
@@ -31,7 +31,6 @@ EVENTS_A_PAGE = 50
 NARRATED_A_PAGE = 500
 # So that a call whose waits are all short does not fill its bars.
 LEAST_SCALE_MS = 2000
-TONES = {"good": "good", "slow": "warn", "bad": "bad"}
 
 Context = dict[str, Any]
 
@@ -55,7 +54,8 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
         "run": summary_of(access, run),
         "socket": f"/ws/{access.tenant.slug}/runs/{quote(run.name, safe='')}?after=latest&events=0",
         "headline": headline,
-        "tone": TONES[headline["tone"]],
+        "tone": wait_tone(run.worst_wait_ms) if headline["tone"] == "slow" else headline["tone"],
+        "versus": _against_usual(access, run, headline["turn"]) if headline["turn"] else None,
         "tabs": [name for name in TABS if name != "transcript" or run.turn_count or tab == name],
         "tab": tab,
         "tab_template": f"console/run/{tab}.html",
@@ -68,6 +68,20 @@ def _place_of_event(access: Access, run: Run, seq: int) -> str:
     if n := turn_page(access, run, TurnQuery(seq=seq, limit=1))["focus"]:
         return f"{run_url(access.tenant, run.name, turn=n)}#turn-{n}"
     return f"{run_url(access.tenant, run.name, tab='events', seq=seq)}#event-{seq}"
+
+
+def _against_usual(access: Access, run: Run, n: int) -> Versus | None:
+    turns = turn_page(access, run, TurnQuery(turn=n, limit=1))["turns"]
+    if not turns or turns[0]["unanswered"]:
+        return None
+    parts, usual = _parts(turns[0]), turns[0]["usual"]
+    # A turn with a tool calls the model twice, so its usual time counts twice too.
+    typical: dict[str, float] = defaultdict(float)
+    for part in turns[0]["breakdown"]:
+        if part["stage"] not in usual:
+            return None
+        typical[part["stage"]] += usual[part["stage"]]
+    return versus((f"Turn {n}", parts), ("Usually", typical))
 
 
 def _measurements(run: Run) -> Context:
@@ -86,7 +100,7 @@ def _transcript(access: Access, run: Run, query: TurnQuery) -> Context:
     turns = page["turns"]
     scale_ms = max([LEAST_SCALE_MS, *(turn["wait_ms"] or sum(_parts(turn).values()) for turn in turns)])
     return {
-        "turns": [(turn, segments(list(_parts(turn).items()), scale_ms)) for turn in turns],
+        "turns": [(turn, segments(_parts(turn), scale_ms)) for turn in turns],
         "scale_ms": scale_ms,
         "pager": turns and _pager("Turns", turns[0]["n"] - 1, len(turns), TURNS_A_PAGE, run.turn_count),
     }
@@ -96,7 +110,7 @@ def _parts(turn: TurnRow) -> dict[str, float]:
     totals: dict[str, float] = defaultdict(float, unexplained=turn["unexplained_ms"] or 0)
     for part in turn["breakdown"]:
         totals[part["stage"]] += part["ms"]
-    return {stage: totals[stage] for stage in STAGE_LABELS if totals[stage] >= 0.5}
+    return totals
 
 
 def _waterfall(access: Access, run: Run, query: TurnQuery) -> Context:

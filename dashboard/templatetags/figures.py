@@ -25,7 +25,7 @@ PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(KINDS)}|[\w-]+:\w+)\]")
 # A larger event is shown only when asked for, since a page holds many.
 INLINE_CHARACTERS = 1500
 PREVIEW_CHARACTERS = 160
-ENVELOPE = ("seq", "type", "ts", "run_id", "id")
+ENVELOPE = ("seq", "type", "ts", "run_id", "id", "trace_id", "span_id", "parent_id", "start", "end")
 
 
 @register.simple_tag(takes_context=True)

@@ -2,7 +2,7 @@
 import { formatTime } from "../lib/time.js";
 import { shape } from "./svg.js";
 
-const MARGIN = { top: 8, right: 8, bottom: 24, left: 58 };
+const MARGIN = { top: 8, right: 8, bottom: 24, left: 48 };
 const DAY = 86400;
 const TICK_SECONDS = [60, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, ...[1, 2, 7, 14, 30, 90, 365].map((days) => days * DAY)];
 const TICK_GAP_PX = 70;
@@ -68,7 +68,18 @@ function stackedBars(chart, scales) {
   });
 }
 
+// Each label has a height of its own, so that none overlap.
+function* releases(chart, scales) {
+  const places = chart.releases.map(([time]) => Math.round(scales.x(time)) + 0.5);
+  for (const x of places) yield shape("line", { class: "release", x1: x, x2: x, y1: scales.top, y2: scales.bottom });
+  for (const [index, x] of places.entries()) {
+    const [, name] = chart.releases[index];
+    const side = x - scales.left < (scales.right - scales.left) / 2 ? 1 : -1;
+    yield shape("text", { x: x + side * 5, y: scales.top + 13 * (1 + index), "text-anchor": side > 0 ? "start" : "end" }, name);
+  }
+}
+
 export function plot(chart, scales) {
   const marks = chart.kind === "bars" ? stackedBars(chart, scales) : chart.series.map((series) => line(series, scales));
-  return shape("svg", { "aria-hidden": "true" }, ...valueLabels(chart, scales), ...timeLabels(chart, scales), ...marks);
+  return shape("svg", { "aria-hidden": "true" }, ...valueLabels(chart, scales), ...timeLabels(chart, scales), ...releases(chart, scales), ...marks);
 }

@@ -5,7 +5,7 @@ import { Regions } from "./regions.js";
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 10_000;
 // Time passing changes a page too, and a socket can die without closing.
-const IDLE_UPDATE_MS = 10_000;
+const IDLE_UPDATE_MS = 5000;
 const TICK_MS = 100;
 
 export function follow({ onFrame = () => {}, ...hooks } = {}) {
