@@ -3,6 +3,8 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# pip compiles only what it copies. Without this, PYTHONDONTWRITEBYTECODE slows the start of every process.
+COMPILE := $(BIN)/python -m compileall -q alerts config dashboard runs telemetry tenants
 
 .PHONY: run install test lint format bench lock
 
@@ -41,9 +43,11 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Turnlight into .venv…"
 	@$(INSTALL) --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Turnlight and its development tools into .venv…"
 	@$(INSTALL) --editable ".[dev,s3]"
+	@$(COMPILE)
 	@touch .venv/installed $@

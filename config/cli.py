@@ -20,11 +20,11 @@ OUR_APPS = {"alerts", "config", "dashboard", "runs", "telemetry", "tenants"}
 NEED_NO_SERVICES = {"check", "collectstatic", "diffsettings", "makemigrations", "sendtestemail", "spectacular"}
 # These work on the database as they find it.
 NEED_NO_MIGRATION = {"backup", "dbshell", "migrate", "restore", "showmigrations", "sqlmigrate"}
+OPEN_FILES = 65_536
 
 
 def main() -> None:
-    # A core dump would put unredacted events on the disk.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _set_limits()
     raise_on_stop_signals()
     name, *arguments = sys.argv[1:] or ["help"]
     if name == "help" and arguments:
@@ -40,6 +40,15 @@ def main() -> None:
         sys.exit(128 + stop.args[0])
     except PermissionError as error:
         sys.exit(f"Permission denied: {error.filename}")
+
+
+def _set_limits() -> None:
+    # A core dump would put unredacted events on the disk.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Each reader and sender takes a descriptor, and many systems start a process with only 1,024.
+    now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, min(most, OPEN_FILES)), most))
 
 
 def _port(text: str) -> int:
@@ -60,10 +69,11 @@ def _run_server(name: str, arguments: list[str]) -> None:
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
-    from django.core.management import execute_from_command_line, get_commands
+    from django.core.management import get_commands, load_command_class
 
     environment.set_up_django()
     from config.launcher import database
+    from tenants.keycheck import require_right_key
 
     if name in ("help", "--help", "-h"):
         return print(_overview())
@@ -72,14 +82,19 @@ def _run_command(name: str, arguments: list[str]) -> None:
     name = name if name in get_commands() else name.replace("-", "_")
     if name not in get_commands():
         sys.exit(f"There is no command {sys.argv[1]!r}. `turnlight help` lists them.")
+    command = load_command_class(get_commands()[name], name)
+    if get_commands()[name] in OUR_APPS:
+        # The checks load every page and endpoint, which would double the time of a short command.
+        command.requires_system_checks = []
     command_line = ["turnlight", name, *arguments]
     if not _needs_services(name, arguments):
         warnings.filterwarnings("ignore", "Got an error checking a consistent migration history")
-        return execute_from_command_line(command_line)
+        return command.run_from_argv(command_line)
     with embedded.running(), database.plain_refusals():
         if name not in NEED_NO_MIGRATION:
             database.migrate()
-        return execute_from_command_line(command_line)
+            require_right_key()
+        return command.run_from_argv(command_line)
 
 
 def _needs_services(name: str, arguments: list[str]) -> bool:

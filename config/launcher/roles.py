@@ -8,8 +8,11 @@ import os
 import socket
 import sys
 import threading
+import warnings
 from collections.abc import Callable
+from importlib import import_module
 
+from django.conf import settings
 from django.db import connections
 
 from config import environment
@@ -25,7 +28,9 @@ MAX_FRAME_BYTES = 64 * 1024
 
 def report_ready(message: str = "") -> None:
     # What has been loaded by now lives for good, so the collector need not walk it again.
+    gc.collect()
     gc.freeze()
+    gc.enable()
     os.write(LINE_TO_SUPERVISOR, f"{message}\n".encode())
 
 
@@ -44,6 +49,9 @@ def prepare() -> None:
 
 def web(descriptor: str) -> None:
     import uvicorn
+
+    # Django would leave this to the first request.
+    import_module(settings.ROOT_URLCONF)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -73,8 +81,10 @@ def drain() -> None:
 
 
 def chores(with_beat: str = "") -> None:
+    from celery import signals
+
     if with_beat:
-        threading.Thread(target=_keep_time, name="beat", daemon=True).start()
+        signals.worker_ready.connect(lambda **_: threading.Thread(target=_keep_time, daemon=True).start(), weak=False)
     _work("chores", pool="threads", concurrency=environment.count("TURNLIGHT_CHORE_THREADS", default=8))
 
 
@@ -101,9 +111,8 @@ def _work(queue: str, *, pool: str, concurrency: int) -> None:
 
     from config.celery import app
 
-    os.environ["CELERY_SKIP_CHECKS"] = "1"
     # Celery warns root about pickled messages, which these workers do not accept.
-    os.environ["C_FORCE_ROOT"] = "1"
+    warnings.filterwarnings("ignore", module="celery.platforms")
     signals.worker_ready.connect(lambda **_: report_ready(), weak=False)
     # Any receiver makes Celery leave logging as Django's settings made it.
     signals.setup_logging.connect(lambda **_: None, weak=False)
@@ -126,6 +135,7 @@ ROLES: dict[str, Callable[..., None]] = {role.__name__: role for role in (prepar
 def main(role: str, *arguments: str) -> None:
     threading.Thread(target=end_with_supervisor, daemon=True).start()
     os.environ["TURNLIGHT_ROLE"] = role
+    gc.disable()
     environment.set_up_django()
     from config.launcher import database
     from tenants.keycheck import require_right_key

@@ -22,7 +22,13 @@ WATCH_SECONDS = 0.25
 # What dies sooner than this after its start waits this long, so that a lasting fault does not spin.
 RESTART_SECONDS = 2
 # A drain keeps one core busy. More than this many is a choice to spend memory, which is the operator's.
-MOST_DRAINS_BY_DEFAULT = 3
+MOST_DRAINS_BY_DEFAULT = 2
+LEAN = {
+    # Django's checks would load every page and endpoint into each worker.
+    "CELERY_SKIP_CHECKS": "1",
+    # By default glibc gives each thread a heap of its own, which seldom shrinks.
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 class Stop(KeyboardInterrupt):
@@ -57,8 +63,9 @@ class Child:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "config.launcher.roles", *self.arguments],
                 cwd=Path(environment.__file__).parent.parent,
-                env={**os.environ, "TURNLIGHT_DATA_DIR": str(environment.data_dir())},
+                env={**LEAN, **os.environ, "TURNLIGHT_DATA_DIR": str(environment.data_dir())},
                 stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
                 pass_fds=self.descriptors,
                 start_new_session=True,
             )

@@ -58,7 +58,10 @@ def test_commands_work_together_before_the_first_start_and_leave_nothing_running
 
 
 def test_printed_link_opens_the_set_up_page(running):
-    link = re.findall(r"http://\S+/setup/\S+", running.log.read_text())[-1]
+    [headline, invitation] = running.log.read_text().splitlines()
+    link = invitation.split()[-1]
+
+    assert headline == f"Turnlight is running at {running.url}"
 
     assert httpx.get(link).status_code == 200
     assert httpx.get(link + "0").status_code == 404
@@ -121,7 +124,7 @@ def test_busy_port_is_refused(make_server):
         assert "already in use" in only_line(make_server().run("serve", "--port", taken.getsockname()[1]))
 
 
-@pytest.mark.parametrize("role", [["web", "--port", "0"], ["worker"], ["beat"]], ids=lambda role: role[0])
+@pytest.mark.parametrize("role", [["web", "--port", "0"], ["tenant", "add", "late"]], ids=lambda role: role[0])
 def test_wrong_encryption_key_is_refused(server, role):
     assert "another key" in only_line(server.run(*role, TURNLIGHT_ENCRYPTION_KEY="not the original"))
 

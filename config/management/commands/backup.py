@@ -11,7 +11,6 @@ from tenants.models import Tenant
 
 class Command(BaseCommand):
     help = "Save the database, keys and recordings in one file. The server may be running."
-    requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

@@ -9,7 +9,6 @@ from config.launcher.commands import sole_server
 
 class Command(BaseCommand):
     help = "Load a backup into a new data folder or an empty database."
-    requires_system_checks = ()
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

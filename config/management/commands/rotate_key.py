@@ -9,7 +9,6 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connection, models
 
 from tenants import vault
-from tenants.keycheck import require_right_key
 from tenants.models import Installation
 
 # An inbox row can be megabytes long.
@@ -18,14 +17,12 @@ ROWS_AT_ONCE = 50
 
 class Command(BaseCommand):
     help = "Encrypt everything again with the first key in TURNLIGHT_ENCRYPTION_KEY. The server may be running."
-    requires_system_checks = ()
 
     def handle(self, *args: Any, **options: Any) -> None:
         if len(settings.ENCRYPTION_KEYS) < 2:
             raise CommandError(
                 "There is only one key. Start every process with TURNLIGHT_ENCRYPTION_KEY=NEW,OLD first."
             )
-        require_right_key()
         with connection.cursor() as cursor:
             # Each row commits by itself, so none stays locked. The last commit below makes them all durable.
             cursor.execute("SET synchronous_commit = off")
