@@ -1,6 +1,7 @@
 """Describing a view for OpenAPI from the types that its query takes and gives, so that the two cannot drift apart."""
 
-from typing import Any, TypedDict
+from collections.abc import Callable
+from typing import Any, TypedDict, TypeVar
 
 import msgspec
 from drf_spectacular.openapi import AutoSchema
@@ -12,6 +13,7 @@ from tenants.access import OPERATOR, PUBLIC
 from tenants.models import Role
 
 Schema = dict[str, Any]
+Handler = TypeVar("Handler", bound=Callable[..., Any])
 COMPONENTS: dict[str, Schema] = {}
 LINK: Schema = {"type": ["string", "null"], "format": "uri", "description": "The URL of that page, if there is one."}
 TEXT: Schema = {"type": "string"}
@@ -37,7 +39,7 @@ class RuleSchema(AutoSchema):
     def get_auth(self) -> list[dict[str, Any]]:
         return [] if self._rule() == PUBLIC else [{"operator" if self._rule() == OPERATOR else "key": []}]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return f"Key scope: {SCOPE_OF_ROLE[self._rule()]}." if self._rule() in SCOPE_OF_ROLE else ""
 
     def get_operation_id(self) -> str:
@@ -71,7 +73,7 @@ def described(
     reply: Any = None,
     media_type: str = "application/json",
     status: int = 200,
-) -> Any:
+) -> Callable[[Handler], Handler]:
     """Decorates a handler. `reply` is None for plain text, or for no content if `status` is 204."""
     content = None if status == 204 else schema_of(reply) if reply else TEXT
     return extend_schema(

@@ -180,7 +180,8 @@ def _conclude(rows: list[TimingRow]) -> tuple[Literal["slower", "faster", "same"
     if wait and wait["verdict"] == "higher":
         return "slower", blame, f"Slower: {'; '.join(_moved(row) for row in (wait, slower) if row)}."
     if wait:
-        return "same", blame, f"No clear change in the wait{f', though {_moved(slower)}' if slower else ''}."
+        though = f", though {_moved(stage)}" if (stage := slower or faster) else ""
+        return "same", blame, f"No clear change in the wait{though}."
     if slower:
         return "slower", blame, f"Slower: {_moved(slower)}."
     return ("faster", None, f"Faster: {_moved(faster)}.") if faster else ("same", None, "No clear change.")

@@ -90,7 +90,7 @@ def events_between(stretches: Collection[tuple[int, int, int]]) -> list[LoggedEv
     return [LoggedEvent(*row) for row in rows]
 
 
-def event_of(access: Access, run: Run, event: Event | LoggedEvent) -> Fields:
+def event_of(access: Access, run: Run, event: LoggedEvent) -> Fields:
     if event.packed_content is None or not shows_content(access, run):
         facts = unpack_facts(event.packed_facts)
         return {"seq": event.seq, "type": facts.type, "ts": event.ts, "facts": _plain(facts)}

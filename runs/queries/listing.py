@@ -1,11 +1,11 @@
 """The list of runs: filters, sorting and paging."""
 
 import math
-from typing import Annotated, Literal, NotRequired, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict, cast
 
 import msgspec
 from django.db.models import Exists, F, FloatField, OuterRef, Q, QuerySet
-from django.db.models.expressions import Combinable, RawSQL
+from django.db.models.expressions import Expression, RawSQL
 from django.db.models.functions import Cast, Coalesce
 from msgspec import Meta, field
 
@@ -18,7 +18,7 @@ from tenants.access import Access
 
 # One unanswered turn outranks any wait.
 DEAD_AIR_MS = 1e10
-SORT_KEYS: dict[str, Combinable] = {
+SORT_KEYS: dict[str, Expression | F] = {
     "newest": F("created_at"),
     "wait": Cast("unanswered_count", FloatField()) * DEAD_AIR_MS + Coalesce("worst_wait_ms", -1.0),
     "cost": Coalesce("cost_usd", -1.0),
@@ -72,7 +72,7 @@ class RunPage(TypedDict):
 
 
 def list_runs(access: Access, query: RunQuery) -> RunPage:
-    runs = filter_runs(access, query).annotate(place=SORT_KEYS[query.sort]).order_by("-place", "-id")
+    runs: QuerySet[Run] = filter_runs(access, query).annotate(place=SORT_KEYS[query.sort]).order_by("-place", "-id")
     if query.cursor:
         runs = _after(runs, _place_of(query.cursor))
     snippets: dict[int, list[search.Snippet]] = {}
@@ -84,7 +84,7 @@ def list_runs(access: Access, query: RunQuery) -> RunPage:
         ids, last = [pk for _, pk in places[: query.limit]], places[-2] if len(places) > query.limit else None
     found = Run.objects.defer("sealed_memory").in_bulk(ids)
     page = [found[pk] for pk in ids if pk in found]
-    rows: list[ListedRun] = [{**summary} for summary in summaries_of(access, page)]
+    rows = cast(list[ListedRun], summaries_of(access, page))
     for run, row in zip(page, rows, strict=True):
         if run.pk in snippets:
             row["snippets"] = snippets[run.pk]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 import msgspec
 from django.utils.datastructures import MultiValueDict
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, inspect
 
 # The year 5138. Anything larger was meant as milliseconds.
 LATEST_TIME = 1e11
@@ -64,7 +64,36 @@ class Query(Struct, kw_only=True):
         try:
             return msgspec.convert(given, cls, strict=False)
         except msgspec.ValidationError as error:
-            raise QueryError(explain(error)) from None
+            raise QueryError(cls._advice(error)) from None
+
+    @classmethod
+    def _advice(cls, error: msgspec.ValidationError) -> str:
+        found = FIELD_IN_ERROR.fullmatch(str(error))
+        if found is None:
+            return f"{str(error).replace('Object missing required field', 'Give the parameter')}."
+        kind = next(field.type for field in msgspec.structs.fields(cls) if field.name == found["name"])
+        return f"`{found['name']}` must be {_expected(inspect.type_info(kind), found['name'])}."
+
+
+def _expected(kind: inspect.Type, name: str) -> str:
+    match kind:
+        case inspect.Metadata():
+            return _expected(kind.type, name)
+        case inspect.UnionType():
+            return " or ".join(_expected(each, name) for each in kind.types if not isinstance(each, inspect.NoneType))
+        case inspect.LiteralType():
+            return f"one of {', '.join(map(str, kind.values))}"
+        case inspect.IntType():
+            return f"a whole number from {kind.ge:,} to {kind.le:,}"
+        case inspect.FloatType():
+            return "Unix seconds (not milliseconds) or an ISO 8601 time" if kind.le == LATEST_TIME else "a number"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.DictType():
+            return f"given as `{name}.NAME=VALUE`, with {_expected(kind.value_type, name)}"
+        case inspect.StrType(max_length=int()):
+            return f"at most {kind.max_length:,} characters"
+    return "a value taken from an earlier reply"
 
 
 def explain(error: msgspec.ValidationError) -> str:

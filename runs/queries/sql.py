@@ -8,4 +8,4 @@ def rows_of(sql: str, params: Mapping[str, Any] | Sequence[Any]) -> list[tuple[A
     """For lateral joins, which the ORM cannot write."""
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
-        return cursor.fetchall()
+        return list(cursor.fetchall())

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from typing import Annotated, NotRequired, TypedDict
+from typing import Annotated, TypedDict
 
 from msgspec import Meta, field
 
@@ -78,7 +78,7 @@ class Bar(TypedDict):
 class StatsSeries(Figures):
     group: dict[str, str | None]
     points: list[Point]
-    histogram: NotRequired[list[Bar]]
+    histogram: list[Bar] | None
 
 
 class Stats(TypedDict):
@@ -101,9 +101,8 @@ def stats(access: Access, query: StatsQuery) -> Stats:
     for group in sorted(totals, key=lambda group: (-totals[group].count, str(group))):
         labels = dict(zip(names, group[1], strict=True))
         points: list[Point] = [{"ts": start, **figures_of(point)} for start, point in groups[group].items()]
-        series.append({"group": labels, **figures_of(totals[group]), "points": points})
-        if width:
-            series[-1]["histogram"] = _histogram(totals[group], width)
+        bars = _histogram(totals[group], width) if width else None
+        series.append({"group": labels, **figures_of(totals[group]), "points": points, "histogram": bars})
     return {"metric": query.metric, "since": since, "until": until, "step": step, "series": series}
 
 

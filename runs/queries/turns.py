@@ -1,25 +1,23 @@
 """A run's turns: who said what, how long the caller waited, and which stage was to blame."""
 
-from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import groupby
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, TypedDict
 
 from django.db.models import F, QuerySet
 from msgspec import Meta
 
 from runs.derive.fold import Figures, fold
-from runs.derive.records import Mark, Muted
+from runs.derive.records import Mark
 from runs.models import Event, Run, Turn
-from runs.queries.events import event_of
+from runs.queries.notes import Note, notes_of
 from runs.queries.params import Limit, Position, Query
 from runs.queries.rollups import usual_stages
 from runs.queries.summaries import shows_content
-from telemetry.sources.facts import Facts, Fields
 from tenants.access import Access
 
-NoteKind = Literal["tool", "recording", "dropped", "score"]
-KIND_OF_TYPE: dict[str, NoteKind] = {"tool": "tool", "client.dropped": "dropped", "score": "score"}
+# What the caller said, what the agent said, and the error.
+Texts = Mapping[int | None, list[str | None]]
 
 
 class TurnQuery(Query):
@@ -38,14 +36,6 @@ class TurnError(TypedDict):
     seq: int
     source: str | None
     message: str | None
-
-
-class Note(TypedDict):
-    kind: NoteKind
-    # The tool, for a tool call.
-    name: str | None
-    duration_ms: float | None
-    event: Fields
 
 
 class TurnRow(TypedDict):
@@ -76,6 +66,8 @@ class TurnRow(TypedDict):
     unanswered: bool
     errors: list[TurnError]
     notes: list[Note]
+    # How many events of a very long turn are left out here. The log has them all.
+    omitted: int
 
 
 class TurnPage(TypedDict):
@@ -93,8 +85,9 @@ def turn_page(access: Access, run: Run, query: TurnQuery) -> TurnPage:
     turns = list(_counted(run).order_by("at")[after : after + query.limit + 1])
     following = turns.pop() if len(turns) > query.limit else None
     rows = _rows(access, run, turns, after + 1)
-    if turns:
-        _add_notes(access, run, turns, rows, following)
+    for row, (notes, omitted) in zip(rows, notes_of(access, run, turns, after == 0, following), strict=True):
+        row["notes"] = notes
+        row["omitted"] += omitted
     return {
         "turns": rows,
         "focus": focus or None,
@@ -129,12 +122,12 @@ def _rows(access: Access, run: Run, turns: list[Turn], first_number: int) -> lis
     folded = [fold(turn.marks, turn.wait_ms) for turn in turns]
     seqs = {seq for each in folded for seq in (each.user_seq, *each.agent_seqs, *each.error_seqs) if seq}
     events = Event.objects.filter(run=run, seq__in=seqs if shows_content(access, run) else ())
-    texts = {seq: rest for seq, *rest in events.values_list("seq", "user_text", "agent_text", "error_text")}
+    texts: Texts = {seq: rest for seq, *rest in events.values_list("seq", "user_text", "agent_text", "error_text")}
     usual = usual_stages(access.tenant, run.agent)
     return [_row(first_number + n, turn, folded[n], texts, usual) for n, turn in enumerate(turns)]
 
 
-def _row(n: int, turn: Turn, figures: Figures, texts: Mapping[int, list[str]], usual: dict[str, float]) -> TurnRow:
+def _row(n: int, turn: Turn, figures: Figures, texts: Texts, usual: dict[str, float]) -> TurnRow:
     stages = {name: round(ms, 3) for name, ms in figures.stages.items()}
     replies = (texts[seq][1] for seq in figures.agent_seqs if seq in texts)
     slow_stage, slow_ms = _slow_stage(figures, usual)
@@ -169,6 +162,7 @@ def _row(n: int, turn: Turn, figures: Figures, texts: Mapping[int, list[str]], u
             if mark.error
         ],
         "notes": [],
+        "omitted": figures.omitted,
     }
 
 
@@ -186,30 +180,3 @@ def _slowest_tool(marks: list[Mark]) -> str | None:
         if stage.name == "tool" and mark.moment and mark.moment.tools
     ]
     return max(calls)[1] if calls else None
-
-
-def _add_notes(access: Access, run: Run, turns: list[Turn], rows: list[TurnRow], following: Turn | None) -> None:
-    """What came before the first turn is shown with it."""
-    events = Event.objects.alias(restated=F("muted").bitand(Muted.RESTATED)).filter(run=run, restated=0)
-    if rows[0]["n"] > 1:
-        events = events.filter(at__gte=turns[0].at)
-    if following:
-        events = events.filter(at__lt=following.at)
-    notable = [event.seq for event in events.only("packed_facts") if _kind_of(event.facts)]
-    starts = [turn.at for turn in turns]
-    for event in Event.objects.filter(run=run, seq__in=notable).order_by("at", "seq"):
-        facts = event.facts
-        if kind := _kind_of(facts):
-            note: Note = {
-                "kind": kind,
-                "name": ", ".join(facts.moment.tools) or None if facts.moment else None,
-                "duration_ms": next((stage.ms for stage in facts.stages if stage.name == "tool"), None),
-                "event": event_of(access, run, event),
-            }
-            rows[max(0, bisect_right(starts, event.at) - 1)]["notes"].append(note)
-
-
-def _kind_of(facts: Facts) -> NoteKind | None:
-    if (facts.moment and facts.moment.tools) or any(stage.name == "tool" for stage in facts.stages):
-        return "tool"
-    return "recording" if facts.type.startswith("recording_") else KIND_OF_TYPE.get(facts.type)

@@ -9,8 +9,8 @@ import runs.api.routing  # noqa: F401
 from runs.streams.sockets import ListSocket, Receive, RunSocket, Scope, Send
 
 websocket_urlpatterns: list[Any] = [
-    path("ws/<slug:tenant>/runs", ListSocket()),  # type: ignore[call-overload]
-    path("ws/<slug:tenant>/runs/<run_id:run_id>", RunSocket()),  # type: ignore[call-overload]
+    path("ws/<slug:tenant>/runs", ListSocket()),  # type: ignore[arg-type]
+    path("ws/<slug:tenant>/runs/<run_id:run_id>", RunSocket()),  # type: ignore[arg-type]
 ]
 
 
@@ -19,4 +19,4 @@ async def _refuse(scope: Scope, receive: Receive, send: Send) -> None:
     await send({"type": "websocket.close"})
 
 
-application = URLRouter([*websocket_urlpatterns, re_path("", _refuse)])  # type: ignore[call-overload]
+application = URLRouter([*websocket_urlpatterns, re_path("", _refuse)])  # type: ignore[arg-type, list-item]
