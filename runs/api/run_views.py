@@ -1,6 +1,7 @@
 """Runs, and all that belongs to one."""
 
 from collections.abc import AsyncIterator
+from typing import NotRequired, TypedDict
 
 from asgiref.sync import sync_to_async
 from django.http import StreamingHttpResponse
@@ -30,6 +31,11 @@ class RunWithEvents(RunSummary, EventPage):
 
 class Overview(RunMeasures):
     headline: Headline
+
+
+class SentEvent(TypedDict):
+    id: NotRequired[str]
+    data: str
 
 
 class StreamQuery(Query):
@@ -96,7 +102,7 @@ class NarrateView(OneRunView):
 
 
 class EventStreamView(OneRunView):
-    @described("A run's events: the backlog, then live", tag="Runs", query=StreamQuery, media_type="text/event-stream")
+    @described("A run's events, live", tag="Runs", query=StreamQuery, reply=SentEvent, media_type="text/event-stream")
     def get(self, request: Request, run_id: str) -> StreamingHttpResponse:
         after = StreamQuery.parse({"after": request.headers.get("Last-Event-ID") or request.GET.get("after", "")}).after
         stream = event_stream(self.access, self.open_transcript(run_id), after)

@@ -59,7 +59,7 @@ def test_generated_requests_get_no_server_error_and_a_documented_reply(server, s
         @settings(max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
         @given(operation.as_strategy() | operation.as_strategy(generation_mode=GenerationMode.NEGATIVE))
         def check(case):
-            case.path_parameters = {name: "r0" for name in case.path_parameters}
+            case.path_parameters = dict.fromkeys(case.path_parameters, "r0")
             case.call_and_validate(base_url=server.url, headers=served.headers("read"), checks=CHECKS)
 
         check()

@@ -45,7 +45,7 @@ def test_measurements_land_in_exact_buckets_in_seconds(sender, other_sender, vie
 
 
 def test_a_sources_own_families_are_counted(sender, viewer):
-    sender.post([{"run_id": "r", "type": "identity.key.rotated", "agent_id": "a"}] * 2)
+    sender.post([{"run_id": "r", "type": "identity.key.rotated", "agent_id": "a", "step_id": "s"}] * 2)
     assert values(viewer, "aitp_key_rotations_total", None) == {None: 2}
 
 
