@@ -10,7 +10,15 @@ from telemetry.redaction.vocabulary.cues import COPULAS
 from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import DOTS, FILLERS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES
-from telemetry.redaction.vocabulary.spelling import AS_IN, AT, AT_TAILS, MAIL_PROVIDERS, SIGNS, TOP_LEVEL_DOMAINS
+from telemetry.redaction.vocabulary.spelling import (
+    AS_IN,
+    AT,
+    AT_TAILS,
+    LETTERS,
+    MAIL_PROVIDERS,
+    SIGNS,
+    TOP_LEVEL_DOMAINS,
+)
 
 DOMAIN = re.compile(
     rf"(?:@|%40|\\u0040|&#64;|[\[(]at[\])] ?)(?:[\w-]{{1,63}}(?:\.| ?[\[(]dot[\])] ?)){{1,8}}([{LETTER}]{{2,24}})"
@@ -58,7 +66,8 @@ def domain_stop(passage: Passage, at: int) -> int | None:
             words[index - 1] in ("point", "period") and word in GRAMMAR
         ):
             break
-        letters, after = passage.spelling_at(index) if follows_dot and len(word) == 1 else (word, index + 1)
+        is_spelled = follows_dot and len(word) == 1 and word in LETTERS
+        letters, after = passage.spelling_at(index) if is_spelled else (word, index + 1)
         is_domain = letters in TOP_LEVEL_DOMAINS or (len(letters) == 2 and letters.isalpha() and word not in EVERYDAY)
         if (follows_dot and is_domain and index > first) or (word in MAIL_PROVIDERS and stop is None):
             stop = after

@@ -83,6 +83,7 @@ def test_only_the_value_changes_however_it_is_encoded(text, redacted):
         "templates/account/password_reset.html:14",
         "The docs are at GitHub: https://github.com/example",
         "set a breakpoint at a given point in a program",
+        "it crashed at build dot 1, at v2.5 of a.js",
         "used=4809781248, free=15482871808",
         "La contraseña es demasiado corta.",
         "How long is delivery to Elm Street?",
