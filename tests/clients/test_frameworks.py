@@ -43,6 +43,7 @@ def check_call(site, run_id, conversation, model_requests):
     for turn, scripted in zip(turns, conversation, strict=True):
         assert turn["unanswered"] == bool(scripted.fails)
         assert len(turn["tools"]) == scripted.tool
+        assert (turn["tool_ms"] is not None) == scripted.tool
         if scripted.fails:
             assert turn["wait_ms"] is None
         else:

@@ -2,6 +2,7 @@
 
 # mypy: allow-subclassing-any, disable-error-code="import-not-found"
 
+import time
 from typing import Any, Unpack
 
 from opentelemetry import trace
@@ -10,9 +11,11 @@ from pipecat.frames import frames
 from pipecat.observers.base_observer import BaseObserver
 from pipecat.observers.turn_tracking_observer import TurnTrackingObserver
 from pipecat.observers.user_bot_latency_observer import UserBotLatencyObserver
+from pipecat.processors.frame_processor import FrameDirection
 from pipecat.services.llm_service import LLMService
 from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
+from pipecat.utils.errors import ErrorCategory
 from pipecat.utils.tracing.tracing_context import TracingContext
 from pipecat.utils.tracing.turn_trace_observer import TurnTraceObserver
 
@@ -21,6 +24,8 @@ from .run import Run
 from .tracing import Call
 
 STAGES = {"STT": STTService, "LLM": LLMService, "TTS": TTSService}
+# Speech-to-speech services begin with this span, and list their tool calls in spans of their own.
+REALTIME_SPAN = "llm_setup"
 
 
 def attach(worker: Any, *, client: Turnlight | None = None, run_id: str | None = None, **labels: Unpack[Labels]) -> Run:
@@ -70,12 +75,13 @@ def _enable_tracing(worker: Any) -> None:
 
 
 class _CallObserver(BaseObserver):
-    """Sends what the spans leave out: the agent's state, and failures that mark no span."""
+    """Sends what the spans leave out: the agent's state, how long tools took, and failures that mark no span."""
 
     def __init__(self, call: Call) -> None:
         super().__init__(observe_every_push=False)
         self._call = call
         self._speaking = False
+        self._tools_began: dict[str, float] = {}
 
     async def on_push_frame(self, data: Any) -> None:
         call = self._call
@@ -90,19 +96,38 @@ class _CallObserver(BaseObserver):
             case frames.BotStoppedSpeakingFrame():
                 self._speaking = False
                 call.show("thinking" if call.running_tools else "listening")
-            # A call that outlives an interruption runs in the background: nobody waits for it.
-            case frames.FunctionCallInProgressFrame(cancel_on_interruption=True):
-                call.running_tools.add(frame.tool_call_id)
-                call.show()
+            # Each of these is sent both ways along the pipeline, as two frames.
+            case frames.FunctionCallInProgressFrame() if data.direction is FrameDirection.DOWNSTREAM:
+                self._begin_tool(frame)
             case frames.FunctionCallResultFrame() | frames.FunctionCallCancelFrame():
-                call.running_tools.discard(frame.tool_call_id)
-                call.show()
+                self._end_tool(frame)
+
+    def _begin_tool(self, frame: Any) -> None:
+        if frame.cancel_on_interruption:
+            self._tools_began[frame.tool_call_id] = time.perf_counter()
+            self._call.running_tools.add(frame.tool_call_id)
+            self._call.show()
+        else:  # It runs in the background, so its time is no part of the caller's wait.
+            self._send_tool(frame)
+
+    def _end_tool(self, frame: Any) -> None:
+        if began := self._tools_began.pop(frame.tool_call_id, None):
+            self._send_tool(frame, round((time.perf_counter() - began) * 1000, 3))
+            self._call.running_tools.discard(frame.tool_call_id)
+            self._call.show()
+
+    def _send_tool(self, frame: Any, duration_ms: float | None = None) -> None:
+        if REALTIME_SPAN not in self._call.span_names:
+            arguments, result = getattr(frame, "arguments", None), getattr(frame, "result", None)
+            self._call.run.tool(frame.function_name, arguments, result, duration_ms=duration_ms)
 
     async def on_error(self, worker: Any, frame: Any) -> None:
         if frame.exception and self._call.span_reported(frame.exception):
             return
         if frame.fatal:
             self._call.run.fail(frame.error)
+        elif frame.category is ErrorCategory.APPLICATION and isinstance(frame.processor, LLMService):
+            self._call.run.error(frame.error, source="tool")
         else:
             stage = next((name for name, kind in STAGES.items() if isinstance(frame.processor, kind)), "pipeline")
             self._call.run.error(frame.error, source=stage)

@@ -60,6 +60,7 @@ class Call:
         self._span_errors: deque[str] = deque(maxlen=16)
         self._state: State = "listening"
         self.running_tools: set[str] = set()
+        self.span_names: set[str] = set()
 
     @contextmanager
     def starting(self, provider: trace.TracerProvider) -> Iterator[None]:
@@ -106,6 +107,7 @@ class Call:
         return True
 
     def export(self, span: ReadableSpan, span_id: int) -> None:
+        self.span_names.add(span.name)
         if span.status.status_code is StatusCode.ERROR:
             self._span_errors.append(span.status.description or "")
         if not self.run.client.outbox:

@@ -35,6 +35,7 @@ class _Hooks:
         self._clean_up_pipeline = session.pipeline.cleanup
         self._speech_ended: float | None = None
         self._agent_spoke = 0.0
+        self._tools_since = time.time()
         self._closing = False
 
     def register(self) -> None:
@@ -61,6 +62,8 @@ class _Hooks:
         def hook(payload: Mapping[str, Any]) -> None:
             provider = self._collector.session.provider_per_component.get(component, {})
             model = payload.get("model_name") or provider.get("model_name") or None
+            if component == "llm":
+                self._send_tools()
             self._send(f"metrics.{component}", payload, model=model)
 
         return hook
@@ -76,6 +79,7 @@ class _Hooks:
 
     async def _on_user_turn(self, text: str) -> None:
         self._note_speech_end()
+        self._tools_since = time.time()
         self._run.emit("user_turn_start", text=text)
 
     async def _on_reply(self, reply: Mapping[str, Any]) -> None:
@@ -104,6 +108,22 @@ class _Hooks:
         if self._speech_ended:
             self._run.wait(round((self._agent_spoke - self._speech_ended) * 1000, 3))
         self._speech_ended = None
+
+    def _send_tools(self) -> None:
+        """No hook reports a tool, but the history has the time of each call and of its output.
+
+        A failure is left to the history, which would otherwise report it a second time.
+        """
+        since, self._tools_since = self._tools_since, time.time()
+        history = self._session.get_context_history(include_function_calls=True)
+        calls = {}
+        for item in (item for item in history if item["created_at"] >= since):
+            if item["type"] == "function_call":
+                calls[item["call_id"]] = item
+            elif item["type"] == "function_call_output" and (call := calls.get(item["call_id"])):
+                duration_ms = round((item["created_at"] - call["created_at"]) * 1000, 3)
+                fields = {"name": call["name"], "arguments": call["arguments"], "result": item["output"]}
+                self._run.emit("tool", **fields, duration_ms=duration_ms, ts=item["created_at"])
 
     async def _on_cleanup(self) -> None:
         try:
