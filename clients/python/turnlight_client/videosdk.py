@@ -115,15 +115,16 @@ class _Hooks:
         A failure is left to the history, which would otherwise report it a second time.
         """
         since, self._tools_since = self._tools_since, time.time()
-        history = self._session.get_context_history(include_function_calls=True)
+        # Not `get_context_history`, which copies the whole call, images included.
+        items = self._session.agent.chat_context.items if self._session.agent else []
         calls = {}
-        for item in (item for item in history if item["created_at"] >= since):
-            if item["type"] == "function_call":
-                calls[item["call_id"]] = item
-            elif item["type"] == "function_call_output" and (call := calls.get(item["call_id"])):
-                duration_ms = round((item["created_at"] - call["created_at"]) * 1000, 3)
-                fields = {"name": call["name"], "arguments": call["arguments"], "result": item["output"]}
-                self._run.emit("tool", **fields, duration_ms=duration_ms, ts=item["created_at"])
+        for item in (item for item in items if item.created_at >= since):
+            if item.type == "function_call":
+                calls[item.call_id] = item
+            elif item.type == "function_call_output" and (call := calls.get(item.call_id)):
+                duration_ms = round((item.created_at - call.created_at) * 1000, 3)
+                fields = {"name": call.name, "arguments": call.arguments, "result": item.output}
+                self._run.emit("tool", **fields, duration_ms=duration_ms, ts=item.created_at)
 
     async def _on_cleanup(self) -> None:
         try:
