@@ -28,7 +28,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await serve_within_limit(django_application, ingest.senders, _keeping_separators(scope), receive, send)
 
 
-def _keeping_separators(scope: dict[str, Any]) -> dict[str, Any]:
+def _keeping_separators(scope: Any) -> Any:
     """A run id may hold a slash, so `%2F` and `%25` stay encoded until the URL has been routed."""
     parts = ENCODED_SEPARATOR.split(scope["raw_path"].partition(b"?")[0].decode(errors="replace"))
     return scope | {"path": "".join(part if index % 2 else unquote(part) for index, part in enumerate(parts))}

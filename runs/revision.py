@@ -15,7 +15,7 @@ from telemetry.postgres import Lock, hold, query
 from telemetry.sources.facts import Count
 from tenants.models import Tenant
 
-RUN_COLUMNS = [field.column for field in Run._meta.concrete_fields]
+RUN_COLUMNS = [field.attname for field in Run._meta.concrete_fields]
 _ASSIGNMENTS = ", ".join(f'"{name}" = excluded."{name}"' for name in RUN_COLUMNS)
 _columns_of = attrgetter(*RUN_COLUMNS)
 

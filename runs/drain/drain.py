@@ -60,7 +60,10 @@ def _without_collecting() -> Iterator[None]:
 def _counting_deaths(tenant_id: int, post_id: int) -> Iterator[int]:
     """How many workers were killed outright, by a lack of memory say, while this post led their claim."""
     key = f"turnlight:draining:{tenant_id}:{post_id}"
-    attempts, _ = broker().pipeline().incr(key).expire(key, DEATHS_REMEMBERED_SECONDS).execute()
+    commands = broker().pipeline()
+    commands.incr(key)
+    commands.expire(key, DEATHS_REMEMBERED_SECONDS)
+    attempts, _ = commands.execute()
     try:
         yield attempts - 1
     finally:

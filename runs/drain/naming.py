@@ -124,8 +124,8 @@ class Naming:
         self._runs.update({key: named for key, run in self._runs.items() if run is traced})
 
     def _create(self, arrival: Arrival, name: str) -> Run:
-        now = arrival.arrived_at
-        return Run(self._free_ids.pop(), self._tenant.pk, name, now, now, created_at=arrival.event.ts)
+        times = {"arrived_at": arrival.arrived_at, "seen_at": arrival.arrived_at, "created_at": arrival.event.ts}
+        return Run(id=self._free_ids.pop(), tenant_id=self._tenant.pk, name=name, **times)
 
     def _link(self, key: int, run: Run | None) -> None:
         self._runs[key] = run

@@ -98,4 +98,4 @@ def _has_hung_up(database: psycopg.AsyncConnection[Any]) -> bool:
 
 def _connection_string() -> str:
     parameters = connection.get_connection_params()
-    return make_conninfo(**{name: value for name, value in parameters.items() if isinstance(value, str | int)})
+    return make_conninfo("", **{name: value for name, value in parameters.items() if isinstance(value, str | int)})
