@@ -102,8 +102,9 @@ def event_of(access: Access, run: Run, event: LoggedEvent) -> Fields:
 
 def span_page(access: Access, run: Run, query: PageQuery) -> SpanPage:
     """In the order of the log. An open span has no duration."""
-    events = Event.objects.alias(replaced=F("muted").bitand(Muted.SPAN)).filter(run=run, has_span=True, replaced=0)
-    events = events.filter(seq__gt=query.after).order_by("seq")
+    # Postgres expects an exclusion to keep most rows, and so walks the index and stops at the page's end.
+    events = Event.objects.alias(replaced=F("muted").bitand(Muted.SPAN)).exclude(replaced=Muted.SPAN)
+    events = events.filter(run=run, has_span=True, seq__gt=query.after).order_by("seq")
     rows = events.values_list("seq", "packed_facts", "error_text")[: query.limit + 1]
     with_text = shows_content(access, run)
     spans = [_span_row(seq, unpack_facts(packed), error if with_text else None) for seq, packed, error in rows]

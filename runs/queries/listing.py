@@ -183,12 +183,13 @@ def _search(
     if not terms:
         return found, None
     first_look = _places(runs, limit * FIRST_LOOK_FACTOR)
-    near = search.checked_one_by_one(Run.objects.filter(id__in=[pk for _, pk in first_look]), terms)
-    likely = set(near.values_list("id", flat=True))
+    holders = search.holders_among([pk for _, pk in first_look], terms)
+    likely = set.intersection(*holders)
     last = _confirm([place for place in first_look if place[1] in likely], terms, limit, found)
     if last or len(first_look) < limit * FIRST_LOOK_FACTOR:
         return found, last
-    rest = _places(search.looked_up(_after(runs, first_look[-1]), terms), MOST_CANDIDATES)
+    further = search.looked_up(_after(runs, first_look[-1]), terms, [len(each) for each in holders])
+    rest = _places(further, MOST_CANDIDATES)
     last = _confirm(rest, terms, limit, found)
     return found, last or (rest[-1] if len(rest) == MOST_CANDIDATES else None)
 

@@ -42,7 +42,7 @@ Group = tuple[str, tuple[str | None, ...]]
 class Measured:
     count: int = 0
     sum: float = 0.0
-    sketch: Sketch = field(default_factory=dict)
+    sketch: Sketch = field(default_factory=lambda: defaultdict(int))
 
     def add(self, count: int, total: float, sketch: Sketch) -> None:
         self.count += count
@@ -52,7 +52,7 @@ class Measured:
             mine.update(sketch)
             return
         for bucket, number in sketch.items():
-            mine[bucket] = mine.get(bucket, 0) + number
+            mine[bucket] += number
 
     @property
     def mean(self) -> float | None:

@@ -18,14 +18,15 @@ MAX_SNIPPETS = 3
 CONTEXT_CHARACTERS = 70
 FIRST_LOOK_EVENTS = 4
 MOST_LOOK_EVENTS = 1024
+# Checking a run for a word costs about as much as reading this many entries of the index.
+RARE_FACTOR = 5
 TERM = re.compile(r'["“”„«「『]([^"“”»」』]*)["“”»」』]|(\S+)')
 # What `words_of` would see as a word, before it folds case and accents.
 WRITTEN_WORD = re.compile(f"[{UNSPACED}][\u3099\u309a]?|(?:[^\\W_{UNSPACED}]|[{INDIC}\u0300-\u036f])+")
 
 # `arraycontains` is `@>` without its index, which is the wrong way into one run's few rows.
-HOLDS_TERM = (
-    "EXISTS (SELECT FROM runs_words WHERE run_id = runs_run.id AND arraycontains(hashes, %s::integer[]) OFFSET 0)"
-)
+HOLDS_TERM = "EXISTS (SELECT FROM runs_words WHERE run_id = {run} AND arraycontains(hashes, %s::integer[]) OFFSET 0)"
+HOLDERS = f"SELECT id FROM unnest(%s::bigint[]) id WHERE {HOLDS_TERM.format(run='id')}"
 INDEXED_RUNS = "SELECT run_id FROM runs_words WHERE hashes @> %s::integer[]"
 SAID = """
     SELECT wanted.run_id, said.* FROM unnest(%(runs)s::bigint[], %(afters)s::integer[]) wanted(run_id, after),
@@ -81,18 +82,21 @@ def terms_of(q: str, tenant_id: int) -> list[Term]:
     return terms
 
 
-def checked_one_by_one(runs: QuerySet[Run], terms: list[Term]) -> QuerySet[Run]:
-    """The runs that may hold every term. Quick for a few runs, however common the words."""
-    for term in terms:
-        runs = runs.filter(RawSQL(HOLDS_TERM, [term.hashes], BooleanField()))
-    return runs
+def holders_among(run_ids: list[int], terms: list[Term]) -> list[set[int]]:
+    """For each term, the runs that may hold it. Quick for a few runs, however common the words."""
+    return [{pk for (pk,) in rows_of(HOLDERS, [run_ids, term.hashes])} for term in terms]
 
 
-def looked_up(runs: QuerySet[Run], terms: list[Term]) -> QuerySet[Run]:
-    """The same through the index. Quick for rare words, however many the runs."""
-    found = " INTERSECT ".join([INDEXED_RUNS] * len(terms))
-    hashes = [term.hashes for term in terms]
-    return runs.filter(RawSQL(f"runs_run.id IN (SELECT unnest(ARRAY({found})))", hashes, BooleanField()))
+def looked_up(runs: QuerySet[Run], terms: list[Term], frequencies: list[int]) -> QuerySet[Run]:
+    """The runs that may hold every term. The index gives those with the rarer ones, and the rest are checked there."""
+    rare = []
+    for term, frequency in zip(terms, frequencies, strict=True):
+        if frequency <= RARE_FACTOR * max(1, min(frequencies)):
+            rare.append(term.hashes)
+        else:
+            runs = runs.filter(RawSQL(HOLDS_TERM.format(run="runs_run.id"), [term.hashes], BooleanField()))
+    found = " INTERSECT ".join([INDEXED_RUNS] * len(rare))
+    return runs.filter(RawSQL(f"runs_run.id IN (SELECT unnest(ARRAY({found})))", rare, BooleanField()))
 
 
 def snippets_of(run_ids: list[int], terms: list[Term]) -> dict[int, list[Snippet]]:

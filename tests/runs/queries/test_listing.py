@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from runs.models import Words
-from runs.queries import listing
+from runs.queries import listing, search
 from runs.words import word_hashes
 from tests.readers import call, turn
 
@@ -129,3 +129,6 @@ def test_paged_search_agrees_with_reading_every_run(sender, member, monkeypatch)
     for phrase in ("red", "teal", "blue red", "green green red"):
         pages = member.pages("/runs", "runs", q=f'"{phrase}"', limit=3)
         assert [run["run_id"] for page in pages for run in page] == [name for name in said if phrase in said[name]]
+    monkeypatch.setattr(search, "RARE_FACTOR", 1)
+    both = [run["run_id"] for page in member.pages("/runs", "runs", q="red teal", limit=3) for run in page]
+    assert both == [name for name in said if {"red", "teal"} <= set(said[name].split())]
