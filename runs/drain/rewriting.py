@@ -5,13 +5,11 @@ from copy import copy
 
 from django.db.models import Min
 
-from runs import log, packing
+from runs import log
 from runs.derive.replay import rederive, withdraw
-from runs.drain.arrivals import redact_event
 from runs.log import Logged
 from runs.models import Event, Run, Words
 from runs.revision import Revision
-from telemetry.sources.facts import Fields
 
 
 def rewrite_log(revision: Revision, run: Run, change: Callable[[Logged], None], after: int = 0) -> bool:
@@ -46,15 +44,6 @@ def rewrite_log(revision: Revision, run: Run, change: Callable[[Logged], None], 
         run.generation += 1
         revision.changed(run)
     return rewritten
-
-
-def redact_stored(event: Logged, redact_content: Callable[[Fields], Fields], redact_text: Callable[[str], str]) -> None:
-    """`redact_content` is called first, and returns the same object if it has nothing to remove."""
-    if event.packed_content is not None:
-        content = packing.unpack_content(event.packed_content)
-        if (redacted := redact_content(content)) is not content:
-            event.packed_content = packing.pack_content(redacted)
-    redact_event(event, redact_text)
 
 
 def _index_again(run: Run, seq: int) -> None:

@@ -5,11 +5,12 @@ from itertools import islice
 
 from runs import packing
 from runs.derive.records import Muted
-from runs.drain.arrivals import Arrival, redact_event, redactor_of
+from runs.drain.arrivals import Arrival, redactor_of
 from runs.drain.history import LiveTranscript
 from runs.drain.memory import Memory, recall, remember
 from runs.drain.pairing import pair
-from runs.drain.rewriting import redact_stored, rewrite_log
+from runs.drain.redacting import redact_event, redact_stored
+from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run
 from runs.revision import Revision
@@ -45,7 +46,7 @@ class Settler:
         if dialogue.remembers:
             _apply_dialogue(dialogue, arrivals, moved)
             if dialogue.revealed or absorbed:
-                remove = partial(redact_stored, redact_content=dialogue.apply, redact_text=dialogue.apply)
+                remove = partial(redact_stored, redact_content=dialogue.apply, redact=dialogue.apply)
                 rewrite_log(self._revision, run, remove, after=max(0, run.event_count - REWRITTEN_EVENTS))
         for arrival in arrivals:
             self._finish(run, memory, arrival, events)

@@ -107,6 +107,13 @@ def test_what_a_later_event_reveals_is_rewritten_and_open_pages_are_told(sender)
     assert (run.events.get(seq=1).content["result"], run.generation) == ({"note": "[name] wants a table"}, 1)
 
 
+def test_a_caller_who_shares_the_agents_name_does_not_rename_it(sender):
+    sender.post(own("run.started", agent="Marisol", tags={"for": "Quintero"}))
+    sender.post(said("user", "Hi, my name is Marisol Quintero."))
+
+    assert (sender.run("call").agent, sender.run("call").tags) == ("Marisol", {"for": "[name]"})
+
+
 def test_names_among_the_facts_are_redacted_too(sender):
     attributes = {"session.id": "call", "turnlight.tag.owner": "ann@example.com"}
     sender.post(span(1, name="mail ann@example.com", attributes=attributes))

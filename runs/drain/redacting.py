@@ -1,0 +1,70 @@
+"""Redacting the strings that a source copied out of an event, which are stored beside its content."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from runs import packing
+from runs.derive.labels import NAMED_LABELS
+from runs.log import Logged
+from telemetry.sources.facts import Fields, Label
+
+Redact = Callable[[str], str]
+
+
+def redact_event(event: Logged, redact: Redact) -> None:
+    """Its texts, and those of its facts that can quote a caller: tags, notes and the span's name."""
+    event.user_text = event.user_text and redact(event.user_text)
+    event.agent_text = event.agent_text and redact(event.agent_text)
+    event.error_text = event.error_text and redact(event.error_text)
+    facts = event.facts
+    event.facts = replace(
+        facts,
+        span=facts.span and replace(facts.span, name=redact(facts.span.name)),
+        labels=tuple(label if label.name in NAMED_LABELS else _label(label, redact) for label in facts.labels),
+        notes=tuple((name, redact(value)) for name, value in facts.notes),
+    )
+
+
+def redact_names(event: Logged, redact: Redact) -> None:
+    """The names that an agent's makers chose. Dialogue leaves these alone, or a caller called Ava would rename one."""
+
+    def optional(name: str | None) -> str | None:
+        return name and redact(name)
+
+    facts = event.facts
+    span, moment = facts.span, facts.moment
+    if span and facts.trace is None:
+        span = replace(span, id=optional(span.id), parent_id=optional(span.parent_id), outcome=optional(span.outcome))
+    if moment and (moment.tools or moment.asked):
+        asked = tuple((call, redact(tool)) for call, tool in moment.asked)
+        moment = replace(moment, tools=tuple(map(redact, moment.tools)), asked=asked)
+    event.facts = replace(
+        facts,
+        type=redact(facts.type),
+        span=span,
+        moment=moment,
+        model=optional(facts.model),
+        provider=optional(facts.provider),
+        error=optional(facts.error),
+        labels=tuple(_label(label, redact) if label.name in NAMED_LABELS else label for label in facts.labels),
+        measures=tuple((_after_prefix(name, redact), value) for name, value in facts.measures),
+    )
+
+
+def redact_stored(event: Logged, redact_content: Callable[[Fields], Fields], redact: Redact) -> None:
+    """`redact_content` is called first, and returns the same object if it has nothing to remove."""
+    if event.packed_content is not None:
+        content = packing.unpack_content(event.packed_content)
+        if (redacted := redact_content(content)) is not content:
+            event.packed_content = packing.pack_content(redacted)
+    redact_event(event, redact)
+
+
+def _label(label: Label, redact: Redact) -> Label:
+    return Label(_after_prefix(label.name, redact), redact(label.value), label.rank)
+
+
+def _after_prefix(name: str, redact: Redact) -> str:
+    prefix, dot, chosen = name.partition(".")
+    return prefix + dot + redact(chosen) if prefix in ("tag", "score") else name
