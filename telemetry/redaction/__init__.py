@@ -3,6 +3,7 @@
 from telemetry.redaction.dialogue import Dialogue
 from telemetry.redaction.identity import normalise_identity
 from telemetry.redaction.policy import KINDS, InvalidRule, Policy, Rule
-from telemetry.redaction.redactor import Redactor, Scan
+from telemetry.redaction.redactor import Redactor
+from telemetry.redaction.scan import Scan
 
 __all__ = ["KINDS", "Dialogue", "InvalidRule", "Policy", "Redactor", "Rule", "Scan", "normalise_identity"]

@@ -8,7 +8,7 @@ from telemetry.redaction.finding import Finding
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.numerals import Numeral
 from telemetry.redaction.passage import Passage
-from telemetry.redaction.vocabulary.everyday import EVERYDAY, GRAMMAR
+from telemetry.redaction.vocabulary.everyday import CLAUSE_WORDS, EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import DOTS, FILLERS, MONTHS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES, TITLES
 from telemetry.redaction.vocabulary.spelling import AT, SIGNS
@@ -103,7 +103,7 @@ def _address(passage: Passage, is_continued: bool) -> Iterator[Finding]:
 
 def _postcode(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     first = _opening(passage)
-    stop = addresses.postcode_stop(passage, first, passage.count)
+    stop = addresses.postcode_stop(passage, first)
     yield from [addresses.address(passage, first, stop)] if stop > first else _digits("postcode", passage, is_continued)
 
 
@@ -115,7 +115,7 @@ def _email(passage: Passage, is_continued: bool) -> Iterator[Finding]:
         word = words[index]
         is_sign = word in SIGNS or word in AT
         is_joined = words[index - 1] in SIGNS or words[index + 1] in SIGNS or passage.gaps[index] == "."
-        if word[0] == MASK or (word in GRAMMAR - FILLERS and len(word) > 1 and not is_sign and not is_joined):
+        if word[0] == MASK or (word in CLAUSE_WORDS and len(word) > 1 and not is_sign and not is_joined):
             break
         stop = stop if word in FILLERS else index + 1
     said = words[first:stop]

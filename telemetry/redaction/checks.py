@@ -23,9 +23,9 @@ def is_phone(digits: str, regions: tuple[str, ...] = ("US", "GB", "FR", "DE")) -
     """Whether this is a number in service as dialled within one of the regions, with any leading zero."""
     if not 9 <= len(digits) <= 14 or digits in COUNTING:
         return False
-    if "US" in regions and (national := NORTH_AMERICAN.fullmatch(digits)):
-        if "555" in (national[1][:3], national[1][3:6]) or is_in_service(digits, "US"):
-            return True
+    national = NORTH_AMERICAN.fullmatch(digits) if "US" in regions else None
+    if national and ("555" in (national[1][:3], national[1][3:6]) or is_in_service(digits, "US")):
+        return True
     if digits.startswith("0"):
         return len(digits) >= 10 and (digits.startswith("07") or any(is_in_service(digits, r) for r in regions))
     return any(is_in_service(digits, region) for region in regions if region in ("IN", "ES"))

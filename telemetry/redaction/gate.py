@@ -96,6 +96,7 @@ def _patterns() -> dict[str, str]:
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
         "opener": f"{BEFORE}(?:{names.OPENERS}),? (?:u[hm]+,? )?{uncommon}"
+        f"|{BEFORE}(?:{names.HINTS}) {uncommon}[^ ]* [^ ]+ (?:i|{'|'.join(sorted(names.CLOSERS))}){AFTER}"
         f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.BOOKED}|{names.ON_THE_LINE}"
         rf"|(?:^|[.!?,] ){uncommon}[^ ]* ?(?:[^ ]+ )?(?:here|calling)"
         f"|{BEFORE}(?:{names.GREETINGS}|{names.HINTS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from telemetry.redaction.detectors.credentials import looks_random, secret
 from telemetry.redaction.detectors.births import read_dates
+from telemetry.redaction.detectors.credentials import looks_random, secret
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.folding import MASK, fold
 from telemetry.redaction.passage import Passage
@@ -17,13 +17,15 @@ PERSON = """(?:customer|caller|client|user|patient|contact|guest|member|passenge
 PLACE = "address(?:es)?|addr|direccion|adresse|anschrift|domicilio"
 # Matched against the end of the path, whose words are joined by underscores. The first match counts.
 _SENSITIVE = {
-    "pin": """pin|mpin|cvv2?|cvc2?|csc|otp|totp|passcode|dtmf|(?:pin|otp|cvv|security|verification|verify|auth|access|sms
-        |mfa|2fa|one_time|login|card|door|gate)_?code|geheimzahl""",
-    "secret": """password|passwd|pwd|passphrase|passwort|kennwort|contrasena|mot_de_passe|secret|cookies?|security_answer
-        |(?:api|access|private|secret|signing|encryption|auth|license|subscription|master)_?key(?:_id)?
+    "pin": """pin|mpin|cvv2?|cvc2?|csc|otp|totp|passcode|dtmf|(?:pin|otp|cvv|security|verification|verify|auth|access
+        |sms|mfa|2fa|one_time|login|card|door|gate)_?code|geheimzahl""",
+    "secret": """password|passwd|pwd|passphrase|passwort|kennwort|contrasena|mot_de_passe|secret|cookies?
+        |security_answer|(?:api|access|private|secret|signing|encryption|auth|license|subscription|master)_?key(?:_id)?
         |(?:access|refresh|auth|api|id|session|bearer|bot)_?token""",
-    "token": "(?<!page_)(?<!next_)token|authorization|auth|jwt|bearer|credentials?|pass|(?:secrets?|cookies?|credentials?)_\\w+",
-    "ssn": "ssn|social|social_security|national_id|national_insurance|tax_id|nino|aadhaa?r|dni|(?:ssn|social)_last_?(?:4|four)",
+    "token": r"""(?<!page_)(?<!next_)token|authorization|auth|jwt|bearer|credentials?|pass
+        |(?:secrets?|cookies?|credentials?)_\w+""",
+    "ssn": """ssn|social|social_security|national_id|national_insurance|tax_id|nino|aadhaa?r|dni
+        |(?:ssn|social)_last_?(?:4|four)""",
     "card": "card|cc|pan|creditcard|cardnumber|ccnum|tarjeta|carte|kartennummer",
     "iban": "iban|bank_account|routing|sort_code|kontonummer",
     "email": "e?_?mail(?:_address|_id)?|emails|correo|courriel",
@@ -42,7 +44,8 @@ _SENSITIVE = {
 SENSITIVE = {kind: re.compile(rf"(?:^|_)(?:{pattern})$", re.VERBOSE) for kind, pattern in _SENSITIVE.items()}
 _TECHNICAL = {
     "trace": "(?:trace|span|parent)_?id",
-    "identity": rf"(?:run|session|conversation|call|thread|room|participant|{PERSON})_?(?:id|identity)|room(?:_name)?|identity",
+    "identity": rf"""(?:run|session|conversation|call|thread|room|participant|{PERSON})_?(?:id|identity)
+        |room(?:_name)?|identity""",
     "version": "version|ver|release|build|firmware",
     "measure": """ts|time|timestamp|start|end|at|created|updated|expires|iat|exp|nbf|ms|us|ns|nanos?|s|seconds?|secs?
         |duration|latency|delay|elapsed|ttft|ttfb|tokens|count|characters|chars|bytes|size|length|seq|sequence|index

@@ -38,7 +38,7 @@ class Recall(Walker):
         self._digits = {echo.value: echo.kind for echo in echoes if echo.form == "digits"}
         self._dates = {echo.value for echo in echoes if echo.form == "date"}
         self._literals = {echo.value: echo.kind for echo in echoes if echo.form == "literal"}
-        self._quotes = [(echo.kind, *json.loads(echo.value)) for echo in echoes if echo.form == "quote"]
+        self._quotes = [(echo.kind, json.loads(echo.value)) for echo in echoes if echo.form == "quote"]
         self._phrases = {echo.value.replace(" ", ""): echo.kind for echo in echoes if echo.form in ("words", "name")}
         names = (word for echo in echoes if echo.form == "name" for word in echo.value.split())
         self._phrases |= {word: "name" for word in names if len(word) > 1 and word not in PARTICLES}
@@ -77,7 +77,7 @@ class Recall(Walker):
     def _repeats(self, passage: Passage) -> Iterator[Finding]:
         for literal, kind in self._literals.items():
             yield from (Finding(*span, kind) for span in occurrences(literal, passage.text))
-        for kind, utterance, start, end in self._quotes:
+        for kind, (utterance, start, end) in self._quotes:
             if passage.folded.strip() == utterance:
                 offset = passage.folded.index(utterance)
                 yield Finding(offset + start, offset + end, kind)

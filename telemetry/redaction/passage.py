@@ -31,7 +31,7 @@ class Passage(Words):
 
     def spelling_at(self, index: int) -> tuple[str, int]:
         """The letters spelled from `index` on, and the word after the last."""
-        letters, stop = [], index
+        letters, stop = list[str](), index
         while letter := self.letter_at(self.skip(stop, FILLERS, most=2) if letters else stop):
             letters.append(letter[0])
             stop = letter[1]

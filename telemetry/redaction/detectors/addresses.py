@@ -21,8 +21,10 @@ from telemetry.redaction.vocabulary.places import (
 )
 
 ADDRESS_WORDS = STREETS | AMBIGUOUS_STREETS | LEADING_STREETS | DWELLINGS | PLACE_WORDS
+FIRST_WORDS = DWELLINGS - {"code", "number", "no", "pin"}
+LAST_WORDS = ADDRESS_WORDS - {"number", "no", "code"}
 HOUSE_NUMBER = re.compile(r"\d{1,6}[a-z]?|\d+/\d+")
-BRITISH_POSTCODE = re.compile(r"[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[a-z]\d[a-z]\d")
+LETTERED_POSTCODE = re.compile(r"[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[a-z]\d[a-z]\d")
 DESTINATIONS = frozenset({"at", "to", "is", "'s", "on", "from", ""})
 ABBREVIATIONS = frozenset({"st", "rd", "ave", "av", "dr", "blvd", "apt", "ste", "str", "no", "avda", "col", "ln", "ct"})
 LEAD_INS = LINKS - {"number", "no", "new", "old"} | PLACE_JOINERS | {"to", "dans"}
@@ -50,15 +52,14 @@ def find_announced(passage: Passage) -> Iterator[Finding]:
         if cue.kind not in ("address", "postcode"):
             continue
         first = passage.skip(cue.stop, LEAD_INS, FILLERS)
-        stop = address_stop(passage, first)
-        if cue.kind == "postcode":
-            stop = postcode_stop(passage, first, stop)
-        elif stop - first < 2 or not any(_is_number(passage, index) for index in range(first, stop)):
-            continue
-        elif not any(_is_place(word) or word in STREETS for word in passage.words[first:stop]):
-            continue
-        if stop > first:
+        stop = postcode_stop(passage, first) if cue.kind == "postcode" else address_stop(passage, first)
+        if stop > first and (cue.kind == "postcode" or _has_number_and_place(passage, first, stop)):
             yield address(passage, first, stop)
+
+
+def _has_number_and_place(passage: Passage, first: int, stop: int) -> bool:
+    has_place = any(_is_place(word) or word in STREETS for word in passage.words[first:stop])
+    return stop - first > 1 and has_place and any(_is_number(passage, index) for index in range(first, stop))
 
 
 def address(passage: Passage, first: int, stop: int) -> Finding:
@@ -82,7 +83,7 @@ def address_stop(passage: Passage, first: int) -> int:
             if words[index + 1] in UNITS or words[index + 1] == "am" or is_vague:
                 break
             stop = index + 1
-        elif word in ADDRESS_WORDS - {"number", "no", "code"} or _is_place(word) or _is_part(passage, index):
+        elif word in LAST_WORDS or _is_place(word) or _is_part(passage, index):
             stop = index + 1
         elif word not in FILLERS and word not in PLACE_JOINERS and word not in DWELLINGS and word not in ("y", "et"):
             break
@@ -105,7 +106,7 @@ def _is_part(passage: Passage, index: int) -> bool:
     """A flat's letter, a part of a postcode, a state such as OR, or an everyday word in a street's name."""
     word, after = passage.words[index], passage.words[index + 1]
     if len(word) == 1:
-        return word not in "aiy" or after in ("", *VALUES) or passage.gaps[index + 1] != " "
+        return word not in "aiy" or after == "" or after in VALUES or passage.gaps[index + 1] != " "
     is_state = len(word) == 2 and after.isdigit() and len(after) == 5
     is_code = len(word) <= 4 and word.isalnum() and not word.isalpha() and not word.endswith(("am", "pm"))
     is_named = word not in GRAMMAR and (after in STREETS or passage.words[index - 1] in LEADING_STREETS)
@@ -113,11 +114,13 @@ def _is_part(passage: Passage, index: int) -> bool:
     return is_state or is_code or is_named or is_proper
 
 
-def postcode_stop(passage: Passage, first: int, limit: int) -> int:
-    for stop in range(min(limit, first + 8), first, -1):
-        if BRITISH_POSTCODE.fullmatch(passage.typed(first, stop).replace(" ", "")):
-            return stop
-    return first
+def postcode_stop(passage: Passage, first: int) -> int:
+    """The word after a British or Canadian postcode, or `first` if none starts there."""
+    typed, stop = "", first
+    for atom, _, after in passage.atoms(first, min(first + 8, passage.count)):
+        typed += atom
+        stop = after if LETTERED_POSTCODE.fullmatch(typed) else stop
+    return stop
 
 
 def _number_first(passage: Passage, street: int, numerals: dict[int, Numeral]) -> int | None:
@@ -184,6 +187,6 @@ def _with_dwelling(passage: Passage, first: int) -> int:
         is_numbered = all(
             _is_number(passage, index) or len(passage.words[index]) == 1 for index in range(start + 1, first)
         )
-        if start >= 0 and passage.words[start] in DWELLINGS - {"code", "number", "no", "pin"} and is_numbered:
+        if start >= 0 and passage.words[start] in FIRST_WORDS and is_numbered:
             return start
     return first

@@ -16,6 +16,8 @@ JOINERS = FILLERS | words_of("of the in de del slash dash dot barra punkt year a
 ARTICLES = words_of("the del")
 FOLLOWING_CUES = words_of("ko mein me hua hui को में हुआ हुई")
 OTHER_OCCASIONS = words_of("party dinner cake gift present celebration sale discount fiesta fête feier")
+NOT_DATES = UNITS - {"second"}
+NOT_YEARS = AMBIGUOUS - {"oh", "o"}
 MOST_PARTS = 9
 
 
@@ -62,8 +64,8 @@ def _date_at(passage: Passage, first: int) -> Date | None:
         elif word in ORDINALS:
             numbers.append(str(ORDINALS[word]))
             index += 1
-        elif (piece := read_piece(passage, index)) and words[piece.stop] not in UNITS - {"second"}:
-            if word in AMBIGUOUS - {"oh", "o"} and month and len("".join(numbers)) > 4:
+        elif (piece := read_piece(passage, index)) and words[piece.stop] not in NOT_DATES:
+            if word in NOT_YEARS and month and len("".join(numbers)) > 4:
                 break
             is_tens = piece.digits in ("20", "30") and ORDINALS.get(words[piece.stop], 10) < 10
             numbers.append(str(int(piece.digits) + ORDINALS[words[piece.stop]]) if is_tens else piece.digits)

@@ -7,7 +7,7 @@ from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import COPULAS, PREPOSITIONS
-from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
+from telemetry.redaction.vocabulary.everyday import CLAUSE_WORDS, EVERYDAY, EVERYDAY_ENDINGS
 from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
 
 PREFIXES = (
@@ -91,7 +91,7 @@ def password_at(passage: Passage, first: int, is_stated: bool) -> Finding | None
     while index < min(first + MOST_SPOKEN_WORDS, passage.count) and words[index][0] != MASK:
         if index > first and (passage.opens_sentence(index) or passage.cue_at(index)):
             break
-        if words[index] in GRAMMAR - FILLERS and not _is_spelled(passage, index):
+        if words[index] in CLAUSE_WORDS and not _is_spelled(passage, index):
             break
         index = letter[1] if (letter := passage.letter_at(index)) else index + 1
         stop = stop if words[index - 1] in FILLERS else index

@@ -7,7 +7,7 @@ from telemetry.redaction.finding import Finding
 from telemetry.redaction.folding import LETTER, MASK
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import COPULAS
-from telemetry.redaction.vocabulary.everyday import EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
+from telemetry.redaction.vocabulary.everyday import CLAUSE_WORDS, EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import DOTS, FILLERS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES
 from telemetry.redaction.vocabulary.spelling import (
@@ -71,13 +71,20 @@ def domain_stop(passage: Passage, at: int) -> int | None:
         is_domain = letters in TOP_LEVEL_DOMAINS or (len(letters) == 2 and letters.isalpha() and word not in EVERYDAY)
         if (follows_dot and is_domain and index > first) or (word in MAIL_PROVIDERS and stop is None):
             stop = after
-        elif stop is not None and not (word in DOTS or word in FILLERS or follows_dot):
+        elif (
+            (stop is not None and not (word in DOTS or word in FILLERS or follows_dot))
+            or word[0] == MASK
+            or word == "@"
+            or _ends_domain(passage, index)
+        ):
             break
-        elif word[0] == MASK or (word in GRAMMAR and len(word) > 1 and word not in FILLERS and word != "my"):
-            if words[index + 1] not in DOTS and passage.gaps[index + 1] != ".":
-                break
         index = after
     return stop
+
+
+def _ends_domain(passage: Passage, index: int) -> bool:
+    word, is_label = passage.words[index], passage.words[index + 1] in DOTS or passage.gaps[index + 1] == "."
+    return word in CLAUSE_WORDS and len(word) > 1 and word != "my" and not is_label
 
 
 def _mailbox_start(passage: Passage, at: int) -> int:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from stdnum import iban
+from stdnum import iban, numdb
 
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.numerals import read_piece
@@ -13,7 +14,7 @@ from telemetry.redaction.vocabulary.numbers import FILLERS
 
 TYPED = re.compile(r"(?<![a-z0-9])[a-z]{2} ?\d\d(?=((?:[ -]?[a-z0-9]){11,30}))")
 OPENING = re.compile(r"[a-z]{2}\d\d")
-SHORTEST, LONGEST = 15, 34
+LONGEST = 34
 
 
 def find_typed(passage: Passage) -> Iterator[Finding]:
@@ -28,10 +29,14 @@ def find_typed(passage: Passage) -> Iterator[Finding]:
 
 
 def is_iban(compact: str) -> bool:
-    if not SHORTEST <= len(compact) <= LONGEST or not compact.isascii() or not compact.isalnum():
-        return False
-    remainder = int("".join(str(int(character, 36)) for character in compact[4:] + compact[:4])) % 97
-    return remainder == 1 and iban.is_valid(compact, check_country=False)
+    return len(compact) == _length_in(compact[:2]) and iban.is_valid(compact, check_country=False)
+
+
+@lru_cache(maxsize=1024)
+def _length_in(country: str) -> int:
+    """The length that the IBAN registry gives, or one that nothing has."""
+    layout = numdb.get("iban").info(country.upper())[0][1].get("bban") if len(country) == 2 else None
+    return 4 + sum(map(int, re.findall(r"\d+", layout))) if layout else -1
 
 
 def find_spelled(passage: Passage) -> Iterator[Finding]:

@@ -13,7 +13,10 @@ from telemetry.redaction.vocabulary.people import GIVEN_NAMES, PARTICLES, SURNAM
 from telemetry.redaction.words import Cue
 
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
-OPENERS = "this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht|main|मैं"
+OPENERS = (
+    "(?:hi|hello|hey|morning|afternoon),? it's|this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht"
+    "|main|मैं"
+)
 # And these so seldom that only a known given name counts after them.
 HINTS = "it's|it is|c'est|call me|under"
 GREETINGS = "hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
@@ -25,7 +28,8 @@ LABELS = "name|nombre|nom|contact|customer|caller|patient|guest|attn"
 NAME_ENDING = re.compile(r"(?:[aiou]|s[oe]n|sky|[eiu]z|[oe]v|uk|[iy]c|icz|berg|stein|mann?|ton|ley|ford|wood|ski|ian)$")
 TITLE = "|".join(sorted(TITLES))
 OPENING = re.compile(
-    rf"(?<![{LETTER}0-9])(?:(?P<opener>{OPENERS})|(?P<booked>{BOOKED})|(?P<title>{TITLE})\.?|(?P<greeting>{GREETINGS})|{HINTS}),? (?:u[hm]+,? )?"
+    rf"(?<![{LETTER}0-9])(?:(?P<opener>{OPENERS})|(?P<booked>{BOOKED})"
+    rf"|(?P<title>{TITLE})\.?|(?P<greeting>{GREETINGS})|{HINTS}),? (?:u[hm]+,? )?"
     rf"(?=(?P<name>[{LETTER}]+))"
 )
 ON_THE_LINE = "speaking|am apparat|a l'appareil|al habla"
@@ -35,6 +39,9 @@ VERBS = phrases_of("me llamo, m'appelle, heiße, heisse, a nombre de, au nom de,
 THINGS = words_of("""file product company business hotel plan model tool function agent field user host domain bucket
     table project app street pet dog cat brand network store restaurant item event queue service class column""")
 SPELLING = words_of("spelled spelt that 's it is se escribe ça s'écrit geschrieben")
+PLAIN_NAMES = GIVEN_NAMES - GRAMMAR
+LONE_SURNAMES = SURNAMES - GRAMMAR - {"good"}
+LEAD_INS = LINKS - {"will", "al"}
 MOST_WORDS = 5
 
 
@@ -50,17 +57,14 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
     phrase = tuple(words[cue.first : cue.stop])
     if phrase[0] == "name" and (words[cue.first - 1] in THINGS or passage.gaps[cue.first + 1] not in (" ", "")):
         return None
-    if (
-        phrase == ("name", "is")
-        and words[index] in ("the", "a")
-        or phrase[0] == "name"
-        and is_rare(words[cue.first - 1])
+    if (phrase == ("name", "is") and words[index] in ("the", "a")) or (
+        phrase[0] == "name" and is_rare(words[cue.first - 1])
     ):
         return None
     if phrase[:2] in (("name", "on"), ("name", "for")) or words[index] in ("on", "auf", "en", "sur"):
         index = next((i for i in range(index, index + 4) if words[i] in COPULAS), index)
-    first = passage.skip(index, LINKS - {"will", "al"}, FILLERS, TITLES, SPELLING)
-    if first >= passage.count or "?" in passage.gaps[index] and first == index:
+    first = passage.skip(index, LEAD_INS, FILLERS, TITLES, SPELLING)
+    if first >= passage.count or ("?" in passage.gaps[index] and first == index):
         return None
     is_stated = not COPULAS.isdisjoint(words[cue.first : first]) or phrase in VERBS or ":" in passage.gaps[index]
     is_stated = is_stated or phrase[-1] in ("naam", "नाम", "namen")
@@ -68,9 +72,9 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
         return first
     if phrase[0] in ("speaking", "talking"):
         is_whole = is_rare(words[first]) and (passage.is_capitalised(first) or is_rare(words[first + 1]))
-        return first if first == index and (is_whole or words[first] in GIVEN_NAMES - GRAMMAR) else None
+        return first if first == index and (is_whole or words[first] in PLAIN_NAMES) else None
     is_label = phrase[0] in ("first", "last", "surname", "apellido", "nachname", "vorname", "prenom")
-    return first if words[first] in GIVEN_NAMES - GRAMMAR or (is_label and is_rare(words[first])) else None
+    return first if words[first] in PLAIN_NAMES or (is_label and is_rare(words[first])) else None
 
 
 def can_open_name(passage: Passage, index: int, is_answer: bool = False) -> bool:
@@ -78,7 +82,7 @@ def can_open_name(passage: Passage, index: int, is_answer: bool = False) -> bool
     word = passage.words[index]
     is_proper = passage.is_capitalised(index) and word not in GRAMMAR and word.isalpha()
     if is_answer:
-        is_proper = (is_proper and passage.is_capitalised(index + 1)) or word in SURNAMES - GRAMMAR - {"good"}
+        is_proper = (is_proper and passage.is_capitalised(index + 1)) or word in LONE_SURNAMES
     return word in GIVEN_NAMES or is_proper or (_is_word(word) and word not in EVERYDAY and not word.endswith("ed"))
 
 
@@ -133,18 +137,16 @@ def _is_labelled_name(passage: Passage, label: re.Match[str]) -> bool:
 def _may_be_name(opening: re.Match[str]) -> bool:
     if opening["title"]:
         return opening["name"] not in GRAMMAR
-    return bool(opening["opener"] or opening["booked"]) and (is_rare(opening["name"]) or opening["name"] in RANKS)
+    return not opening["greeting"] and (is_rare(opening["name"]) or opening["name"] in RANKS)
 
 
 def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     words, word = passage.words, passage.words[first]
     stop = _name_stop(passage, first)
     is_proper = passage.is_capitalised(first)
-    if (
-        not BUSINESSES.isdisjoint(words[first : stop + 1])
-        and passage.gaps[stop] == " "
-        or words[stop - 1] in BUSINESSES
-    ):
+    if (not BUSINESSES.isdisjoint(words[first : stop + 1]) and passage.gaps[stop] == " ") or words[
+        stop - 1
+    ] in BUSINESSES:
         return False
     if opening["title"]:
         if opening["title"] in ("ms", "miss", "sr"):  # Also milliseconds and a verb.
@@ -157,6 +159,8 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     if word in GIVEN_NAMES:
         return word not in EVERYDAY or (bool(opening["opener"]) and (is_proper or is_rare(words[first + 1])))
     is_framed, is_ended = words[stop] in CLOSERS, passage.gaps[stop] != " " or words[stop] in GRAMMAR
+    if not opening["opener"]:
+        return is_proper and stop - first == 2 and is_rare(words[first + 1]) and (is_framed or words[stop] == "i")
     if opening["opener"] in ("main", "मैं"):
         return words[stop] in ("bol", "बोल") or (stop - first == 2 and is_framed and is_proper)
     if is_proper and not passage.text[passage.start(first) : passage.end(first)].isupper():
@@ -165,6 +169,7 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
         return is_framed or (is_ended and is_personal)
     is_whole = stop - first == 2 and is_rare(words[first + 1])
     is_greeting = words[passage.index_at(opening.start()) - 1] in ("hi", "hello", "hey", "hola", "bonjour", "hallo")
+    is_greeting = is_greeting or opening["opener"].endswith("it's")
     is_namelike = is_ended and any(map(NAME_ENDING.search, words[first:stop])) and opening["opener"] != "ich bin"
     return (is_whole and (is_framed or is_greeting or is_namelike)) or words[stop] in ("speaking", "calling")
 
@@ -200,7 +205,7 @@ def _name_stop(passage: Passage, first: int) -> int:
         else:
             is_surname = index == first + 1 and word not in GRAMMAR and (words[index + 1] or "and") in GRAMMAR
             is_surname = is_surname and (word not in EVERYDAY or word in SURNAMES)
-            belongs = _is_word(word) and (is_rare(word) or word in GIVEN_NAMES - GRAMMAR or is_surname)
+            belongs = _is_word(word) and (is_rare(word) or word in PLAIN_NAMES or is_surname)
         if not belongs or (passage.cue_at(index) and not is_cased):
             break
         stop = index + 1

@@ -17,35 +17,36 @@ _LISTS = {
         joignable, telefon, telefonnummer, rufnummer, rückrufnummer, rückruf, handy, handynummer, mobilnummer,
         festnetz, festnetznummer, erreichen, erreichbar, rufen sie mich, ruf mich, fon, call karo, call kijiye,
         call karein, call karna, call kar, फोन, मोबाइल, कॉल, संपर्क, व्हाट्सएप""",
-    "ssn": """ssn, s s n, ss, social, social security, socials, social insurance, national insurance, ni number, national id,
-        tax id, taxpayer id, itin, seguro social, seguridad social, dni, nie number, curp, sécurité sociale, sécu,
-        sozialversicherungsnummer, rentenversicherungsnummer, steuer id, steueridentifikationsnummer, aadhaar, aadhar,
-        adhaar, आधार""",
+    "ssn": """ssn, s s n, ss, social, social security, socials, social insurance, national insurance, ni number,
+        national id, tax id, taxpayer id, itin, seguro social, seguridad social, dni, nie number, curp,
+        sécurité sociale, sécu, sozialversicherungsnummer, rentenversicherungsnummer, steuer id,
+        steueridentifikationsnummer, aadhaar, aadhar, adhaar, आधार""",
     "iban": """iban, i ban, i b a n, bank account, bank details, checking account, savings account, routing number,
         sort code, cuenta bancaria, clabe, compte bancaire, rib, kontonummer, bankverbindung, bank khata,
         khata number, khata sankhya, बैंक खाता, खाता संख्या, खाता नंबर, आईबैन""",
-    "pin": """pin, p i n, pin code, pincode, mpin, cvv, ccv, cvv2, cvc, cvc2, cv2, csc, c v v, c v c, otp, o t p, passcode,
-        pass code, security code, security number, security digits, verification code, verification number,
-        one time code, one time password, one time passcode, access code, auth code, authentication code,
-        authenticator, login code, sign in code, sms code, text code, 2fa, mfa, two factor, digit code, door code,
-        gate code, alarm code, unlock code, secret code, recovery code, backup code, code you sent, code you texted,
-        code you just, code we sent, code we texted, code we just, code i sent, code i just, code i got,
-        code i received, code from the text, code on the back, code on the front, digits on the back,
-        numbers on the back, number on the back, digits from the back, three digits, 3 digits, three numbers,
-        back of the card, back of your card, back of my card, tres números, del reverso, al dorso, au dos, drei ziffern,
-        der rückseite, ke peeche, के पीछे, código de seguridad,
-        código de verificación, código de acceso, código secreto, número secreto, código que me, código que le, nip,
-        tres dígitos, code de sécurité, code de vérification, code secret, code confidentiel, code d'accès, code reçu,
+    "pin": """pin, p i n, pin code, pincode, mpin, cvv, ccv, cvv2, cvc, cvc2, cv2, csc, c v v, c v c, otp, o t p,
+        passcode, pass code, security code, security number, security digits, verification code,
+        verification number, one time code, one time password, one time passcode, access code, auth code,
+        authentication code, authenticator, login code, sign in code, sms code, text code, 2fa, mfa, two factor,
+        digit code, door code, gate code, alarm code, unlock code, secret code, recovery code, backup code,
+        code you sent, code you texted, code you just, code we sent, code we texted, code we just, code i sent,
+        code i just, code i got, code i received, code from the text, code on the back, code on the front,
+        digits on the back, numbers on the back, number on the back, digits from the back, three digits, 3 digits,
+        three numbers, back of the card, back of your card, back of my card, tres números, del reverso, al dorso,
+        au dos, drei ziffern, der rückseite, ke peeche, के पीछे, código de seguridad, código de verificación,
+        código de acceso, código secreto, número secreto, código que me, código que le, nip, tres dígitos,
+        code de sécurité, code de vérification, code secret, code confidentiel, code d'accès, code reçu,
         code que j'ai, code à usage unique, cryptogramme, trois chiffres, geheimzahl, geheimnummer, prüfziffer,
-        prüfnummer, kartenprüfnummer, sicherheitscode, bestätigungscode, verifizierungscode, einmalcode, zugangscode,
-        die tan, meine tan, ihre tan, suraksha code, पिन, ओटीपी, सीवीवी, सुरक्षा कोड, सत्यापन कोड, वेरिफिकेशन कोड""",
+        prüfnummer, kartenprüfnummer, sicherheitscode, bestätigungscode, verifizierungscode, einmalcode,
+        zugangscode, die tan, meine tan, ihre tan, suraksha code, पिन, ओटीपी, सीवीवी, सुरक्षा कोड, सत्यापन कोड,
+        वेरिफिकेशन कोड""",
     "code": """code, text say, text says, text it says, text said, message say, message says, texted me, to verify,
         to sign in, to log in, código, कोड""",
     "number": "number, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
-    "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, b day, born, year of birth, nacimiento, nací,
-        nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née, vous né, vous née,
-        anniversaire, geboren, geb, geburtsdatum, geburtstag, janm, janam, janmtithi, janmdin, janamdin, paida,
-        जन्म, जन्मतिथि, जन्मदिन, पैदा, बर्थ""",
+    "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, b day, born, year of birth,
+        nacimiento, nací, nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née,
+        vous né, vous née, anniversaire, geboren, geb, geburtsdatum, geburtstag, janm, janam, janmtithi, janmdin,
+        janamdin, paida, जन्म, जन्मतिथि, जन्मदिन, पैदा, बर्थ""",
     "email": """email, e mail, mail, emails, email address, e mail address, mail address, email id, mail id, correo,
         dirección de correo, courriel, adresse mail, adresse e mail, adresse email, adresse électronique, mail adresse,
         e mail adresse, email adresse, mailadresse, emailadresse, ईमेल, मेल, ईमेल पता""",
@@ -53,15 +54,15 @@ _LISTS = {
     "secret": """password, pass word, passphrase, pass phrase, passwd, pwd, secret word, memorable word, security word,
         security answer, secret answer, api key, secret key, access key, access token, contraseña, clave, mot de passe,
         passwort, kennwort, पासवर्ड""",
-    "address": """address, live at, live on, live in, living at, lives at, reside at, moved to, moving to, you live,
-        house number, apartment number, flat number, where are we sending, where are we shipping,
-        where do you want it, where would you like it, what street, which street, street name, where should we send, where should we deliver,
-        where should we ship, where should i send, where are we delivering, dirección, domicilio, vivo en, dónde vive,
-        adresse, j'habite, habitez, anschrift, lieferadresse, rechnungsadresse, wohne, wohnen, hausnummer, mera pata,
-        apna pata, aapka pata, ka pata, pura pata, poora pata, makan number, मेरा पता, अपना पता, आपका पता, का पता, पूरा पता,
-        एड्रेस, मकान नंबर""",
-    "postcode": """zip, zip code, zipcode, postcode, post code, postal code, po box, p o box, código postal, code postal,
-        postleitzahl, plz, postfach""",
+    "address": """address, live at, live on, live in, living at, lives at, reside at, moved to, moving to,
+        you live, house number, apartment number, flat number, where are we sending, where are we shipping,
+        where do you want it, where would you like it, what street, which street, street name,
+        where should we send, where should we deliver, where should we ship, where should i send,
+        where are we delivering, dirección, domicilio, vivo en, dónde vive, adresse, j'habite, habitez, anschrift,
+        lieferadresse, rechnungsadresse, wohne, wohnen, hausnummer, mera pata, apna pata, aapka pata, ka pata,
+        pura pata, poora pata, makan number, मेरा पता, अपना पता, आपका पता, का पता, पूरा पता, एड्रेस, मकान नंबर""",
+    "postcode": """zip, zip code, zipcode, postcode, post code, postal code, po box, p o box, código postal,
+        code postal, postleitzahl, plz, postfach""",
     "name": """my name, your name, his name, her name, full name, first name, last name, middle name, family name,
         given name, maiden name, legal name, surname, the name's, name is, name's, name on the, name on your,
         name on my, under the name, under what name, what name, which name, whose name, in the name of, a name,
@@ -76,7 +77,7 @@ _LISTS = {
     "reference": """order, orders, tracking, invoice, ticket, reference, ref, confirmation, booking, reservation, case,
         claim, policy, serial, sku, part, item, product, model, account, acct, membership, member, loyalty, flight,
         train, room, seat, gate, extension, ext, transaction, receipt, shipment, parcel, package, consignment, barcode,
-        isbn, imei, upc, ean, rma, po, quote, contract, meter, reading, batch, lot, job, request, trace, span, id, pid,
+        isbn, imei, upc, ean, rma, po, quote, contract, meter, batch, lot, job, request, trace, span, id, pid,
         port, build, version, release, firmware, commit, error, status, fault, exit, promo, promotion, coupon, voucher,
         discount, gift card, loyalty card, library card, display, screen, ending, ends,
         expiry, expiration, expire, expires, caducidad, vencimiento, ablaufdatum, gültig,
@@ -106,11 +107,12 @@ LINKS = (
 CONJUNCTIONS = words_of("and but because since after until y pero porque et mais parce und aber weil aur lekin और लेकिन")
 PHONE_LABELS = words_of("office desk home work fax mobile cell")
 
-REQUESTS = words_of("""what which who where when how can could may would please need tell give read provide enter confirm
-    say spell share type key verify state repeat ahead cuál cuáles qué cómo dónde cuándo quién dígame deme indique
-    indíqueme necesito puede podría favor quel quelle quels comment où quand donnez indiquez pouvez pourriez besoin
-    plaît wie welche welchen welcher wann wo wem bitte nennen sagen geben brauche benötige können kya kab kahan kaun
-    bataiye bataye batayein bataen batao bata dijiye kripya chahiye क्या कब कहां कौन बताइए बताइये बताएं बताओ बता दीजिए कृपया""")
+REQUESTS = words_of("""what which who where when how can could may would please need tell give read provide enter
+    confirm say spell share type key verify state repeat ahead cuál cuáles qué cómo dónde cuándo quién dígame deme
+    indique indíqueme necesito puede podría favor quel quelle quels comment où quand donnez indiquez pouvez
+    pourriez besoin plaît wie welche welchen welcher wann wo wem bitte nennen sagen geben brauche benötige können
+    kya kab kahan kaun bataiye bataye batayein bataen batao bata dijiye kripya chahiye क्या कब कहां कौन बताइए
+    बताइये बताएं बताओ बता दीजिए कृपया""")
 NEGATIONS = words_of("won't don't never not nunca jamais pas nie niemals nicht keine nahi nahin mat नहीं मत")
 # A question that holds one of these asks for an amount, a time or a choice, whatever else it mentions.
 OTHER_QUESTIONS = phrases_of("""how much, how many, how long, how old, what time, which day, what day, which date,
@@ -125,13 +127,12 @@ FOLLOW_UPS = {
     "email": words_of("domain provider before sign dominio domaine"),
 }
 # A question made of these alone asks for more of the same answer.
-PROMPTS = words_of("""at dot which your
-    go on ahead continue and the rest next remaining last first four three digits digit numbers part
-    group set what 's is it that them those was were can could would you please me to for read say tell give repeat
-    spell spelled spelt again back out slowly once one more time how do sorry pardon i didn't catch okay ok yes yeah
-    yep right correct got thanks thank then after sure ready when whenever you're are there still mm hm hmm mhm uh huh
-    see have get did does a y el resto siga sigue continúe sí vale cuál es puede repetir repetirlo deletrear deletrearlo
-    por favor cómo se escribe lo los qué más después et ensuite la suite oui d' accord continuez pouvez vous répéter
-    épeler l' le quel est il s'il plaît comment ça s'écrit und weiter ja gut danke bitte wie lautet er sie können das
-    wiederholen buchstabieren schreibt man noch einmal ji haan aage boliye bataiye aur phir se theek hai kya woh
-    जी हां आगे बोलिए बताइए और फिर से ठीक है क्या वह""")
+PROMPTS = words_of("""at dot which your go on ahead continue and the rest next remaining last first four three
+    digits digit numbers part group set what 's is it that them those was were can could would you please me to for
+    read say tell give repeat spell spelled spelt again back out slowly once one more time how do sorry pardon i
+    didn't catch okay ok yes yeah yep right correct got thanks thank then after sure ready when whenever you're are
+    there still mm hm hmm mhm uh huh see have get did does a y el resto siga sigue continúe sí vale cuál es puede
+    repetir repetirlo deletrear deletrearlo por favor cómo se escribe lo los qué más después et ensuite la suite
+    oui d' accord continuez pouvez vous répéter épeler l' le quel est il s'il plaît comment ça s'écrit und weiter
+    ja gut danke bitte wie lautet er sie können das wiederholen buchstabieren schreibt man noch einmal ji haan aage
+    boliye bataiye aur phir se theek hai kya woh जी हां आगे बोलिए बताइए और फिर से ठीक है क्या वह""")

@@ -38,44 +38,44 @@ BY_LANGUAGE = {
     | _count("vingt/vingts trente quarante cinquante soixante septante huitante/octante nonante cent/cents", 20, 10)
     | {"mille": 1000},
     "de": GERMAN | GERMAN_COMPOUNDS | {"tausend": 1000},
-    "hi": _count("""
-        shunya/shoonya/sunya/shuny/sifar/jeero/zero ek do teen/tin char/chaar paanch/panch/paach/pach
+    "hi": _count("""shunya/shoonya/sunya/shuny/sifar/jeero/zero ek do teen/tin char/chaar paanch/panch/paach/pach
         chhe/chhah/chah/che/cheh/chheh/chhai/chha/chhay saat/sat aath/ath/aat nau/nao das/dus gyarah/gyara
         barah/baarah/bara terah/tera chaudah/chauda pandrah/pandra solah/sola satrah/satra atharah/athara/attharah
-        unnis/unnees/unees bees/bis ikkis/ikkees bais/baees/baais teis/teees chaubis/chaubees pachis/pachees/pachchis
-        chhabbis/chabbis/chhabbees sattais/sattaees atthais/athais/atthaees untis/untees tees/tis iktis/ikattis/iktees
-        battis/battees taintis/taintees chauntis/chautis paintis/paintees chhattis/chattis saintis adtis/artis
-        untalis/untaalis chalis/chaalis/chalees iktalis bayalis/byalis taintalis chauvalis/chawalis paintalis/paintaalis
-        chhiyalis saintalis adtalis/artalis unchas/unchaas pachas/pachaas ikyavan/ikyawan bavan/baavan/bawan tirpan
-        chauvan/chauwan pachpan chhappan/chappan sattavan/sattawan atthavan/athawan unsath saath/sath iksath
-        basath/baasath tirsath chausath/chaunsath painsath chhiyasath sadsath/sarsath adsath/arsath unhattar sattar
-        ikhattar bahattar tihattar chauhattar pachhattar/pachattar chhihattar satattar/sathattar athattar/athhattar
-        unasi/unnasi assi ikyasi bayasi tirasi chaurasi pachasi/pachaasi chhiyasi sattasi/satasi atthasi/athasi
-        navasi/nawasi nabbe ikyanve/ikyanave banve/baanve/banave tiranve/tiranave chauranve/chauranave
-        pachanve/pachanave chhiyanve/chhiyanave sattanve/sattanave atthanve/atthanave/athanve ninyanve/ninyanave sau""")
-    | _count("""
-        शून्य/जीरो/सिफर एक/वन दो/टू तीन/थ्री चार/फोर पांच/पाच/फाइव छह/छः/छे/छ/छै/सिक्स सात/सेवन आठ/एट नौ/नाइन दस
-        ग्यारह बारह तेरह चौदह पंद्रह/पन्द्रह सोलह सत्रह अठारह/अट्ठारह उन्नीस बीस इक्कीस बाईस/बाइस तेईस/तेइस चौबीस पच्चीस
-        छब्बीस सत्ताईस/सत्ताइस अट्ठाईस/अट्ठाइस उनतीस/उन्तीस तीस इकतीस/इकत्तीस बत्तीस तैंतीस चौंतीस पैंतीस छत्तीस सैंतीस अड़तीस
-        उनतालीस चालीस इकतालीस बयालीस तैंतालीस चौवालीस/चवालीस पैंतालीस छियालीस सैंतालीस अड़तालीस उनचास पचास इक्यावन बावन
-        तिरपन चौवन पचपन छप्पन सत्तावन अट्ठावन उनसठ साठ इकसठ बासठ तिरसठ चौंसठ पैंसठ छियासठ सड़सठ अड़सठ उनहत्तर सत्तर
-        इकहत्तर बहत्तर तिहत्तर चौहत्तर पचहत्तर छिहत्तर सतहत्तर अठहत्तर उन्यासी/उनासी अस्सी इक्यासी बयासी तिरासी चौरासी पचासी
-        छियासी सत्तासी अट्ठासी नवासी नब्बे इक्यानवे/इक्यानबे बानवे/बानबे तिरानवे/तिरानबे चौरानवे/चौरानबे पचानवे/पंचानवे
-        छियानवे/छियानबे सत्तानवे/सत्तानबे अट्ठानवे/अट्ठानबे निन्यानवे/निन्यानबे सौ""")
+        unnis/unnees/unees bees/bis ikkis/ikkees bais/baees/baais teis/teees chaubis/chaubees
+        pachis/pachees/pachchis chhabbis/chabbis/chhabbees sattais/sattaees atthais/athais/atthaees untis/untees
+        tees/tis iktis/ikattis/iktees battis/battees taintis/taintees chauntis/chautis paintis/paintees
+        chhattis/chattis saintis adtis/artis untalis/untaalis chalis/chaalis/chalees iktalis bayalis/byalis
+        taintalis chauvalis/chawalis paintalis/paintaalis chhiyalis saintalis adtalis/artalis unchas/unchaas
+        pachas/pachaas ikyavan/ikyawan bavan/baavan/bawan tirpan chauvan/chauwan pachpan chhappan/chappan
+        sattavan/sattawan atthavan/athawan unsath saath/sath iksath basath/baasath tirsath chausath/chaunsath
+        painsath chhiyasath sadsath/sarsath adsath/arsath unhattar sattar ikhattar bahattar tihattar chauhattar
+        pachhattar/pachattar chhihattar satattar/sathattar athattar/athhattar unasi/unnasi assi ikyasi bayasi
+        tirasi chaurasi pachasi/pachaasi chhiyasi sattasi/satasi atthasi/athasi navasi/nawasi nabbe
+        ikyanve/ikyanave banve/baanve/banave tiranve/tiranave chauranve/chauranave pachanve/pachanave
+        chhiyanve/chhiyanave sattanve/sattanave atthanve/atthanave/athanve ninyanve/ninyanave sau""")
+    | _count("""शून्य/जीरो/सिफर एक/वन दो/टू तीन/थ्री चार/फोर पांच/पाच/फाइव छह/छः/छे/छ/छै/सिक्स सात/सेवन आठ/एट
+        नौ/नाइन दस ग्यारह बारह तेरह चौदह पंद्रह/पन्द्रह सोलह सत्रह अठारह/अट्ठारह उन्नीस बीस इक्कीस बाईस/बाइस
+        तेईस/तेइस चौबीस पच्चीस छब्बीस सत्ताईस/सत्ताइस अट्ठाईस/अट्ठाइस उनतीस/उन्तीस तीस इकतीस/इकत्तीस बत्तीस तैंतीस
+        चौंतीस पैंतीस छत्तीस सैंतीस अड़तीस उनतालीस चालीस इकतालीस बयालीस तैंतालीस चौवालीस/चवालीस पैंतालीस छियालीस
+        सैंतालीस अड़तालीस उनचास पचास इक्यावन बावन तिरपन चौवन पचपन छप्पन सत्तावन अट्ठावन उनसठ साठ इकसठ बासठ तिरसठ
+        चौंसठ पैंसठ छियासठ सड़सठ अड़सठ उनहत्तर सत्तर इकहत्तर बहत्तर तिहत्तर चौहत्तर पचहत्तर छिहत्तर सतहत्तर अठहत्तर
+        उन्यासी/उनासी अस्सी इक्यासी बयासी तिरासी चौरासी पचासी छियासी सत्तासी अट्ठासी नवासी नब्बे इक्यानवे/इक्यानबे
+        बानवे/बानबे तिरानवे/तिरानबे चौरानवे/चौरानबे पचानवे/पंचानवे छियानवे/छियानबे सत्तानवे/सत्तानबे
+        अट्ठानवे/अट्ठानबे निन्यानवे/निन्यानबे सौ""")
     | {"hazaar": 1000, "hazar": 1000, "हजार": 1000},
 }
 VALUES = {word: value for words in BY_LANGUAGE.values() for word, value in words.items()}
 # Also ordinary words in one of the languages, so they count only beside a number word of their own language.
-AMBIGUOUS = words_of("""o oh un una une once ein null elf cent cents sept seize mil do teen tin char che sat aat das dus
-    bara tera sola bees bis bais tees tis saath sath sau pach ath chah chha दो एट वन टू""")
+AMBIGUOUS = words_of("""o oh un una une once ein null elf cent cents sept seize mil do teen tin char che sat aat
+    das dus bara tera sola bees bis bais tees tis saath sath sau pach ath chah chha दो एट वन टू""")
 MISHEARD = {"to": "2", "too": "2", "for": "4", "won": "1", "ate": "8", "tree": "3"}
 REPEATS = _count("double/doble/doppel/doppelt/dabal/डबल triple/treble/dreifach/tripal/ट्रिपल quadruple", 2)
 TIMES = words_of("times veces fois mal baar बार")
 AND = words_of("and y et und")
 PLUS = words_of("plus más प्लस")
 DOTS = words_of("dot point period punto punkt डॉट डाट बिंदु")
-FILLERS = words_of("""um umm uh uhh uhm er erm ah ahh eh ehm em hmm hm mm mmm like este pues bueno euh heu ben bah alors
-    äh ähm aeh aehm öh also matlab yaani haan मतलब अं उम हां""")
+FILLERS = words_of("""um umm uh uhh uhm er erm ah ahh eh ehm em hmm hm mm mmm like este pues bueno euh heu ben bah
+    alors äh ähm aeh aehm öh also matlab yaani haan मतलब अं उम हां""")
 # What a caller may say between two parts of one number.
 BRIDGES = (
     FILLERS

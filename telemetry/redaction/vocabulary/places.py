@@ -7,13 +7,13 @@ STREETS = words_of("""street st road rd avenue ave av boulevard blvd lane ln cre
 # These are everyday words too, as in "a two hour drive".
 AMBIGUOUS_STREETS = words_of("""drive dr court ct place pl way close row circle cir square sq gardens grove hill park
     trail walk loop alley plaza ridge rise green heights view crossing pike run path parade quay wharf broadway""")
-LEADING_STREETS = words_of("""calle avenida av avda paseo plaza carrera camino carretera ronda calzada travesía glorieta
-    rambla rue avenue boulevard bd allée impasse chemin quai cours place route""")
+LEADING_STREETS = words_of("""calle avenida av avda paseo plaza carrera camino carretera ronda calzada travesía
+    glorieta rambla rue avenue boulevard bd allée impasse chemin quai cours place route""")
 GERMAN_STREETS = ("straße", "strasse", "str", "weg", "platz", "allee", "gasse", "damm", "ufer", "chaussee", "steig")
-DWELLINGS = words_of("""apartment apt flat unit suite ste floor fl building bldg block house plot sector phase box number
-    no zip code postcode piso puerta planta portal número departamento depto apartamento colonia izquierda derecha bajo
-    primero segundo tercero cuarto quinto código postal appartement étage bâtiment bis ter cedex wohnung stock
-    hausnummer nummer makan gali pin pincode मकान गली सेक्टर फ्लैट नंबर ब्लॉक""")
+DWELLINGS = words_of("""apartment apt flat unit suite ste floor fl building bldg block house plot sector phase box
+    number no zip code postcode piso puerta planta portal número departamento depto apartamento colonia izquierda
+    derecha bajo primero segundo tercero cuarto quinto código postal appartement étage bâtiment bis ter cedex
+    wohnung stock hausnummer nummer makan gali pin pincode मकान गली सेक्टर फ्लैट नंबर ब्लॉक""")
 PLACE_WORDS = words_of("""north south east west upper lower new old great little main high long first second third city
     town beach lake river spring springs falls valley bay port fort mount saint san market church station mill bridge
     norte sur oeste vía king queen school water garden white red blue black""")

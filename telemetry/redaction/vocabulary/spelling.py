@@ -18,8 +18,8 @@ AT = words_of("@ at ät att arroba arobase arrobase klammeraffe एट ऐट")
 AT_TAILS = words_of("the rate of sign symbol zeichen द दि दी रेट")
 SIGNS = DOTS | words_of("""underscore under score dash hyphen minus plus guion bajo medio barra tiret bas trait union
     unterstrich bindestrich strich अंडरस्कोर डैश""")
-TOP_LEVEL_DOMAINS = words_of("""com net org edu gov mil int info biz io co me ai app dev xyz tech online email mail cloud
-    uk us ca au nz ie in de at ch fr be es mx ar cl pe it nl pt br se no dk fi pl eu za sg jp cat example test
-    कॉम काम इन नेट ऑर्ग को""")
-MAIL_PROVIDERS = words_of("""gmail googlemail yahoo ymail hotmail outlook icloud aol proton protonmail fastmail gmx zoho
-    comcast btinternet rediffmail rediff wanadoo laposte posteo yandex जीमेल याहू हॉटमेल आउटलुक""")
+TOP_LEVEL_DOMAINS = words_of("""com net org edu gov mil int info biz io co me ai app dev xyz tech online email mail
+    cloud uk us ca au nz ie in de at ch fr be es mx ar cl pe it nl pt br se no dk fi pl eu za sg jp cat example
+    test कॉम काम इन नेट ऑर्ग को""")
+MAIL_PROVIDERS = words_of("""gmail googlemail yahoo ymail hotmail outlook icloud aol proton protonmail fastmail gmx
+    zoho comcast btinternet rediffmail rediff wanadoo laposte posteo yandex जीमेल याहू हॉटमेल आउटलुक""")
