@@ -13,14 +13,15 @@ from servestatic.middleware import ServeStaticMiddleware
 GetResponse = Callable[[HttpRequest], HttpResponseBase]
 
 
-class CompressedStaticFiles(ServeStaticMiddleware):
+class CompressedStaticFiles(ServeStaticMiddleware):  # type: ignore[misc]
     """ServeStatic compresses only during `collectstatic`. This does it on a file's first use instead."""
 
     async def __call__(self, request: HttpRequest) -> HttpResponseBase:
         path = request.path_info
         wants_gzip = request.method == "GET" and re_accepts_gzip.search(request.headers.get("Accept-Encoding", ""))
         if not (path in self.files and path.endswith((".css", ".js", ".svg")) and wants_gzip):
-            return await super().__call__(request)
+            response: HttpResponseBase = await super().__call__(request)
+            return response
         headers = {
             "Content-Type": self.media_types.get_type(path) + "; charset=utf-8",
             "Content-Encoding": "gzip",

@@ -19,7 +19,7 @@ from tenants.models import Invitation, User, digest_of
 INVITATION = "invitation"
 
 
-class Adapter(DefaultSocialAccountAdapter):
+class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def populate_user(self, request: HttpRequest, sociallogin: SocialLogin, data: dict[str, Any]) -> User:
         # allauth matches on the subject alone, and another issuer may give the same subject to someone else.
         sociallogin.account.uid = digest_of(f"{settings.OIDC_ISSUER} {sociallogin.account.uid}")
@@ -50,7 +50,7 @@ class Adapter(DefaultSocialAccountAdapter):
 
 
 def _invitation_of(request: HttpRequest) -> Invitation:
-    invitation = Invitation.objects.open().filter(pk=request.session.get(INVITATION)).first()
+    invitation = Invitation.objects.open().filter(pk=request.session.get(INVITATION, 0)).first()
     return invitation or _refuse(request, "You have no account here yet. Ask an admin for an invitation link.")
 
 
