@@ -34,6 +34,12 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS = _public.scheme == "https"
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS else None
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS else 0
+SILENCED_SYSTEM_CHECKS = [
+    "security.W002",  # X-Frame-Options: the content security policy forbids framing.
+    "security.W005",  # HSTS for subdomains, and
+    "security.W021",  # its preload list, would bind hosts that are not ours.
+    "security.W008",  # No redirect to HTTPS, as said above.
+]
 # Cookies ignore the port, so the usual name would clash with any other Django site on the same host.
 SESSION_COOKIE_NAME = "turnlight_session"
 
