@@ -38,7 +38,7 @@ MOST_ROUNDS = 4
 
 def find_builtin(text: str, folded: str, signs: frozenset[str]) -> tuple[Finding, ...]:
     """Removing one value can change what its neighbours look like, so the search repeats until it finds no more."""
-    detectors = _called_for(signs)
+    detectors = called_for = _called_for(signs)
     if not detectors or ENCODED_BYTES.fullmatch(folded):
         return ()
     findings: list[Finding] = []
@@ -46,12 +46,13 @@ def find_builtin(text: str, folded: str, signs: frozenset[str]) -> tuple[Finding
     for _ in range(MOST_ROUNDS):
         known = len(findings)
         for detector in detectors:
-            if new := without_overlaps(detector(passage)):
+            if detector in called_for and (new := without_overlaps(detector(passage))):
                 findings += new
                 passage = Passage(text, mask(passage.folded, (finding[:2] for finding in new)))
+                called_for = _called_for(signs_in(passage.folded))
         if len(findings) == known:
             break
-        detectors = _called_for(signs_in(passage.folded))
+        detectors = called_for
     return without_overlaps(findings)
 
 
