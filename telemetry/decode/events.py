@@ -10,6 +10,7 @@ from telemetry.decode.pieces import pieces
 from telemetry.decode.records import hex_id
 from telemetry.decode.values import TooDeep, load
 from telemetry.sources.facts import Fields
+from telemetry.sources.values import identifier
 
 HISTORY_HOOK = "get_context_history"
 # Types whose fields may come wrapped in `payload`.
@@ -102,6 +103,7 @@ def _unwrapped(fields: Fields) -> Iterator[Fields]:
         return
     envelope = {"type": hook} | {key: value for key, value in fields.items() if key not in ("hook", "payload")}
     if hook == HISTORY_HOOK and type(payload) is list and payload:
+        envelope = {key: envelope[key] for key in ENVELOPE_KEYS if key in envelope}
         for place, item in enumerate(payload):
             yield _history_item(envelope, place, item if type(item) is dict else {"content": item})
     elif type(payload) is dict:
@@ -113,7 +115,8 @@ def _unwrapped(fields: Fields) -> Iterator[Fields]:
 
 
 def _history_item(envelope: Fields, place: int, item: Fields) -> Fields:
-    event_id = item.get("id") or (f"{envelope['id']}/{place}" if envelope.get("id") else None)
+    whole_id = identifier(envelope.get("id"))
+    event_id = item.get("id") or (whole_id and f"{whole_id}/{place}")
     settled = {"id": event_id, "ts": item.get("created_at"), "run_id": envelope.get("run_id")}
     known = {key: value for key, value in settled.items() if value is not None}
     return envelope | {"type": "message"} | item | known | {"history": True}

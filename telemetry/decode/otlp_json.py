@@ -10,9 +10,10 @@ import msgspec
 from telemetry.decode import results
 from telemetry.decode.media import base64_note, without_media
 from telemetry.decode.pieces import as_text
-from telemetry.decode.records import STATUSES, filled, hex_id, log_record, names_a_run, span_record
+from telemetry.decode.records import STATUSES, filled, hex_id, log_record, names_a_run, span_record, with_copies
 from telemetry.decode.values import MAX_ATTRIBUTE_NESTING, clean, unwrap
 from telemetry.sources.facts import Fields
+from telemetry.sources.values import mapping, sequence
 
 STATUS_NAMES = {"STATUS_CODE_OK": "ok", "STATUS_CODE_ERROR": "error"}
 TOO_DEEP = "[nested too deeply]"
@@ -26,7 +27,7 @@ def screen_spans(body: bytes) -> Iterator[tuple[Fields, str, str, Fields] | str]
 
 def build_span(item: tuple[Fields, str, str, Fields]) -> Fields:
     span, trace_id, span_id, origin = item
-    status = _object(span.get("status"))
+    status = mapping(span.get("status"))
     events = [
         filled(name=_text(event.get("name")), ts=_time(event, "time") / 10**9, attributes=_attributes(event))
         for event in _objects(span, "events")
@@ -63,10 +64,13 @@ def _records(body: bytes, signal: str, key: str) -> Iterator[tuple[Fields, Field
     request = _parse(body)
     if request and type(request.get(f"resource{signal}")) is not list:
         raise results.Undecodable(f"The body has no resource{signal} list, so it is not an OTLP export request.")
-    for group in _objects(request, f"resource{signal}"):
-        resource = _attributes(_object(group.get("resource")))
+    copied = 0
+    for group in filter(None, _objects(request, f"resource{signal}")):
+        resource = _attributes(mapping(group.get("resource")))
+        resource_bytes = len(repr(resource))
         for scoped in _objects(group, f"scope{signal}"):
-            origin = filled(resource=resource, scope=_text(_object(scoped.get("scope")).get("name")))
+            origin = filled(resource=resource, scope=_text(mapping(scoped.get("scope")).get("name")))
+            copied = with_copies(copied, resource_bytes + len(origin.get("scope", "")), len(sequence(scoped.get(key))))
             for record in _objects(scoped, key):
                 yield record, origin
 
@@ -85,12 +89,8 @@ def _parse(body: bytes) -> Fields:
     return request
 
 
-def _object(value: Any) -> Fields:
-    return value if type(value) is dict else {}
-
-
 def _objects(parent: Fields, key: str) -> Iterator[Fields]:
-    return map(_object, items if type(items := parent.get(key)) is list else ())
+    return map(mapping, sequence(parent.get(key)))
 
 
 def _ids(record: Fields) -> Fields:

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from telemetry.decode import results
 from telemetry.decode.media import SHORTEST, note, without_media
 from telemetry.decode.otlp_schema import KeyValue, LogsData, TracesData
-from telemetry.decode.records import STATUSES, filled, log_record, names_a_run, span_record
+from telemetry.decode.records import STATUSES, filled, log_record, names_a_run, span_record, with_copies
 from telemetry.decode.values import unwrap
 from telemetry.sources.facts import Fields
 
@@ -54,16 +54,13 @@ class Scope:
 
 
 def screen_spans(body: bytes) -> Iterator[tuple[Any, bytes, bytes, Scope] | str]:
-    attributes = Attributes()
-    for group in _parse(TracesData, body).resource_spans:
-        for scoped in group.scope_spans:
-            scope = Scope(group.resource, scoped.scope, attributes)
-            for span in scoped.spans:
-                trace_id, span_id = span.trace_id, span.span_id
-                if len(trace_id) == 16 and len(span_id) == 8 and trace_id != NO_TRACE_ID and span_id != NO_SPAN_ID:
-                    yield span, trace_id, span_id, scope
-                else:
-                    yield results.BAD_SPAN_IDS
+    for spans, scope in _scopes(_parse(TracesData, body).resource_spans, "scope_spans", "spans"):
+        for span in spans:
+            trace_id, span_id = span.trace_id, span.span_id
+            if len(trace_id) == 16 and len(span_id) == 8 and trace_id != NO_TRACE_ID and span_id != NO_SPAN_ID:
+                yield span, trace_id, span_id, scope
+            else:
+                yield results.BAD_SPAN_IDS
 
 
 def build_span(item: tuple[Any, bytes, bytes, Scope]) -> Fields:
@@ -100,13 +97,10 @@ def build_span(item: tuple[Any, bytes, bytes, Scope]) -> Fields:
 
 
 def screen_logs(body: bytes) -> Iterator[tuple[Any, Scope] | str]:
-    attributes = Attributes()
-    for group in _parse(LogsData, body).resource_logs:
-        for scoped in group.scope_logs:
-            scope = Scope(group.resource, scoped.scope, attributes)
-            for record in scoped.log_records:
-                belongs = _hex(record.trace_id, NO_TRACE_ID) or names_a_run(attributes.of(record), scope.origin)
-                yield (record, scope) if belongs else results.NO_TRACE
+    for records, scope in _scopes(_parse(LogsData, body).resource_logs, "scope_logs", "log_records"):
+        for record in records:
+            belongs = _hex(record.trace_id, NO_TRACE_ID) or names_a_run(scope.attributes_of(record), scope.origin)
+            yield (record, scope) if belongs else results.NO_TRACE
 
 
 def build_log(item: tuple[Any, Scope]) -> Fields:
@@ -122,6 +116,16 @@ def build_log(item: tuple[Any, Scope]) -> Fields:
         severity=_text(record.severity_text),
         **scope.origin,
     )
+
+
+def _scopes(groups: Any, scopes_field: str, records_field: str) -> Iterator[tuple[Any, Scope]]:
+    attributes, copied = Attributes(), 0
+    for group in groups:
+        resource_bytes = group.resource.ByteSize()
+        for scoped in getattr(group, scopes_field):
+            if records := getattr(scoped, records_field):
+                copied = with_copies(copied, resource_bytes + len(scoped.scope.name), len(records))
+                yield records, Scope(group.resource, scoped.scope, attributes)
 
 
 def _parse(message_class: Any, body: bytes) -> Any:

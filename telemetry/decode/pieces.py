@@ -12,7 +12,8 @@ from telemetry.limits import MIB
 SPLIT_AT_ONCE_BYTES = 4 * MIB
 # A line of JSON Lines, or a pretty-printed value: its further lines are indented, or begin with a key or a closer.
 BLOCK = re.compile(r'[^\n]++(?:\n++[ \t\r"\]},][^\n]*+)*+')
-STRING = r'"(?:[^"\\]++|\\.)*+"'
+# One that is never closed runs to the end. Giving it up would mean scanning again from every later quote.
+STRING = r'"(?:[^"\\]++|\\(?s:.))*+"?'
 BETWEEN = re.compile(r"[\s,\[\]\ufeff]*+")
 NOT_AN_OBJECT = re.compile(rf"(?:{STRING}|[^,\]\n])++")
 NEXT_BRACES = re.compile(rf'(?:[^"{{}}]++|{STRING})*+(\{{++|\}}++)')

@@ -5,12 +5,15 @@ from base64 import b64decode
 from hashlib import blake2b
 from typing import Any
 
+from telemetry.decode.results import TooLarge
+from telemetry.limits import MAX_EXPANDED_BYTES
 from telemetry.sources.facts import Fields
 from telemetry.sources.messages import EVENT_ROLES
 from telemetry.sources.spans import RUN_ID_KEYS
 
 STATUSES = {1: "ok", 2: "error"}
 PARENT_IS_REMOTE = 0x200
+MOST_COPIED_BYTES = 4 * MAX_EXPANDED_BYTES
 HEX = re.compile("[0-9a-fA-F]+")
 
 
@@ -27,6 +30,14 @@ def hex_id(value: Any, size: int) -> str | None:
 
 def filled(**parts: Any) -> Fields:
     return {key: value for key, value in parts.items() if value}
+
+
+def with_copies(total: int, shared_bytes: int, records: int) -> int:
+    """Each record is stored with its own copy of its resource and scope, so a small post can stand for a vast one."""
+    total += shared_bytes * records
+    if total > MOST_COPIED_BYTES:
+        raise TooLarge("The post's resource attributes are too large for so many records. Send smaller batches.")
+    return total
 
 
 def span_record(

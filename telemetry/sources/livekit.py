@@ -72,6 +72,11 @@ def _user_turn(span: Timed) -> None:
     span.facts.stages = stage("stt", stt_ms, speech_end) + stage("eou", eou_ms, speech_end)
 
 
+def _user_speaking(span: Timed) -> None:
+    """A model that detects turns itself leaves no `user_turn`, and this is then all that shows of the caller."""
+    span.facts.moment = Moment("voice", speech_start=span.start, speech_end=span.end)
+
+
 def _agent_turn(span: Timed) -> None:
     reading, cut = span.reading, is_true(span.attributes.get("lk.interrupted"))
     reading.agent_text = said(_content(span, "response.text"))
@@ -138,6 +143,7 @@ READERS = {
     "agent_session": _session,
     "session_close": _close,
     "user_turn": _user_turn,
+    "user_speaking": _user_speaking,
     "agent_turn": _agent_turn,
     "agent_speaking": _agent_speaking,
     "llm_node": _llm_node,

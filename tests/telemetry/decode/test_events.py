@@ -92,6 +92,10 @@ def test_an_array_cut_short_keeps_its_whole_events():
     assert check("events", b"[%s,%s,%s" % (GOOD, GOOD, GOOD[:9])) == (2, [(2, results.NOT_JSON)])
 
 
+def test_a_string_that_never_closes_is_scanned_once():
+    assert check("events", GOOD + b"\n" + b'x"\\' + b'"\\' * 500_000) == (1, [(1, results.NOT_JSON)])
+
+
 def test_events_at_the_limits_are_accepted():
     assert reasons(nested(limits.MAX_NESTING)) == []
     assert reasons(b'{"run_id":"%s","type":"t"}' % (b"r" * limits.MAX_ID_CHARACTERS)) == []

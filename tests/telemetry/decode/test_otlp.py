@@ -8,7 +8,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
 from telemetry import limits
-from telemetry.decode import Undecodable, check, decode, results
+from telemetry.decode import TooLarge, Undecodable, check, decode, results
 from telemetry.decode.values import is_deeper
 from telemetry.sources import read
 from tests.senders import NOON, bodies_of, log, logs, span, traces
@@ -102,6 +102,17 @@ def test_an_empty_request_is_accepted(format, body):
 def test_a_body_of_another_kind_is_undecodable(format):
     with pytest.raises(Undecodable):
         check(format, b"<html><body>Sign in</body></html>")
+
+
+@pytest.mark.parametrize("encoding", ["proto", "json"])
+def test_a_huge_resource_cannot_be_multiplied_by_many_spans(encoding):
+    def accepted(spans):
+        body = traces(*[span(1)] * spans, resource={"note": "x" * limits.MIB})
+        return check(f"traces.{encoding}", body if encoding == "proto" else as_json(body)).accepted
+
+    assert accepted(200) == 200
+    with pytest.raises(TooLarge):
+        accepted(300)
 
 
 def test_json_in_a_string_is_parsed_and_cleaned_again(stored):

@@ -217,3 +217,10 @@ def test_typed_input_to_livekit_makes_turns(sender, seen):
     turns = [span(n + 2, "agent_turn", text, parent=1, start=n * 2, end=n * 2 + 1) for n, text in enumerate(texts)]
     sender.post(traces(*turns, scope="livekit-agents", resource={"session.id": "typed"}), "traces.proto")
     assert seen("typed").transcript == [("ask 0", "say 0"), ("ask 1", "say 1")]
+
+
+def test_a_livekit_realtime_call_forms_turns_with_no_user_turn_span(replay):
+    got = replay("captures/livekit-realtime")
+    assert got.column("agent") == ["Yes, until nine.", None, "The gym never closes."]
+    assert (got.column("unanswered"), got.column("tokens_in")) == ([False, True, False], [100, None, 160])
+    assert got.column("wait_ms") == pytest.approx([416, None, 412], abs=1)
