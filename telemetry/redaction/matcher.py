@@ -18,7 +18,7 @@ from telemetry.redaction.words import mask
 Findings = tuple[Finding, ...]
 # Values that are what their key says and nothing more, and so need no search.
 WELL_FORMED = {
-    "trace": re.compile(r"[0-9a-fA-F]{16}(?:[0-9a-fA-F]{16})?").fullmatch,
+    "trace": re.compile(r"[0-9a-fA-F]{16,32}").fullmatch,
     "version": re.compile(r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
     "measure": re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?").fullmatch,
 }
