@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from telemetry import limits
 from telemetry.decode import events, otlp_json, otlp_proto
 from telemetry.decode.records import mark_history
-from telemetry.decode.results import Checked, Rejection, TooLarge, Undecodable
+from telemetry.decode.results import TOO_MANY, Checked, Rejection, TooLarge, Undecodable
 from telemetry.sources.facts import Fields
 
 __all__ = ["FORMATS", "Checked", "Rejection", "TooLarge", "Undecodable", "check", "decode"]
@@ -49,4 +49,4 @@ def _screen(format: str, body: bytes) -> Iterator[Any]:
     items = FORMATS[format].screen(body)
     yield from islice(items, limits.MAX_EVENTS_PER_POST)
     if next(items, None) is not None:
-        raise TooLarge(f"A post may hold up to {limits.MAX_EVENTS_PER_POST:,} events. Send smaller batches.")
+        raise TooLarge(TOO_MANY)

@@ -29,7 +29,7 @@ def build_span(item: tuple[Fields, str, str, Fields]) -> Fields:
     span, trace_id, span_id, origin = item
     status = mapping(span.get("status"))
     events = [
-        filled(name=_text(event.get("name")), ts=_time(event, "time") / 10**9, attributes=_attributes(event))
+        filled(name=_text(event.get("name")), ts=_time(event, "time") / 1e9, attributes=_attributes(event))
         for event in _objects(span, "events")
     ]
     links = [filled(**_ids(link), attributes=_attributes(link)) for link in _objects(span, "links")]

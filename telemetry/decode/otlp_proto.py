@@ -12,6 +12,7 @@ from telemetry.decode.media import SHORTEST, note, without_media
 from telemetry.decode.otlp_schema import KeyValue, LogsData, TracesData
 from telemetry.decode.records import STATUSES, filled, log_record, names_a_run, span_record, with_copies
 from telemetry.decode.values import unwrap
+from telemetry.limits import MAX_EVENTS_PER_POST
 from telemetry.sources.facts import Fields
 
 OPENERS = b"{["
@@ -80,7 +81,7 @@ def build_span(item: tuple[Any, bytes, bytes, Scope]) -> Fields:
         fields["attributes"] = attributes
     if events := span.events:
         fields["events"] = [
-            filled(name=_text(event.name), ts=event.time_unix_nano / 10**9, attributes=scope.attributes_of(event))
+            filled(name=_text(event.name), ts=event.time_unix_nano / 1e9, attributes=scope.attributes_of(event))
             for event in events
         ]
     if links := span.links:
@@ -120,6 +121,8 @@ def build_log(item: tuple[Any, Scope]) -> Fields:
 
 def _scopes(groups: Any, scopes_field: str, records_field: str) -> Iterator[tuple[Any, Scope]]:
     attributes, copied = Attributes(), 0
+    if len(groups) > MAX_EVENTS_PER_POST:
+        raise results.TooLarge(results.TOO_MANY)
     for group in groups:
         resource_bytes = group.resource.ByteSize()
         for scoped in getattr(group, scopes_field):

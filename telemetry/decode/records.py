@@ -49,9 +49,9 @@ def span_record(
         if flags & PARENT_IS_REMOTE:
             fields["parent_is_remote"] = True
     if start_ns:
-        fields["start"] = start_ns / 1_000_000_000
+        fields["start"] = start_ns / 1e9
     if end_ns:
-        fields["end"] = end_ns / 1_000_000_000
+        fields["end"] = end_ns / 1e9
     return fields
 
 
@@ -60,7 +60,7 @@ def log_record(encoded: bytes, name: str, time_ns: int, body: Any, attributes: F
     event_name = name or attributes.get("event.name")
     return (
         {"type": "log", "id": blake2b(encoded, digest_size=8).hexdigest()}
-        | filled(name=event_name, ts=time_ns / 1_000_000_000, attributes=attributes, **parts)
+        | filled(name=event_name, ts=time_ns / 1e9, attributes=attributes, **parts)
         | ({} if body is None else {"body": body})
     )
 

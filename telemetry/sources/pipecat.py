@@ -58,7 +58,7 @@ def _llm(span: Timed, ttfb_ms: float | None) -> None:
     reading.agent_text, reading.repeats = said(attributes.get("output")), True
     moment = Moment(reply=Reply.DRAFTED if reading.agent_text else Reply.NONE)
     # A tool has no span, and shows only in the prompts that follow it.
-    if type(history := attributes.get("input")) is list:
+    if type(history := attributes.get("input")) is list and len(history) > 1:
         place = last_from_caller(history)
         if since_caller := history[0 if place is None else place + 1 :]:
             moment.asked = tools_asked(since_caller)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from hashlib import blake2b
 from itertools import groupby
+from operator import is_
 from typing import Any
 
 import msgspec
@@ -24,6 +25,8 @@ SETUP_KEYS = frozenset(
      "lk.pii.instructions", "lk.instructions"}
 )  # fmt: skip
 FLAT_TOOLS = ("llm.tools.", "llm.request.functions.")
+REPEATING_KEYS = HISTORY_KEYS | SETUP_KEYS
+FLAT_PREFIXES = (*FLAT_PROMPTS, *FLAT_TOOLS)
 # Keys under which an object holds its messages: LiveKit's context, and the requests of the model APIs.
 LIST_KEYS = ("items", "messages", "input", "contents")
 # A shorter value takes no more room than the note would.
@@ -33,7 +36,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 def drop_repeats(fields: Fields, seen: Seen) -> Fields:
-    """Replaces what the run already holds by a note. `seen` gains the rest, most recently used last."""
+    """Replaces what the run already holds by a note. `seen` gains the rest, most recently used last.
+
+    If nothing is replaced, the result is `fields` itself.
+    """
     changes: Fields = {}
     if type(attributes := fields.get("attributes")) is dict:
         changes["attributes"] = _attributes(attributes, seen)
@@ -41,7 +47,7 @@ def drop_repeats(fields: Fields, seen: Seen) -> Fields:
         changes["events"] = _events(events, seen)
     if fields.get("history") and "body" in fields and _was_seen(_encode([fields.get("name"), fields["body"]]), seen):
         changes["body"] = {NOTE: 1}
-    return fields | changes
+    return _changed(fields, changes)
 
 
 def _was_seen(encoded: bytes, seen: Seen) -> bool:
@@ -52,16 +58,22 @@ def _was_seen(encoded: bytes, seen: Seen) -> bool:
 
 
 def _attributes(attributes: Fields, seen: Seen) -> Fields:
-    kept = dict(attributes)
-    for key in sorted(HISTORY_KEYS.intersection(attributes)):
-        kept[key] = _history(attributes[key], seen, key == PIPECAT_PROMPT)
-    for key in sorted(SETUP_KEYS.intersection(attributes)):
-        kept[key] = _setup(attributes[key], seen)
-    keys = "\n".join(attributes)
-    for prefix in (*FLAT_PROMPTS, *FLAT_TOOLS):
+    changes = {}
+    for key in sorted(REPEATING_KEYS.intersection(attributes)):
+        value = attributes[key]
+        changes[key] = _history(value, seen, key == PIPECAT_PROMPT) if key in HISTORY_KEYS else _setup(value, seen)
+    kept, keys = _changed(attributes, changes), "\n".join(attributes)
+    for prefix in FLAT_PREFIXES:
         if prefix in keys:
             kept = _flattened(kept, prefix, seen)
     return kept
+
+
+def _changed(original: Fields, changes: Fields) -> Fields:
+    for key, value in changes.items():
+        if value is not original[key]:
+            return original | changes
+    return original
 
 
 def _setup(value: Any, seen: Seen) -> Any:
@@ -75,21 +87,22 @@ def _history(value: Any, seen: Seen, whole_turn: bool) -> Any:
     if type(value) is not dict:
         return value
     lists = {key: _history(value[key], seen, whole_turn) for key in LIST_KEYS if type(value.get(key)) is list}
-    return value | lists | {key: _setup(value[key], seen) for key in ("tools", "system") if key in value}
+    setup = {key: _setup(value[key], seen) for key in ("tools", "system") if key in value}
+    return _changed(value, lists | setup)
 
 
 def _repeated(stored: list[Any], messages: list[Any], seen: Seen, whole_turn: bool = False) -> list[bool]:
     """Which items can go. `messages` are the same items, each with its role."""
+    held = [type(item) is dict and NOTE not in item and _was_seen(_encode(item), seen) for item in stored]
+    if True not in held:
+        return held
     caller, keep_from = last_from_caller(messages), len(messages) - 1
     if whole_turn:
         keep_from = caller or 0
     else:
         replies = (place for place in range(keep_from, -1, -1) if role_of(messages[place]) == "assistant")
         keep_from = next(replies, keep_from + 1)
-    return [
-        type(item) is dict and NOTE not in item and _was_seen(_encode(item), seen) and caller != place < keep_from
-        for place, item in enumerate(stored)
-    ]
+    return [is_held and caller != place < keep_from for place, is_held in enumerate(held)]
 
 
 def _with_notes(items: list[Any], repeated: list[bool], note: Callable[[int], Fields]) -> list[Any]:
@@ -124,12 +137,13 @@ def _flattened(attributes: Fields, prefix: str, seen: Seen) -> Fields:
 def _events(events: list[Any], seen: Seen) -> list[Any]:
     contents = [_event_message(mapping(event)) for event in events]
     slimmed = [
-        event | {"attributes": _attributes(event["attributes"], seen)}
+        _changed(event, {"attributes": _attributes(event["attributes"], seen)})
         if message is None and mapping(mapping(event).get("attributes"))
         else event
         for event, message in zip(events, contents, strict=True)
     ]
-    return _with_notes(slimmed, _repeated(contents, contents, seen), lambda total: {"name": NOTE, "count": total})
+    kept = events if all(map(is_, slimmed, events)) else slimmed
+    return _with_notes(kept, _repeated(contents, contents, seen), lambda total: {"name": NOTE, "count": total})
 
 
 def _event_message(event: Fields) -> Fields | None:

@@ -55,6 +55,12 @@ def test_a_long_call_keeps_every_message_and_grows_linearly(convention):
     assert all(message["content"] in "".join(stored) for message in history(30))
 
 
+@pytest.mark.parametrize("convention", CONVENTIONS)
+def test_an_event_with_nothing_to_drop_is_returned_itself(convention):
+    event = CONVENTIONS[convention](history(3))
+    assert drop_repeats(event, {}) is event
+
+
 def test_what_the_run_has_not_seen_is_kept_and_the_rest_is_counted():
     seen, messages = {}, history(4)
     drop_repeats(CONVENTIONS["genai"](messages[:4]), seen)
