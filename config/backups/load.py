@@ -20,6 +20,8 @@ from config.backups.archive import CHUNK_BYTES, DATABASE, FORMAT, MANIFEST, RECO
 from config.launcher.client_programs import client_command
 from tenants.models import Tenant, User
 
+NO_NOTICES = "SET client_min_messages = error;"
+
 
 def load(path: Path) -> None:
     """The database changes in one transaction, which commits only once the rest is in place."""
@@ -31,7 +33,7 @@ def load(path: Path) -> None:
             with progress_bars() as progress, _psql() as psql:
                 _run(psql, "BEGIN;" + "".join(f'DROP TABLE "{table}" CASCADE;' for table in unused_tables))
                 _send_database(archive, psql, progress)
-                _run(psql, "ANALYZE;")
+                _run(psql, f"{NO_NOTICES} ANALYZE;")
                 _extract_recordings(archive, progress)
                 environment.write_private(environment.secret_path("SECRET_KEY"), manifest["secret_key"])
                 environment.write_private(
@@ -74,7 +76,7 @@ def _psql() -> Iterator[subprocess.Popen[bytes]]:
     command, env = client_command("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", *quiet)
     with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as psql:
         try:
-            _run(psql, "SET client_min_messages = error;")
+            _run(psql, NO_NOTICES)
             yield psql
         finally:
             psql.kill()

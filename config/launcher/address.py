@@ -13,6 +13,8 @@ def bind(host: str, port: int) -> socket.socket:
         listener = socket.socket(family, kind)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
+    except UnicodeError:
+        raise SystemExit(f"{host!r} is not a host name or address.") from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise SystemExit(

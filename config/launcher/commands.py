@@ -63,7 +63,7 @@ def beat() -> None:
 
 
 def _prepare() -> str:
-    """Migrate and check the key. Returns the token of the set-up link, while there is one."""
+    """Migrate, and check the key and Valkey. Returns the token of the set-up link, while there is one."""
     with family() as children:
         children.append(Child("prepare"))
         return children[0].report()

@@ -42,8 +42,14 @@ def end_with_supervisor() -> None:
 
 
 def prepare() -> None:
+    import redis
+
     from tenants.setup import setup_link_token
 
+    try:
+        redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=environment.CONNECT_SECONDS).ping()
+    except (redis.RedisError, ValueError) as error:
+        raise SystemExit(f"Cannot use the Valkey that REDIS_URL names: {error}") from None
     report_ready(setup_link_token() or "")
 
 

@@ -129,5 +129,12 @@ def test_wrong_encryption_key_is_refused(server, role):
     assert "another key" in only_line(server.run(*role, TURNLIGHT_ENCRYPTION_KEY="not the original"))
 
 
+@pytest.mark.parametrize(
+    ("setting", "url"), [("DATABASE_URL", "postgresql:///x?host={}"), ("REDIS_URL", "unix://{}/x")]
+)
+def test_service_that_does_not_answer_is_refused(server, tmp_path, setting, url):
+    assert only_line(server.run("beat", **{setting: url.format(tmp_path)})).startswith("Cannot use the ")
+
+
 def test_commands_learn_the_address_from_the_data_folder(server):
     assert server.python("from django.conf import settings; print(settings.PUBLIC_URL)") == server.url
