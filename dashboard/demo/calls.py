@@ -182,7 +182,7 @@ def _worded(random: Random, message: str, order: str = "") -> str:
 
 
 def _hang_up(call: Call, exchange: Exchange) -> None:
-    call.error = next((step.error for step in exchange.steps if step.error), None)
+    call.error = fleet.GAVE_UP if any(step.error for step in exchange.steps) else None
     call.status = "failed" if call.error else "cancelled"
 
 

@@ -15,10 +15,7 @@ def of_call(call: Call, heartbeats: bool) -> list[Fields]:
     timed = [_started(call)]
     if not call.release.sends_spans:
         timed += [event for exchange in call.exchanges for event in _exchange(call, exchange)]
-        if call.error and not any(step.error == call.error for step in call.exchanges[-1].steps):
-            timed.append((call.end, "run.failed", {"error": call.error}))
-        else:
-            timed.append((call.end, f"run.{call.status}", {}))
+        timed.append((call.end, f"run.{call.status}", {"error": call.error} if call.error else {}))
     timed += [(call.end, "score", {"name": name, "value": value}) for name, value in call.scores.items()]
     if heartbeats:
         timed += _heartbeats(call)

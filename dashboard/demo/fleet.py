@@ -54,5 +54,6 @@ FAULTS = {
     "tool": (0.03, ("Backend returned 503 for {order} (trace {token})",)),
 }
 DROPPED_LINE = "Media stream {token} dropped: no packets for {number} ms"
+GAVE_UP = "The caller hung up after a failure"
 APOLOGY = "Sorry, I can't reach that system right now. Let me try again."
 STILL_THERE = "Hello? Are you still there?"

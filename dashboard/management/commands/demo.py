@@ -37,8 +37,8 @@ class Command(BaseCommand):
             raise CommandError(f"--days must be between {FEWEST_DAYS} and 365. For no history, use --calls 0.")
         if options["key"] and options["tenant"]:
             raise CommandError("A key names its tenant, so give --key or --tenant, not both.")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         given = nullcontext(options["key"]) if options["key"] else _temporary_key(self._ready(options["tenant"]))
+        usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with given as key, suppress(KeyboardInterrupt):
                 headers = {"Authorization": f"Bearer {key}"}
@@ -46,6 +46,8 @@ class Command(BaseCommand):
                     self._play(Player(client), options)
         except (Refused, httpx.InvalidURL) as problem:
             raise CommandError(problem) from None
+        finally:
+            signal.signal(signal.SIGTERM, usual_handler)
 
     def _ready(self, slug: str | None) -> Tenant:
         tenant = _tenant(slug)
@@ -60,7 +62,8 @@ class Command(BaseCommand):
         player.post_history(calls)
         slow = fleet.SLOW_RELEASE
         self.stdout.write(f"Posted {len(calls):,} simulated calls. Open {options['url'].rstrip('/')}/dashboard")
-        self.stdout.write(f"Version {slow.version} of {slow.agent} is slow: see whether Compare can tell why.")
+        if calls:
+            self.stdout.write(f"Version {slow.version} of {slow.agent} is slow: see whether Compare can tell why.")
         if options["live_seconds"] > 0:
             self.stdout.write("Live calls are coming in. Press Ctrl-C to stop.")
             self.stdout.flush()
