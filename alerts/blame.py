@@ -82,8 +82,7 @@ def _slow_waits(rule: Rule, runs: QuerySet[Run], since: float) -> Blame:
     slowest = list(_turns(runs, "worst_wait_ms", since).exclude(wait_ms=None).order_by("-wait_ms")[:CANDIDATE_RUNS])
     turns = [turn for turn in slowest if (turn.wait_ms or 0) > (rule.above or 0)] or slowest[:1]
     examples = _examples([(turn, f"Waited {value_text(turn.wait_ms or 0, 'ms')}") for turn in turns])
-    before = measure(rule.tenant, STAGES, since - DAY, since, rule.filters)
-    usual = {stage: each.percentiles(0.5)[0] for stage, each in before.items() if each.count >= USUAL_LEAST_SAMPLES}
+    usual = _usual(rule, since)
     taken: dict[str, list[float]] = {}
     for turn in turns[: max(TURNS_WEIGHED, len(turns) // 2)]:
         figures = fold(turn.marks, turn.wait_ms)
@@ -93,9 +92,17 @@ def _slow_waits(rule: Rule, runs: QuerySet[Run], since: float) -> Blame:
         return Blame(examples=examples)
     stage = max(taken, key=lambda stage: sum(ms - usual.get(stage, 0) for ms in taken[stage]))
     took = value_text(sum(taken[stage]) / len(taken[stage]), "ms")
-    usually = f", usually {value_text(usual[stage], 'ms')}" if stage in usual else ""
+    usually = f", usually {value_text(usual[stage], 'ms')}" if stage in usual and stage != UNEXPLAINED else ""
     name = "time that no reported stage explains" if stage == UNEXPLAINED else _stage_name(stage)
     return Blame(stage, f"Most to blame: {name}, at {took} in the slowest turns{usually}.", examples)
+
+
+def _usual(rule: Rule, since: float) -> dict[str, float]:
+    """Medians of the day before the window. Those of a plain turn give an estimate of its unexplained time."""
+    before = measure(rule.tenant, ("wait", *STAGES), since - DAY, since, rule.filters)
+    usual = {name: each.percentiles(0.5)[0] for name, each in before.items() if each.count >= USUAL_LEAST_SAMPLES}
+    wait_ms = usual.pop("wait", 0)
+    return usual | {UNEXPLAINED: max(0, wait_ms - sum(ms for stage, ms in usual.items() if stage != "tool"))}
 
 
 def _slow_stage(stage: str, runs: QuerySet[Run], since: float) -> Blame:

@@ -12,20 +12,24 @@ from alerts import deliveries
 from alerts.hysteresis import Verdict, advance
 from alerts.models import Rule
 from alerts.notices import Notice, firing_notice, recovery_notice
-from alerts.readings import Standing, standing_of
+from alerts.readings import Standing, standing_of, window_of
+from runs.models import Change, Delta
 from runs.queries.params import QueryError
+from runs.queries.rollups import MINUTE
 
 logger = logging.getLogger(__name__)
 
 # Just under the task's period, so that each tick finds every rule due and two at once share them.
 PAUSE_SECONDS = 4
 RULES_PER_CLAIM = 100
+# A tenant counts as busy for this long after a change, which is ample for it to reach the rollups and be read.
+MERGED_SECONDS = 30
 
 
 def evaluate_due() -> None:
     began_at = time.time()
     while rules := _claim(began_at):
-        for rule in rules:
+        for rule in _unsettled(rules, time.time()):
             try:
                 evaluate(rule, time.time())
             except Exception:
@@ -55,6 +59,23 @@ def _claim(due_by: float) -> list[Rule]:
     rules = list(due.select_for_update(skip_locked=True, no_key=True, of=["self"])[:RULES_PER_CLAIM])
     Rule.objects.filter(pk__in=[rule.pk for rule in rules]).update(due_at=time.time() + PAUSE_SECONDS)
     return rules
+
+
+def _unsettled(rules: list[Rule], now: float) -> list[Rule]:
+    """Leaves out the quiet rules whose windows have neither gained nor lost anything since the last look."""
+    tenants = {rule.tenant_id for rule in rules}
+    changed = Change.objects.filter(tenant__in=tenants, made_at__gt=now - MERGED_SECONDS).values_list("tenant")
+    busy = {tenant for (tenant,) in changed.union(Delta.objects.filter(tenant__in=tenants).values_list("tenant"))}
+    return [
+        rule
+        for rule in rules
+        if rule.tenant_id in busy
+        or rule.firing
+        or rule.told_firing
+        or not rule.statistic
+        or now - rule.due_at > MERGED_SECONDS / 2
+        or window_of(rule, rule.due_at - PAUSE_SECONDS)[0] // MINUTE != window_of(rule, now)[0] // MINUTE
+    ]
 
 
 def _notice(rule: Rule, firing: bool, standing: Standing, now: float) -> Notice | None:

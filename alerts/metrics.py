@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 
 from runs.queries.headline import duration_text
 from runs.queries.rollups import Measured
+from runs.queries.stats import significant
 
 NEW_ERROR = "new_error"
 NO_TELEMETRY = "no_telemetry"
+UNPRICED = "unpriced"
 SCORE_PREFIX = "score."
 PERCENTILES = {"p95": 0.95, "p50": 0.5, "p90": 0.9, "p99": 0.99}
 STATISTICS = (*PERCENTILES, "mean", "sum", "count", "rate")
@@ -35,7 +37,7 @@ class Metric:
 
     @property
     def rollups(self) -> set[str]:
-        return {self.source, *self.out_of}
+        return {self.source, *self.out_of, *([UNPRICED] if self.unit == "usd" else [])}
 
     def unit_of(self, statistic: str) -> Unit:
         return "share" if statistic == "rate" else "number" if statistic == "count" else self.unit
@@ -47,7 +49,7 @@ class Metric:
         if not samples:
             return Reading(None, 0)
         if statistic in PERCENTILES:
-            return Reading(own.percentile(PERCENTILES[statistic]), samples)
+            return Reading(significant(own.percentiles(PERCENTILES[statistic])[0]), samples)
         values = {"mean": own.mean, "sum": own.sum, "count": own.count, "rate": own.count / samples}
         return Reading(values[statistic], samples)
 

@@ -108,4 +108,5 @@ def _finding(rule: Rule, standing: Standing) -> str:
         return f"New kinds of error in the last {window}: {len(standing.groups) or 'none'}."
     if value is None:
         return f"{_subject(rule)}: nothing was measured in the last {window}."
-    return f"{_subject(rule)}: {reading_text(rule, value)} in the last {window} (sample size {count:,})."
+    unpriced = " Some usage has no price and is left out." if standing.is_partial else ""
+    return f"{_subject(rule)}: {reading_text(rule, value)} in the last {window} (sample size {count:,}).{unpriced}"

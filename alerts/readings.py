@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from alerts.hysteresis import Verdict, judge
-from alerts.metrics import NEW_ERROR, NO_TELEMETRY, Reading
+from alerts.metrics import NEW_ERROR, NO_TELEMETRY, UNPRICED, Reading
 from alerts.models import Rule
 from runs.models import Failure, Run, Status
 from runs.queries.rollups import measure
@@ -25,6 +25,8 @@ class Standing(NamedTuple):
     reading: Reading
     # For a rule on new errors.
     groups: tuple[int, ...] = ()
+    # For a rule on cost.
+    is_partial: bool = False
 
 
 def standing_of(rule: Rule, now: float) -> Standing:
@@ -35,8 +37,10 @@ def standing_of(rule: Rule, now: float) -> Standing:
         groups = new_groups(rule, since)
         verdict = Verdict.BREACHED if groups else Verdict.CLEAR
         return Standing(verdict, Reading(len(groups), sum(groups.values())), tuple(groups))
-    reading = rule.watched.read(rule.statistic, measure(rule.tenant, rule.watched.rollups, since, until, rule.filters))
-    return Standing(verdict_on(rule, reading), reading)
+    measured = measure(rule.tenant, rule.watched.rollups, since, until, rule.filters)
+    reading = rule.watched.read(rule.statistic, measured)
+    is_partial = rule.watched.unit == "usd" and measured[UNPRICED].count > 0
+    return Standing(verdict_on(rule, reading), reading, is_partial=is_partial)
 
 
 def verdict_on(rule: Rule, reading: Reading) -> Verdict:

@@ -13,6 +13,7 @@ from django.db.models import F
 
 from alerts import deliveries
 from alerts.channels.email import NOT_CONFIGURED
+from alerts.evaluation import MERGED_SECONDS
 from alerts.metrics import METRICS, SCORE_PREFIX
 from alerts.models import FOR_EVER, Delivery, Rule, sealed
 from alerts.notices import trial_notice
@@ -170,8 +171,8 @@ def _is_known(rule: Rule) -> bool:
 
 
 def _write(rule: Rule, fields: dict[str, Any]) -> None:
-    """Only these columns, since the evaluator writes the others meanwhile."""
-    Rule.objects.filter(pk=rule.pk).update(**fields, revision=F("revision") + 1)
+    """Only these columns, since the evaluator writes the others meanwhile. An overdue rule is never skipped."""
+    Rule.objects.filter(pk=rule.pk).update(**fields, revision=F("revision") + 1, due_at=time.time() - MERGED_SECONDS)
     vars(rule).update(fields)
 
 

@@ -19,6 +19,7 @@ MARK_DUE = """
     SELECT run.id, forwarder.id, %(due_at)s FROM runs_run run JOIN alerts_forwarder forwarder USING (tenant_id)
     WHERE {} = ANY(%(ids)s) AND run.status <> 'running' AND run.listed AND run.seen_at >= forwarder.since
     AND NOT EXISTS (SELECT FROM alerts_forwardedrun sent WHERE sent.run_id = run.id AND sent.seq >= run.event_count)
+    ORDER BY run.id
     ON CONFLICT (run_id) DO UPDATE SET due_at = coalesce(alerts_forwardedrun.due_at, excluded.due_at)
 """
 

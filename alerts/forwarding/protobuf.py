@@ -1,9 +1,9 @@
 """Python values as OTLP carries them."""
 
-import json
 from collections.abc import Mapping
 
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue
+import msgspec
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 INT64 = range(-(2**63), 2**63)
 
@@ -14,19 +14,28 @@ def nanoseconds(seconds: float) -> int:
 
 
 def attributes(fields: Mapping[str, object]) -> list[KeyValue]:
-    return [KeyValue(key=key, value=_value(value)) for key, value in fields.items() if value is not None]
+    return [_pair(key, value) for key, value in fields.items() if value is not None]
 
 
-def _value(value: object) -> AnyValue:
+def _pair(key: str, value: object) -> KeyValue:
+    pair = KeyValue()
+    pair.key = key
+    _set(pair.value, value)
+    return pair
+
+
+def _set(target: AnyValue, value: object) -> None:
     if isinstance(value, str):
-        return AnyValue(string_value=value)
-    if isinstance(value, bool):
-        return AnyValue(bool_value=value)
-    if isinstance(value, int) and value in INT64:
-        return AnyValue(int_value=value)
-    if isinstance(value, float):
-        return AnyValue(double_value=value)
-    if isinstance(value, list) and set(map(type, value)) in ({str}, {bool}, {int}, {float}):
-        return AnyValue(array_value=ArrayValue(values=map(_value, value)))
-    # Many receivers drop nested values, and all of them keep a string.
-    return AnyValue(string_value=json.dumps(value, ensure_ascii=False, default=str))
+        target.string_value = value
+    elif isinstance(value, bool):
+        target.bool_value = value
+    elif isinstance(value, float):
+        target.double_value = value
+    elif isinstance(value, int) and value in INT64:
+        target.int_value = value
+    elif isinstance(value, list) and set(map(type, value)) in ({str}, {bool}, {int}, {float}):
+        for item in value:
+            _set(target.array_value.values.add(), item)
+    else:
+        # Many receivers drop nested values, and all of them keep a string.
+        target.string_value = msgspec.json.encode(value).decode()

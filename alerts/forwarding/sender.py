@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -34,6 +34,8 @@ LONGEST_PAUSE_SECONDS = 300
 # These blame the request, not the receiver. Its runs are tried alone, and behind the others.
 REFUSED = (400, 413, 422)
 MAX_REFUSALS = 5
+# `bulk_update` would spend a quarter of a request's time on writing its statement.
+SAVE = "UPDATE alerts_forwardedrun SET seq = %s, trace_id = %s, root_id = %s, refusals = %s, due_at = %s WHERE id = %s"
 
 
 @dataclass
@@ -160,12 +162,20 @@ def _advance(parts: list[Part]) -> None:
 @transaction.atomic
 def _reschedule(rows: list[ForwardedRun]) -> None:
     """The rows are locked before their runs are read again, so that an event arriving meanwhile leaves its run due."""
-    list(ForwardedRun.objects.filter(pk__in=[row.pk for row in rows]).select_for_update().values_list("pk"))
+    list(
+        ForwardedRun.objects.filter(pk__in=[row.pk for row in rows])
+        .select_for_update()
+        .order_by("run_id")
+        .values_list("pk")
+    )
     ended = Run.objects.filter(pk__in=[row.run_id for row in rows]).exclude(status=Status.RUNNING)
     counts = dict(ended.values_list("pk", "event_count"))
     for row in rows:
         row.due_at = time.time() if counts.get(row.run_id, 0) > row.seq else None
-    ForwardedRun.objects.bulk_update(rows, ["seq", "trace_id", "root_id", "refusals", "due_at"])
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            SAVE, [(row.seq, row.trace_id, row.root_id, row.refusals, row.due_at, row.pk) for row in rows]
+        )
 
 
 def _count_refusal(forwarder: Forwarder, parts: list[Part]) -> None:

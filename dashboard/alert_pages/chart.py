@@ -6,7 +6,7 @@ from alerts.metrics import NEW_ERROR, NO_TELEMETRY
 from alerts.models import Rule
 from alerts.notices import reading_text
 from alerts.preview import Preview
-from runs.queries.rollups import HOUR, MINUTE
+from runs.queries.rollups import MINUTE
 
 HEIGHT = 100
 EPISODES_LISTED = 5
@@ -36,7 +36,6 @@ def chart_of(rule: Rule, preview: Preview) -> dict[str, Any]:
         "caption": COUNTED.get(rule.metric),
         "threshold": None if threshold is None else {"y": y(threshold), "text": reading_text(rule, threshold)},
         "levels": [reading_text(rule, value) for value in (high, low)],
-        "ticks": range(preview["since"], preview["until"] + 1, 6 * HOUR),
         "bands": [{"x": x(start) - 1, "width": x(end) - x(start) + 1} for start, end in spans],
         "episode_count": len(spans),
         "firing_ms": sum(end - start for start, end in spans) * 1000,

@@ -6,6 +6,8 @@ import pytest
 from alerts import evaluation, readings, rules
 from alerts.models import Delivery, Rule
 from alerts.preview import preview
+from runs.models import Change
+from runs.revision import revise
 from runs.silence import mark_lost
 from tests.alerts.support import NOW, SECRET_WORDS, admin_of, call, deliver, evaluate, make_rule, said
 
@@ -48,6 +50,25 @@ def test_a_message_blames_the_stage_that_grew_and_links_to_the_worst_turns(sende
         "second?turn=1#turn-1",
     ]
     assert SECRET_WORDS not in request.body.decode()
+
+
+@pytest.mark.parametrize(("grown", "stage"), [({"tts": 500}, "tts_ttfb"), ({"gap": 1100}, "unexplained")])
+def test_unexplained_time_is_blamed_only_when_it_grew(sender, receiver, grown, stage):
+    sender.post(call("before", NOW - 3000, *[{"gap": 700}] * 12) + call("now", NOW, {"gap": 700} | grown))
+    evaluate(make_rule(sender.tenant, webhook_url=receiver.url), NOW + 10)
+    assert receiver.requests[0].json["data"]["stage"] == stage
+
+
+def test_a_cost_rule_adds_up_and_says_when_a_price_is_missing(tenant, sender, receiver):
+    with revise(tenant) as revision:
+        revision.observed.enter(
+            "new", ("desk", "", "", ()), [("cost", NOW, 1.5), ("cost", NOW, 1), ("unpriced", NOW, 1)]
+        )
+    sender.drain()
+    for above in (2.6, 2.4):
+        evaluate(make_rule(tenant, metric="cost", above=above, webhook_url=receiver.url), NOW + 10)
+    [request] = receiver.requests
+    assert "Cost: $2.50 in the last 1 min (sample size 2). Some usage has no price" in request.json["data"]["text"]
 
 
 def test_a_rule_needs_its_minimum_of_samples(sender):
@@ -200,6 +221,23 @@ def test_a_quiet_rule_costs_two_queries_and_no_write(sender, django_assert_num_q
     sender.post(call("quick", NOW, {}))
     with django_assert_num_queries(2):
         evaluation.evaluate(rule, NOW + 5)
+
+
+def test_an_idle_tenants_rule_is_read_only_when_it_or_its_window_changes(sender, monkeypatch):
+    rule, read = make_rule(sender.tenant), []
+    monkeypatch.setattr(evaluation, "evaluate", lambda rule, now: read.append(now - NOW))
+
+    def ticks(*seconds):
+        for second in seconds:
+            monkeypatch.setattr(time, "time", lambda second=second: NOW + second)
+            evaluation.evaluate_due()
+
+    ticks(*range(1, 72, 5))
+    rules.change_rule(admin_of(sender.tenant), rule, {"above": 10})
+    ticks(76, 81)
+    Change.objects.create(tenant=sender.tenant, made_at=NOW + 82, changed=[], gone=[])
+    ticks(86)
+    assert read == [1, 61, 76, 86]
 
 
 def test_one_broken_rule_does_not_stop_the_others(sender, monkeypatch, receiver):
