@@ -34,7 +34,7 @@ class Seen:
 
 @pytest.fixture
 def seen(tenant):
-    return lambda run_id: Seen(tenant, run_id)
+    return lambda run_id, owner=tenant: Seen(owner, run_id)
 
 
 @pytest.fixture

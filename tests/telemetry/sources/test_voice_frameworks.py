@@ -164,6 +164,16 @@ def test_a_transcript_depends_on_neither_prompts_nor_order_of_arrival(sender, re
     assert len(in_order.transcript) == 4
 
 
+@pytest.mark.parametrize("sample", [*FRAMEWORKS, "captures/otel-openinference", "captures/otel-genai-logs"])
+def test_a_stored_run_posted_to_another_tenant_gives_the_same_turns(replay, other_sender, seen, sample):
+    original = replay(sample)
+    other_sender.post(original.events)
+    copy = seen(original.run["run_id"], other_sender.tenant)
+    names = ("user", "agent", "wait_ms", "tokens_in", "tools", "interrupted", "unanswered", *STAGES)
+    assert [pick(turn, *names) for turn in copy.turns] == [pick(turn, *names) for turn in original.turns]
+    assert copy.figures("status", "agent", "event_count") == original.figures("status", "agent", "event_count")
+
+
 def test_videosdk_hooks_keep_stt_and_eou_in_the_turn_that_they_precede(sender, seen):
     for line in lines_of("videosdk/hooks.jsonl", run_id="hooks"):
         sender.post(line)
