@@ -10,7 +10,8 @@ import msgspec
 from django.conf import settings
 from django.core.exceptions import PermissionDenied, RequestDataTooBig, SuspiciousOperation
 from django.db import InterfaceError, OperationalError
-from django.http import Http404
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views.defaults import page_not_found
 from rest_framework import authentication, exceptions, negotiation, parsers, permissions, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -135,6 +136,14 @@ class ApiView(APIView):
         status, code, message = _describe(exc)
         headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}.get(status)
         return Response({"error": {"code": code, "message": message}}, status, headers=headers)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """For a path that no route matches. A program, which is known by its key, gets JSON in place of the page."""
+    if "Authorization" not in request.headers:
+        return page_not_found(request, exception)
+    message = "There is no such path. It takes no trailing slash, and a `/` in a run id is written `%2F`."
+    return JsonResponse({"error": {"code": "not_found", "message": message}}, status=404)
 
 
 def _describe(error: Exception) -> tuple[int, str, str]:

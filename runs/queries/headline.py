@@ -33,8 +33,11 @@ class Headline(TypedDict):
 
 
 def headline_of(access: Access, run: Run) -> Headline:
-    """Made from facts alone, so viewers get the same sentence."""
-    turn = worst_turn(access, run) if run.turn_count else None
+    return headline_from(run, worst_turn(access, run))
+
+
+def headline_from(run: Run, turn: TurnRow | None) -> Headline:
+    """Takes the worst turn. It is made from facts alone, so viewers get the same sentence."""
     troubled = run.status in (Status.FAILED, Status.LOST)
     if turn and turn["unanswered"]:
         return {"text": _dead_air(run, turn), "turn": turn["n"], "tone": "bad"}

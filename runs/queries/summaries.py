@@ -118,11 +118,11 @@ def _summary(run: Run, user_id: str | None, last_line: Line | None) -> RunSummar
         "state": run.state if running else None,
         "last_line": last_line,
         "recent_turns": [{"wait_ms": ms, "unanswered": unanswered} for _, ms, unanswered in run.tally.recent_turns],
-        "waiting": _waiting(run) if running else None,
+        "waiting": waiting_of(run) if running else None,
     }
 
 
-def _waiting(run: Run) -> Waiting | None:
+def waiting_of(run: Run) -> Waiting | None:
     """A heartbeat knows the stage while it hangs. Events tell only which stage finished last."""
     since, finished = run.tally.waiting or (None, None)
     if run.state in STAGE_OF_STATE and (began := since or run.state_since):

@@ -29,6 +29,8 @@ class Position:
     pk: int | None = None
     generation: int | None = None
     summary: bytes | None = None
+    # How many events to fetch next. It falls when they are so large that few fit in a frame.
+    stride: int = MOST_EVENTS
 
 
 @dataclass
@@ -86,7 +88,7 @@ class _Log:
 def _unseen(position: Position, run: Run | None, most: int) -> range:
     if run is None or position.pk not in (None, run.pk) or not position.with_events:
         return range(0)
-    return range(position.after + 1, min(position.after + most, run.event_count) + 1)
+    return range(position.after + 1, min(position.after + min(most, position.stride), run.event_count) + 1)
 
 
 def _update(position: Position, run: Run | None, seqs: range, log: _Log, summaries: Summaries) -> Update:
@@ -100,8 +102,9 @@ def _update(position: Position, run: Run | None, seqs: range, log: _Log, summari
         after = run.event_count
     more = after < run.event_count
     summary = position.summary if more else summaries.encoded(position.access, run)
+    stride = len(events) + 1 if len(events) < len(seqs) else min(MOST_EVENTS, 2 * position.stride)
     return Update(
-        replace(position, name=run.name, after=after, pk=run.pk, generation=run.generation, summary=summary),
+        Position(position.access, run.name, after, position.with_events, run.pk, run.generation, summary, stride),
         events,
         summary=None if summary == position.summary else summary,
         moved=run.name != position.name,

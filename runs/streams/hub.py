@@ -28,6 +28,8 @@ REJOIN_SECONDS = 3
 LONGEST_REST_SECONDS = 0.25
 
 _hubs: dict[int, "Hub"] = {}
+# The event loop keeps only weak references to tasks.
+_leaving: set[asyncio.Task[None]] = set()
 
 
 @asynccontextmanager
@@ -38,7 +40,9 @@ async def reading(reader: Reader) -> AsyncIterator["Hub"]:
     hub.readers.add(reader)
     try:
         await hub.started.wait()
-        hub.wake.set()
+        # A round that began without this reader could still pass over a change made after it was let in.
+        async with hub.in_round:
+            hub.wake.set()
         yield hub
     finally:
         hub.readers.remove(reader)
@@ -53,6 +57,7 @@ class Hub:
         self.readers: set[Reader] = set()
         self.wake = asyncio.Event()
         self.started = asyncio.Event()
+        self.in_round = asyncio.Lock()
         self._cursor = 0
         self._read_at = 0.0
         self._channel: str | None = None
@@ -99,7 +104,8 @@ class Hub:
                 await self.wake.wait()
         self.wake.clear()
         began = time.monotonic()
-        await self._round()
+        async with self.in_round:
+            await self._round()
         # The readers send now. Resting in proportion gathers changes into fewer frames as the load rises.
         await asyncio.sleep(0)
         await asyncio.sleep(min((time.monotonic() - began) / 2, LONGEST_REST_SECONDS))
@@ -155,9 +161,6 @@ class Hub:
             if roles[_credential(reader.access)] != reader.access.role:
                 reader.revoked.set()
                 reader.ready.set()
-
-
-_leaving: set[asyncio.Task[None]] = set()
 
 
 def _credential(access: Access) -> object:

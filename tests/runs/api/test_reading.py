@@ -4,7 +4,9 @@ from urllib.parse import quote
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.http import Http404
 
+from runs.api.base import not_found
 from runs.models import Event, Pulse, Run
 from tenants.models import Membership, User
 from tests.readers import Client, Reader, call, turn
@@ -137,6 +139,11 @@ def test_each_way_of_not_being_allowed_has_its_own_error(tenant, other_sender):
 )
 def test_a_bad_parameter_is_refused_with_its_cause(member, path, named):
     assert named in member.get(path, 400)["error"]["message"]
+
+
+def test_an_unknown_path_gives_a_program_json(rf):
+    reply = not_found(rf.get("/runs/a/b", headers={"Authorization": "Bearer any"}), Http404())
+    assert (reply.status_code, json.loads(reply.content)["error"]["code"]) == (404, "not_found")
 
 
 def test_ready_means_that_a_worker_has_drained_lately(db):

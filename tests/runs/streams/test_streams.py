@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from runs import changes
 from runs.removal import remove_runs
 from runs.revision import revise
-from runs.streams import following, hub, readers
+from runs.streams import following, hub, readers, rounds
 from runs.streams.encoding import ListChanges
 from tenants.models import Key, Membership, User
 from tests.readers import call, turn
@@ -79,6 +79,24 @@ def test_a_notice_wakes_readers_and_a_lost_one_only_delays_them(watcher, sender,
     for name in ("second", "third"):
         sender.post(notes(name, 1))
         assert frames.first("runs")[0]["run_id"] == name
+
+
+def test_a_socket_that_opens_during_a_round_misses_nothing(watcher, sender, monkeypatch):
+    read, begun, posted = rounds.read, threading.Event(), threading.Event()
+
+    def read_late(*arguments):
+        if not begun.is_set():
+            begun.set()
+            posted.wait(1)
+        return read(*arguments)
+
+    watcher.socket("runs")
+    monkeypatch.setattr(rounds, "read", read_late)
+    assert begun.wait(30)
+    frames = watcher.socket("runs")
+    sender.post(notes("r", 1))
+    posted.set()
+    assert frames.first("runs")[0]["run_id"] == "r"
 
 
 def test_a_failed_round_loses_nothing_and_a_long_gap_reloads_lists(watcher, sender, monkeypatch):
