@@ -26,6 +26,9 @@ async def download(prefix: Path, packages: list[str]) -> None:
     await rattler.install(records, prefix, cache_dir=scratch / "packages", client=client, show_progress=True)
     shutil.rmtree(scratch, ignore_errors=True)
     os.sync()
+    if sys.stderr.isatty():
+        # The last progress bar leaves its line open.
+        print(file=sys.stderr)
 
 
 if __name__ == "__main__":
