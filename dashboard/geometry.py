@@ -9,6 +9,7 @@ from itertools import groupby
 from dashboard.vocabulary import STAGE_LABELS
 from runs.queries.headline import SLOW_WAIT_MS
 from runs.queries.summaries import RecentTurn
+from runs.rollups.sketch import SMALLEST
 
 # About when callers begin to ask "hello?".
 BAD_WAIT_MS = 3000
@@ -30,7 +31,7 @@ def share(part: float, whole: float) -> str:
 
 def round_steps(highest: float, count: int = 4) -> list[float]:
     """Round values from 0 that reach `highest` in at most `count` steps."""
-    rough = (highest or count) / count
+    rough = max(highest or count, SMALLEST) / count
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     return [step * index for index in range(max(1, math.ceil(highest / step)) + 1)]

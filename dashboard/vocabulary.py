@@ -26,6 +26,7 @@ AMOUNT_LABELS = {
 }
 TIMING_LABELS = {"wait": "Wait", "run_duration": "Run length", "llm_duration": "Whole LLM call"}
 LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors", "aitp.llm": "LLM call"}
+SOURCE_LABELS = {"aitp": "AITP", "parlora": "Parlora"}
 # Of the metrics that sources name, all others are durations.
 COUNTED_ENDINGS = ("_bytes", "_count")
 
@@ -33,6 +34,14 @@ COUNTED_ENDINGS = ("_bytes", "_count")
 def label_of(metric: str) -> str:
     name = metric.removeprefix("score.") if metric.startswith("score.") else LABELS.get(metric)
     return name or metric.rpartition(".")[2].replace("_", " ").capitalize()
+
+
+def full_label_of(metric: str) -> str:
+    """For pages that mix sources, where "Queue" alone would not say whose."""
+    source, _, rest = metric.partition(".")
+    if source not in SOURCE_LABELS:
+        return label_of(metric)
+    return f"{SOURCE_LABELS[source]} {LABELS.get(metric) or rest.replace('.', ' ').replace('_', ' ')}"
 
 
 def is_timing(metric: str) -> bool:

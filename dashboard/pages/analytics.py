@@ -7,6 +7,7 @@ from typing import Literal
 from django.http import HttpRequest, HttpResponse
 from msgspec.structs import replace
 
+from dashboard.audio_health import is_audio
 from dashboard.charts import Chart, Trace, histogram_of
 from dashboard.links import page_url
 from dashboard.pages.common import Control, console_page, label_selects, select, show
@@ -112,7 +113,9 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
     panels = panels_for(request, access, period)
     usual = ("wait", *STAGE_LABELS)
     timings = [
-        name for name in dict.fromkeys([*usual, *seen["metrics"]]) if name in seen["metrics"] and is_timing(name)
+        name
+        for name in dict.fromkeys([*usual, *sorted(seen["metrics"], key=is_audio)])
+        if name in seen["metrics"] and is_timing(name)
     ]
     # A wait belongs to no one model.
     by_model = panels.query.model or panels.query.group_by == "model"

@@ -1,5 +1,6 @@
 """Is my telemetry arriving?"""
 
+import time
 from collections import Counter
 
 from django.contrib import messages
@@ -41,6 +42,7 @@ def ingest_page(request: HttpRequest, access: Access) -> HttpResponse:
         "chart": _chart(health, period),
         "backlog_ms": None if age is None else age * 1000,
         "is_late": (age or 0) > LATE_SECONDS,
+        "is_quiet": time.time() - (health["last_accepted_at"] or 0) > HOUR,
     }
     return show(request, access, "ingest", context)
 

@@ -59,10 +59,10 @@ def _urgency(run: RunSummary, now: float) -> tuple[bool, bool, bool, bool]:
 
 
 def _rows(active: list[RunSummary], held: str | None) -> list[RunSummary]:
-    """A page whose rows are under the pointer names them, and gets those rather than the most urgent."""
+    """A page whose rows are under the pointer names them, and gets those ahead of the most urgent."""
     if held:
         keys = set(held.split(","))
-        active = [run for run in active if row_key(run["run_id"]) in keys]
+        active = sorted(active, key=lambda run: row_key(run["run_id"]) not in keys)
     return active[:ACTIVE_ROWS]
 
 

@@ -21,7 +21,7 @@ from runs.queries.headline import headline_of
 from runs.queries.narration import narration_page
 from runs.queries.params import QueryError
 from runs.queries.summaries import get_run, shows_content, summary_of
-from runs.queries.turns import TurnQuery, TurnRow, turn_page
+from runs.queries.turns import TurnQuery, TurnRow, turn_page, worst_turn
 from tenants import audit
 from tenants.access import Access
 
@@ -47,20 +47,28 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
         raise QueryError(f"`tab` must be one of {', '.join(TABS)}.")
     if shows_content(access, run):
         audit.record(access, "run.viewed", run_id=run.name)
-    if run.status == Status.RUNNING and not {"after", "turn", "seq"} & request.GET.keys():
-        query = replace(query, turn=run.turn_count, seq=run.event_count if tab in ("events", "narration") else None)
+    is_followed = run.status == Status.RUNNING or "X-Following" in request.headers
+    if is_followed and not {"after", "turn", "seq"} & request.GET.keys():
+        query = replace(query, after=_latest_page(run, tab))
     headline = headline_of(access, run)
     context = {
         "run": summary_of(access, run),
         "socket": f"/ws/{access.tenant.slug}/runs/{quote(run.name, safe='')}?after=latest&events=0",
         "headline": headline,
         "tone": wait_tone(run.worst_wait_ms) if headline["tone"] == "slow" else headline["tone"],
-        "versus": _against_usual(access, run, headline["turn"]) if headline["turn"] else None,
+        "versus": _against_usual(worst_turn(access, run)) if headline["turn"] else None,
         "tabs": [name for name in TABS if name != "transcript" or run.turn_count or tab == name],
         "tab": tab,
         "tab_template": f"console/run/{tab}.html",
     }
     return show(request, access, "run", context | _measurements(run) | TABS[tab](access, run, query))
+
+
+def _latest_page(run: Run, tab: str) -> int:
+    """The waterfall stays at its beginning, where the roots of its tree are."""
+    if tab == "transcript":
+        return max(0, run.turn_count - TURNS_A_PAGE)
+    return max(0, run.event_count - {"events": EVENTS_A_PAGE, "narration": NARRATED_A_PAGE}.get(tab, run.event_count))
 
 
 def _place_of_event(access: Access, run: Run, seq: int) -> str:
@@ -70,18 +78,14 @@ def _place_of_event(access: Access, run: Run, seq: int) -> str:
     return f"{run_url(access.tenant, run.name, tab='events', seq=seq)}#event-{seq}"
 
 
-def _against_usual(access: Access, run: Run, n: int) -> Versus | None:
-    turns = turn_page(access, run, TurnQuery(turn=n, limit=1))["turns"]
-    if not turns or turns[0]["unanswered"]:
+def _against_usual(turn: TurnRow | None) -> Versus | None:
+    if turn is None or turn["unanswered"] or any(part["stage"] not in turn["usual"] for part in turn["breakdown"]):
         return None
-    parts, usual = _parts(turns[0]), turns[0]["usual"]
     # A turn with a tool calls the model twice, so its usual time counts twice too.
-    typical: dict[str, float] = defaultdict(float)
-    for part in turns[0]["breakdown"]:
-        if part["stage"] not in usual:
-            return None
-        typical[part["stage"]] += usual[part["stage"]]
-    return versus((f"Turn {n}", parts), ("Usually", typical))
+    usual: dict[str, float] = defaultdict(float)
+    for part in turn["breakdown"]:
+        usual[part["stage"]] += turn["usual"][part["stage"]]
+    return versus((f"Turn {turn['n']}", _parts(turn)), ("Usually", usual))
 
 
 def _measurements(run: Run) -> Context:
@@ -130,8 +134,7 @@ def _narration(access: Access, run: Run, query: TurnQuery) -> Context:
 
 def _events(access: Access, run: Run, query: TurnQuery) -> Context:
     page, pager = _stretch(run, query, EVENTS_A_PAGE)
-    chosen = None if query.turn is not None else query.seq
-    return {"events": event_page(access, run, page)["events"], "pager": pager, "chosen_seq": chosen}
+    return {"events": event_page(access, run, page)["events"], "pager": pager, "chosen_seq": query.seq}
 
 
 def _stretch(run: Run, query: TurnQuery, size: int) -> tuple[PageQuery, Context]:

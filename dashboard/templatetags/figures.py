@@ -19,6 +19,7 @@ from telemetry.sources.facts import Fields
 register = template.Library()
 register.filter(geometry.wait_tone)
 register.filter("label", vocabulary.label_of)
+register.filter("full_label", vocabulary.full_label_of)
 register.filter("style", vocabulary.style_of)
 
 PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(KINDS)}|[\w-]+:\w+)\]")

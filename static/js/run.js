@@ -19,4 +19,6 @@ function prepare() {
   if (scrollY > 0 && distanceFromEnd() < NEAR_END_PX) requestAnimationFrame(() => scrollBy(0, distanceFromEnd()));
 }
 
-follow({ onFrame, prepare });
+// A long call that ends while it is watched stays on its last page.
+const wasRunning = Boolean(document.querySelector("#run-title .running"));
+follow({ onFrame, prepare, headers: () => (wasRunning ? { "X-Following": "1" } : {}) });

@@ -80,7 +80,6 @@ document.addEventListener("formdata", tidyQuery, true);
 document.addEventListener("change", ({ target }) => {
   if (target.form?.matches("[data-auto-submit]") && target.type !== "search") target.form.requestSubmit();
 });
-document.querySelector(".rail nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 fillTimeInputs();
 localiseTimes(document);
 setInterval(() => localiseTimes(document), 30_000);
