@@ -4,6 +4,7 @@ A role imports only what it needs, because every module costs memory once per pr
 """
 
 import gc
+import logging
 import os
 import socket
 import sys
@@ -119,6 +120,8 @@ def _work(queue: str, *, pool: str, concurrency: int) -> None:
 
     # Celery warns root about pickled messages, which these workers do not accept.
     warnings.filterwarnings("ignore", module="celery.platforms")
+    # A tick that arrives while the worker stops is put back, which is no cause for a warning.
+    logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)
     signals.worker_ready.connect(lambda **_: report_ready(), weak=False)
     # Any receiver makes Celery leave logging as Django's settings made it.
     signals.setup_logging.connect(lambda **_: None, weak=False)
