@@ -1,5 +1,7 @@
 from django.urls import include, path
 
+handler404 = "runs.api.base.not_found"
+
 urlpatterns = [
     path("", include("dashboard.admin_pages.urls")),
     path("", include("dashboard.alert_pages.urls")),
