@@ -12,6 +12,9 @@ from django.db.models import Q
 
 from runs import packing
 from runs.derive.records import Mark, Tally
+from runs.pricing import models as pricing  # noqa: F401
+from runs.recordings import models as recordings  # noqa: F401
+from runs.reviews import models as reviews  # noqa: F401
 from telemetry.sources.facts import Facts, Fields
 from tenants.models import Tenant
 

@@ -9,6 +9,7 @@ from runs.derive.ancestry import span_key
 from runs.drain.redacting import redact_event, redact_names
 from runs.error_groups import group_of
 from runs.log import Logged
+from runs.pricing.book import PriceBook
 from runs.times import plausible
 from telemetry.redaction import Policy, Redactor, Scan
 from telemetry.sources import read
@@ -43,6 +44,7 @@ class Reader:
         self.tenant = tenant
         self.redactor = redactor_of(tenant)
         self._hash_of_id = lru_cache(maxsize=None)(tenant.hash)
+        self._prices = PriceBook(tenant)
 
     def arrival(self, fields: Fields, arrived_at: float) -> Arrival:
         reading = read(fields)
@@ -53,6 +55,8 @@ class Reader:
             redact_event(event, scan.restate)
             redact_names(event, scan.restate)
         self._add_hashes(event, reading)
+        if usage := event.facts.usage:
+            usage.cost_usd = self._prices.cost(event.facts, event.ts)
         event.packed_content = packing.pack_content(scan.fields)
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
         return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields)

@@ -1,0 +1,80 @@
+"""What one model call costs at given rates. Pure."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from telemetry.sources.facts import Usage
+
+MOST_USD = 1_000_000
+MILLION = 1e6
+Usd = Annotated[float, Meta(ge=0, le=MOST_USD)]
+
+
+class Rates(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """US dollars per million tokens or characters, per minute and per request.
+
+    A kind of token with no rate of its own costs what the input or output that it is part of does.
+    """
+
+    input: Usd | None = None
+    output: Usd | None = None
+    cached: Usd | None = None
+    cache_write: Usd | None = None
+    reasoning: Usd | None = None
+    audio_input: Usd | None = None
+    audio_output: Usd | None = None
+    audio_cached: Usd | None = None
+    characters: Usd | None = None
+    minute: Usd | None = None
+    request: Usd | None = None
+
+
+class Tariff:
+    """Rates made ready for use. What a part of the tokens costs is kept as its difference from the whole's rate."""
+
+    def __init__(self, rates: Rates, least_seconds: float = 0) -> None:
+        self.rates, self._least_seconds = rates, least_seconds
+        self._by_tokens = rates.input is not None or rates.output is not None
+        self._input, self._output = rates.input or 0, rates.output or 0
+        self._cached = _above(rates.cached, self._input)
+        self._cache_write = _above(rates.cache_write, self._input)
+        self._audio_in = _above(rates.audio_input, self._input)
+        self._reasoning = _above(rates.reasoning, self._output)
+        self._audio_out = _above(rates.audio_output, self._output)
+        both = next((rate for rate in (rates.audio_cached, rates.cached, rates.audio_input) if rate is not None), None)
+        self._audio_cached = _above(both, self._input) - self._cached - self._audio_in
+
+    def cost(self, usage: Usage) -> float | None:
+        """None if nothing was reported in a unit that has a rate."""
+        rates, usd = self.rates, None
+        if self._by_tokens and (usage.tokens_in is not None or usage.tokens_out is not None):
+            usd = (self._of_input(usage) + self._of_output(usage)) / MILLION
+        if rates.characters is not None and usage.characters is not None:
+            usd = (usd or 0) + usage.characters * rates.characters / MILLION
+        if rates.minute is not None and (seconds := usage.audio_seconds) is not None:
+            usd = (usd or 0) + (seconds and max(seconds, self._least_seconds)) * rates.minute / 60
+        return usd if rates.request is None else (usd or 0) + rates.request
+
+    def _of_input(self, usage: Usage) -> float:
+        cached, written = usage.cached or 0, usage.cache_write or 0
+        total = usage.tokens_in or cached + written
+        extra = cached * self._cached + written * self._cache_write
+        if audio := usage.audio_in:
+            total = max(total, audio + written)
+            # Where a sender does not say how much of the cache was audio, the text is taken to be cached first.
+            both = max(min(usage.audio_cached or 0, audio, cached), cached + written + audio - total)
+            extra += audio * self._audio_in + both * self._audio_cached
+        return total * self._input + extra
+
+    def _of_output(self, usage: Usage) -> float:
+        total, reasoning, audio = usage.tokens_out or 0, usage.reasoning or 0, usage.audio_out or 0
+        if not (reasoning or audio):
+            return total * self._output
+        # Gemini's API leaves thinking out of its output count, and some senders copy that.
+        total = max(total + reasoning if reasoning > total else total, reasoning + audio)
+        return total * self._output + reasoning * self._reasoning + audio * self._audio_out
+
+
+def _above(rate: float | None, usual: float) -> float:
+    return 0 if rate is None else rate - usual
