@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # pip compiles only what it copies. Without this, PYTHONDONTWRITEBYTECODE slows the start of every process.
 COMPILE := $(BIN)/python -m compileall -q alerts config dashboard runs telemetry tenants
 
-.PHONY: run install test lint format bench lock
+.PHONY: run install test faults lint format bench lock
 
 run: install
 	@exec $(BIN)/turnlight serve $(ARGS)
@@ -15,6 +15,9 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+faults: .venv/installed-dev
+	$(BIN)/pytest -m faults tests/faults $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
