@@ -63,8 +63,9 @@ def _axis_label(value: float, wording: Format) -> str:
     return f"{'$' if wording is formats.money else ''}{formats.compact(value)}"
 
 
-def histogram_of(series: StatsSeries, wording: Format) -> dict[str, Any]:
-    bars = series["histogram"]
+def histogram_of(series: StatsSeries, wording: Format) -> dict[str, Any] | None:
+    if not (bars := series["histogram"]):
+        return None
     tallest, count = max(bar["count"] for bar in bars), len(bars)
     labelled = range(0, max(1, count - count // 10), 10 if count > 25 else 5)
 

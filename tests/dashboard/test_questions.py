@@ -107,8 +107,7 @@ def test_dragging_a_chart_zooms_and_a_point_leads_to_its_calls(console, page):
     assert 5 * 3600 < int(zoomed["until"]) - int(zoomed["since"]) < 8 * 3600
 
     page.locator("#trend time-chart").focus()
-    while "n = " not in page.locator("#trend .tip").text_content():
-        page.keyboard.press("ArrowLeft")
+    eventually(lambda: page.keyboard.press("ArrowLeft") or "n = " in page.locator("#trend .tip").text_content())
     page.keyboard.press("Enter")
     page.wait_for_url("**/runs?*")
     assert int(zoomed["since"]) <= int(params_of(page)["active_since"]) < int(zoomed["until"])

@@ -9,7 +9,8 @@ class TimeChart extends HTMLElement {
   connectedCallback() {
     this.chart = JSON.parse(this.dataset.chart);
     this.chosen = this.chart.slots - 1;
-    new ResizeObserver(() => this.draw()).observe(this);
+    this.draw();
+    new ResizeObserver(() => this.clientWidth === this.drawnWidth || this.draw()).observe(this);
     this.onpointerdown = (event) => this.press(event);
     this.onpointermove = (event) => this.move(event);
     this.onpointerup = (event) => this.release(event);
@@ -18,6 +19,7 @@ class TimeChart extends HTMLElement {
   }
 
   draw() {
+    this.drawnWidth = this.clientWidth;
     this.scales = scalesOf(this.chart, this.clientWidth, this.clientHeight);
     this.band = shape("rect", { class: "band", y: this.scales.top, height: this.scales.bottom - this.scales.top, width: 0 });
     this.tip = Object.assign(element("div", "tip"), { hidden: true, role: "status" });
