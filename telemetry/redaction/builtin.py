@@ -43,10 +43,14 @@ def find_builtin(text: str, folded: str, signs: frozenset[str]) -> tuple[Finding
         return ()
     findings: list[Finding] = []
     passage = Passage(text, folded)
+    searched: dict[Detector, Passage] = {}
     for _ in range(MOST_ROUNDS):
         known = len(findings)
         for detector in detectors:
-            if detector in called_for and (new := without_overlaps(detector(passage))):
+            if detector not in called_for or searched.get(detector) is passage:
+                continue
+            searched[detector] = passage
+            if new := without_overlaps(detector(passage)):
                 findings += new
                 passage = Passage(text, mask(passage.folded, (finding[:2] for finding in new)))
                 called_for = _called_for(signs_in(passage.folded))

@@ -27,13 +27,17 @@ def is_phone(digits: str, regions: tuple[str, ...] = ("US", "GB", "FR", "DE")) -
     if national and ("555" in (national[1][:3], national[1][3:6]) or is_in_service(digits, "US")):
         return True
     if digits.startswith("0"):
-        return len(digits) >= 10 and (digits.startswith("07") or any(is_in_service(digits, r) for r in regions))
+        abroad = (region for region in regions if region != "US" or digits.startswith("011"))
+        return len(digits) >= 10 and (digits.startswith("07") or any(is_in_service(digits, r) for r in abroad))
     return any(is_in_service(digits, region) for region in regions if region in ("IN", "ES"))
 
 
 def is_in_service(number: str, region: str | None = None) -> bool:
     import phonenumbers  # Its tables cost memory that many processes never need.
 
+    if region in ("GB", "FR", "DE") and re.match("0[1-9]", number):  # Parsing costs five times more.
+        national = phonenumbers.PhoneNumber(phonenumbers.country_code_for_region(region), int(number))
+        return phonenumbers.is_valid_number(national)
     try:
         return phonenumbers.is_valid_number(phonenumbers.parse(number, region))
     except phonenumbers.NumberParseException:

@@ -20,6 +20,8 @@ class Finding(NamedTuple):
     kind: str
     echo: Echo | None = None
     action: str = "replace"
+    # Stands on each side of the placeholder, where that takes the place of a number in JSON text.
+    quote: str = ""
 
 
 def found(start: int, end: int, kind: str, form: Form, value: str) -> Finding:

@@ -33,18 +33,54 @@ TIMESTAMP = re.compile(r"1[4-9]\d{8}(?:\d{3})?|20[2-3]\d[01]\d[0-3]\d(?:\d{4}|\d
 
 def normalise_identity(identity: str) -> str:
     """The form of a user id to hash: phone numbers in E.164, emails case-folded, anything else unchanged."""
-    typed = "".join(c for c in unicodedata.normalize("NFKC", identity) if unicodedata.category(c) != "Cf").strip()
-    dialled = DIALLED.fullmatch(unquote(typed))
-    is_mailbox = "@" in typed and not typed.lower().startswith(("sip", "tel"))
-    if dialled and not is_mailbox and not DATE_OR_ADDRESS.fullmatch(typed):
-        return _canonical_phone(dialled["number"]) or identity
+    typed = _visible(identity)
+    if number := _dialled(typed):
+        return _canonical_phone(number) or identity
     if email := EMAIL.fullmatch(typed):
         return email[1].casefold()
     return identity
 
 
+def possible_identities(identity: str) -> list[str]:
+    """Every normalised id that may be this caller, the likeliest first.
+
+    A number without its country code can be in service in several countries, so no one form can both join it to its
+    international spelling and keep those countries' callers apart. A look-up tries them all instead.
+    """
+    import phonenumbers
+
+    forms = [normalise_identity(identity)]
+    if number := _dialled(_visible(identity)):
+        digits = _digits(number)
+        readings = [(f"+{digits}", None)]
+        if "+" not in number:
+            readings += [(digits, region) for region in sorted(phonenumbers.SUPPORTED_REGIONS)]
+        for parsed in (phonenumbers.parse(*reading) for reading in readings if is_in_service(*reading)):
+            national = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
+            forms.append(phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164))
+            if "+" in number:
+                # Indians leave the leading zero out as often as not.
+                spellings = [_digits(national), *[str(parsed.national_number)] * (parsed.country_code == 91)]
+                forms += map(normalise_identity, spellings)
+    return list(dict.fromkeys(forms))
+
+
+def _visible(identity: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKC", identity) if unicodedata.category(c) != "Cf").strip()
+
+
+def _dialled(typed: str) -> str | None:
+    dialled = DIALLED.fullmatch(unquote(typed))
+    is_mailbox = "@" in typed and not typed.lower().startswith(("sip", "tel"))
+    return dialled["number"] if dialled and not is_mailbox and not DATE_OR_ADDRESS.fullmatch(typed) else None
+
+
+def _digits(number: str) -> str:
+    return "".join(str(int(c)) for c in number.replace("(0)", "") if c.isdecimal())
+
+
 def _canonical_phone(number: str) -> str | None:
-    digits = "".join(str(int(c)) for c in number.replace("(0)", "") if c.isdecimal())
+    digits = _digits(number)
     if not 7 <= len(digits) <= 17:
         return None
     if "+" in number:
@@ -53,9 +89,12 @@ def _canonical_phone(number: str) -> str | None:
         return _international(digits[prefix.end() :])
     if _is_international(digits):
         return _international(digits)
-    if re.fullmatch(r"[6-9]\d{9}", digits) and not is_phone(digits, ("US",)) and is_phone(digits, ("IN",)):
+    is_indian = re.fullmatch(r"\d{5}[ -]\d{5}", number) or not is_phone(digits, ("US",))
+    if re.fullmatch(r"[6-9]\d{9}", digits) and is_indian and is_in_service(digits, "IN"):
         return f"+91{digits}"
-    return next((f"+{code}{match[1]}" for code, form in NATIONAL_FORMS if (match := form.fullmatch(digits))), None)
+    guesses = (f"+{code}{match[1]}" for code, form in NATIONAL_FORMS if (match := form.fullmatch(digits)))
+    # Hyphens and dots also tell ids such as 12-345-678 apart, where spaces, brackets and a leading zero mean dialling.
+    return next(guesses, digits if re.search(r"^0|[ (]", number) else None)
 
 
 def find_phones_in_id(folded: str) -> Iterator[Finding]:

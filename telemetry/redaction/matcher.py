@@ -13,6 +13,7 @@ from telemetry.redaction.gate import signs_in
 from telemetry.redaction.identity import find_phones_in_id, normalise_identity
 from telemetry.redaction.keys import keyed_finding, meaning_of
 from telemetry.redaction.policy import KINDS, Policy, Rule
+from telemetry.redaction.windows import WINDOW, find_in_windows
 from telemetry.redaction.words import mask
 
 Findings = tuple[Finding, ...]
@@ -84,7 +85,7 @@ class Matcher:
             return findings
         folded = self.folded(text)
         signs = signs_in(folded)
-        findings = find_builtin(text, folded, signs) if signs else ()
+        findings = self._builtin(text, folded, signs) if signs else ()
         if findings or self.text_rules:
             findings = self._settle(text, findings)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
@@ -100,7 +101,7 @@ class Matcher:
         folded = self.folded(text)
         phones = tuple(find_phones_in_id(folded))
         rest = mask(folded, (phone[:2] for phone in phones))
-        findings = self._settle(text, [*phones, *find_builtin(text, rest, signs_in(rest))])
+        findings = self._settle(text, [*phones, *self._builtin(text, rest, signs_in(rest))])
         if not findings and self._reserve(ENTRY_COST + len(text)):
             self._clean_ids.add(text)
         return tuple(finding._replace(action="pseudonymise") for finding in findings)
@@ -135,6 +136,11 @@ class Matcher:
         if finding.kind in self.disabled:
             return False
         return not self._exceptions or _comparable(text[finding.start : finding.end]) not in self._exceptions
+
+    def _builtin(self, text: str, folded: str, signs: frozenset[str]) -> Findings:
+        if len(text) > WINDOW:
+            return find_in_windows(text, folded, signs, self.allows)
+        return find_builtin(text, folded, signs)
 
     def _in_digits(self, text: str, is_sure: Callable[[str], bool]) -> Findings:
         digits = re.sub(r"\D", "", text)

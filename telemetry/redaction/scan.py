@@ -43,13 +43,13 @@ class Scan(Walker):
             return super().rewrite(text, self.removed[text])
         if text in _strings(self.fields):
             return text
-        findings = [*self._carried_into(text), *self.in_string(text, self.matcher.loose_text)]
+        findings = [*self.in_string(text, self.matcher.loose_text), *self._carried_into(text)]
         return super().rewrite(text, without_overlaps(findings))
 
     def _carried_into(self, text: str) -> Iterator[Finding]:
         values = {source[f.start : f.end]: f for source, findings in self.removed.items() for f in findings}
         if len(values) * len(text) > MOST_COMPARISONS:
-            yield next(iter(values.values()))._replace(start=0, end=len(text))
+            yield next(iter(values.values()))._replace(start=0, end=len(text), quote="")
             return
         for source, findings in self.removed.items():
             if len(text) >= SHORTEST_FRAGMENT and (offset := source.find(text)) >= 0:
@@ -59,7 +59,8 @@ class Scan(Walker):
                 )
         for value, finding in values.items():
             for spelling in {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}:
-                yield from (finding._replace(start=start, end=end) for start, end in _copies(spelling, text))
+                copies = _copies(spelling, text)
+                yield from (finding._replace(start=start, end=end, quote="") for start, end in copies)
 
 
 def _copies(value: str, text: str) -> Iterator[tuple[int, int]]:

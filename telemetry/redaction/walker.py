@@ -38,7 +38,7 @@ class Walker(ABC):
     def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
         parts, done = [], 0
         for finding in findings:
-            parts += [text[done : finding.start], self.placeholder(finding, text)]
+            parts += [text[done : finding.start], finding.quote, self.placeholder(finding, text), finding.quote]
             done = finding.end
         return "".join(parts) + text[done:]
 
@@ -137,7 +137,7 @@ class Walker(ABC):
 
     def _is_json(self, text: str) -> bool:
         try:
-            json.loads(self.matcher.placeholder.sub("0", text), parse_int=str, strict=False)
+            json.loads(text, parse_int=str, strict=False)
         except (ValueError, RecursionError):
             return False
         return True
@@ -156,7 +156,8 @@ class Walker(ABC):
                 findings = self._whole(lexeme[0], place) if is_ruled else ()
                 if not is_ruled and lexeme[0].isdigit():
                     findings = self.in_number(lexeme[0], place)
-                yield from _shifted(findings, range(lexeme.start(), lexeme.end() + 1))
+                if findings:
+                    yield findings[0]._replace(start=lexeme.start(), end=lexeme.end(), quote='"')
             else:
                 string = json.loads(f'"{lexeme[1]}"', strict=False) if "\\" in lexeme[1] else lexeme[1]
                 if lexeme[2]:
@@ -173,4 +174,8 @@ class Walker(ABC):
 
 
 def _shifted(findings: Findings, positions: Sequence[int]) -> Iterator[Finding]:
-    return (finding._replace(start=positions[finding.start], end=positions[finding.end]) for finding in findings)
+    """The findings of a string, placed in the JSON text that holds it."""
+    for finding in findings:
+        yield finding._replace(
+            start=positions[finding.start], end=positions[finding.end], quote=json.dumps(finding.quote)[1:-1]
+        )

@@ -78,10 +78,13 @@ class Words:
 
     def skip(self, index: int, *vocabularies: frozenset[str], most: int = 6) -> int:
         """The first word from `index` on that is in none of the vocabularies."""
-        limit = index + most
-        while index < limit and any(self.words[index] in vocabulary for vocabulary in vocabularies):
-            index += 1
-        return index
+        for position in range(index, index + most):
+            for vocabulary in vocabularies:
+                if self.words[position] in vocabulary:
+                    break
+            else:
+                return position
+        return index + most
 
     @cached_property
     def cues(self) -> list[Cue]:

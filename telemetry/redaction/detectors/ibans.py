@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from stdnum import iban, numdb
+from stdnum.iso7064 import mod_97_10
 
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.numerals import read_piece
@@ -12,7 +13,7 @@ from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
 from telemetry.redaction.vocabulary.numbers import FILLERS
 
-TYPED = re.compile(r"(?<![a-z0-9])[a-z]{2} ?\d\d(?=((?:[ -]?[a-z0-9]){11,30}))")
+TYPED = re.compile(r"(?<![a-z0-9])[a-z]{2} ?\d\d(?=(?:[ -]?[a-z0-9]){11})")
 OPENING = re.compile(r"[a-z]{2}\d\d")
 LONGEST = 34
 
@@ -20,16 +21,16 @@ LONGEST = 34
 def find_typed(passage: Passage) -> Iterator[Finding]:
     folded = passage.folded
     for match in TYPED.finditer(folded):
-        start = match.start()
-        for word in re.finditer(r"[a-z0-9]+", folded[start : match.end(1) + 1]):
-            compact = re.sub("[ -]", "", folded[start : start + word.end()])
-            if is_iban(compact):
-                yield found(start, start + word.end(), "iban", "digits", re.sub(r"\D", "", compact))
-                break
+        length = _length_in(match[0][:2])
+        whole = length > 0 and re.compile(rf"(?:[ -]?[a-z0-9]){{{length}}}(?![a-z0-9])").match(folded, match.start())
+        if whole and is_iban(compact := re.sub("[ -]", "", whole[0])):
+            yield found(*whole.span(), "iban", "digits", re.sub(r"\D", "", compact))
 
 
 def is_iban(compact: str) -> bool:
-    return len(compact) == _length_in(compact[:2]) and iban.is_valid(compact, check_country=False)
+    if len(compact) != _length_in(compact[:2]) or not mod_97_10.is_valid(compact[4:] + compact[:4]):
+        return False
+    return iban.is_valid(compact, check_country=False)
 
 
 @lru_cache(maxsize=1024)
@@ -51,6 +52,8 @@ def find_spelled(passage: Passage) -> Iterator[Finding]:
         if is_iban(characters) or (is_cued and len(characters) >= 12):
             stop = after
             yield passage.finding(first, stop, "iban", "digits", re.sub(r"\D", "", characters))
+        elif len(characters) >= LONGEST:  # Trying each word of an endless run would cost 34 times its length.
+            stop = (first + after) // 2
 
 
 def read_characters(passage: Passage, first: int, enough: int) -> tuple[str, int]:

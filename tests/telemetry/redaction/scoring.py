@@ -8,7 +8,7 @@ from pathlib import Path
 from telemetry.redaction import KINDS, Dialogue, Policy, Redactor
 
 SAMPLES = Path(__file__).parents[2] / "samples"
-PLACEHOLDERS = re.compile(rf"(?:\[(?:{'|'.join(KINDS)})\])+")
+PLACEHOLDERS = re.compile(rf"(?:\[(?:{'|'.join(KINDS)})(?::[a-p]{{16}})?\])+")
 MARKED = re.compile(r"«(\w+):(.*?)»")
 REDACTOR = Redactor(Policy(), b"a tenant's secret")
 
@@ -88,7 +88,9 @@ def score(path, unscored=()):
 
 
 def hidden_positions(original, redacted):
-    match = re.fullmatch("(.+?)".join(map(re.escape, PLACEHOLDERS.split(redacted))), original, re.DOTALL)
+    """A placeholder brings its own quotes where it takes the place of a number in JSON."""
+    kept = "(.+?)".join(map(re.escape, PLACEHOLDERS.split(redacted)))
+    match = re.fullmatch(kept.replace('"(.+?)"', '"?(.+?)"?'), original, re.DOTALL)
     assert match, f"{redacted!r} differs from its original by more than placeholders"
     return {position for group in range(1, match.re.groups + 1) for position in range(*match.span(group))}
 

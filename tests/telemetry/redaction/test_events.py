@@ -4,10 +4,10 @@ import json
 import pytest
 
 from telemetry.decode import decode
-from telemetry.redaction import normalise_identity
+from telemetry.redaction import normalise_identity, possible_identities
 from telemetry.redaction.policy import Policy
 from telemetry.redaction.redactor import Redactor
-from tests.telemetry.redaction.scoring import REDACTOR, SAMPLES
+from tests.telemetry.redaction.scoring import REDACTOR, SAMPLES, Run
 
 TYPED_WAYS = ("+14155550132", "+1 (415) 555-0132", "4155550132", "415.555.0132", "1-415-555-0132", "0014155550132")
 
@@ -141,3 +141,52 @@ def test_ordinary_ids_stay(identifier):
 )
 def test_an_identity_has_one_form_however_it_is_typed(canonical, ways):
     assert {normalise_identity(typed) for typed in ways} == {canonical}
+
+
+@pytest.mark.parametrize(
+    ("national", "international"),
+    [
+        ("020 7946 0958", "+44 20 7946 0958"),
+        ("98765 43210", "+91 98765 43210"),
+        ("(415) 555-0132", "+1 415 555 0132"),
+        ("91722 20132", "+91 91722 20132"),
+        ("0491 570 156", "+61 491 570 156"),
+        ("030 23125871", "+49 30 23125871"),
+        ("55 1234 5678", "+52 55 1234 5678"),
+        ("8123 4567", "+65 8123 4567"),
+        ("(11) 96123-4567", "+55 11 96123 4567"),
+    ],
+)
+def test_a_look_up_finds_a_caller_with_or_without_the_country_code(national, international):
+    assert normalise_identity(national) in possible_identities(international)
+    assert normalise_identity(international) in possible_identities(national)
+
+
+@pytest.mark.parametrize(
+    ("national", "code"), [("020 7946 0958", "44"), ("98765 43210", "91"), ("(415) 555-0132", "1")]
+)
+def test_the_commonest_national_layouts_need_no_look_up(national, code):
+    assert normalise_identity(national) == normalise_identity(f"+{code} {national.lstrip('0')}")
+
+
+def test_callers_whose_numbers_differ_only_in_the_country_stay_apart():
+    numbers = ["+12079460958", "+442079460958", "+19172220132", "+919172220132", "+33491570156", "+61491570156"]
+
+    assert [normalise_identity(number) for number in numbers] == numbers
+    assert possible_identities("+44 20 7946 0958") == ["+442079460958"]
+    assert possible_identities("customer-17") == ["customer-17"]
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_json_in_a_string_still_parses_when_a_number_goes(depth):
+    run = Run()
+    run.say("A: What's the security code?", "four one nine")
+    value = {"cvv": 123, "cards": [4111111111111111], "args": {"entered": 419}, "quantity": 2}
+    for _ in range(depth):
+        value = json.dumps({"input": value})
+
+    stored = run.post({"input": value})["input"]
+
+    for _ in range(depth):
+        stored = json.loads(stored)["input"]
+    assert stored == {"cvv": "[pin]", "cards": ["[card]"], "args": {"entered": "[pin]"}, "quantity": 2}

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from telemetry.redaction import builtin
+from telemetry.redaction import Policy, Redactor, builtin, windows
 from telemetry.redaction.folding import fold
 from telemetry.redaction.gate import signs_in
 from telemetry.redaction.passage import Passage
@@ -67,7 +67,7 @@ def test_numbers_are_read_as_they_are_said(spoken, digits):
         ("order 4111111111111111", "order [card]"),
         ("4111 1111 1111 1111 0428", "[card] 0428"),
         ("-----BEGIN PRIVATE " + "KEY-----\nMIIB\ncut short", "[secret]"),
-        ('{"a":"caf\\u00e9 jo@example.com",  "cvv": 123}', '{"a":"caf\\u00e9 [email]",  "cvv": [pin]}'),
+        ('{"a":"caf\\u00e9 jo@example.com",  "cvv": 123}', '{"a":"caf\\u00e9 [email]",  "cvv": "[pin]"}'),
         ('{"password": "open sesame", "note": "cut sho', '{"password": "[secret]", "note": "cut sho'),
         ("[phone:4155550132]", "[phone:[phone]]"),
     ],
@@ -110,6 +110,29 @@ def test_any_conversation_keeps_all_but_its_findings():
 
         for line, stored in zip(lines, Run().say(*lines), strict=True):
             hidden_positions(line.removeprefix("A: "), stored)
+
+
+@pytest.mark.parametrize("overhang", range(0, 130, 7))
+def test_a_value_across_two_windows_of_a_long_text_goes_whole(overhang):
+    before, after = "so " * ((windows.WINDOW - overhang) // 3), " so" * 500
+    said = "order number 4155550132, my pin is four one nine two and the card is 4111 1111 1111 1111"
+
+    assert REDACTOR.text(before + said + after) == before + REDACTOR.text(said) + after
+
+
+def test_a_credential_longer_than_a_window_goes_whole():
+    key = "-----BEGIN PRIVATE " + "KEY-----\n" + "MIIB\n" * 2000 + "-----END PRIVATE KEY-----"
+
+    assert REDACTOR.text(f"{key} and token={'a1' * 900} end") == "[secret] and token=[secret] end"
+
+
+def test_the_rest_of_a_text_that_is_all_values_goes_whole():
+    text = "my pin is 1234 " * 5000 + "jo@example.com"
+    without_pins = Redactor(Policy(disabled_kinds=("pin",)), b"secret")
+
+    assert len(redacted := REDACTOR.text(text)) < len(text) / 3
+    assert set(redacted.split()) == {"my", "pin", "is", "[pin]"}
+    assert without_pins.text(text) == text.replace("jo@example.com", "[email]")
 
 
 def test_the_gate_turns_away_nothing_that_a_detector_would_find():
