@@ -1,0 +1,98 @@
+"""The CPU that each page and endpoint takes, for every route in the URL conf that answers GET."""
+
+import json
+import statistics
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from benchmarks import ours
+from benchmarks.bench import Figures
+from benchmarks.ours import Tenant, Turnlight
+
+REPEATS = 5
+# Ten times the data may cost this much more: where the job is the same, and where it is ten times the size.
+SAME_JOB, TENFOLD_JOB = 2, 13
+# Periodic jobs share the processes that are metered.
+NOISE_MS = 10
+SIGN_IN_AND_LIST = """
+import json
+from django.conf import settings
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+from django.utils.regex_helper import normalize
+from tenants.models import Membership, Role, Tenant, User
+
+def walk(entries, prefix=""):
+    for entry in entries:
+        regex = prefix + entry.pattern.regex.pattern.removeprefix("^")
+        if isinstance(entry, URLResolver):
+            yield from walk(entry.url_patterns, regex)
+        else:
+            yield from (f"/{template}" for template, _ in normalize(regex))
+
+user, browser = User.objects.create(email="reader@benchmark.example", password="none"), Client()
+Membership.objects.create(tenant=Tenant.objects.get(slug=input()), user=user, role=Role.ADMIN)
+browser.force_login(user)
+cookie = f"{settings.SESSION_COOKIE_NAME}={browser.session.session_key}"
+print(json.dumps([cookie, list(walk(get_resolver().url_patterns))]))
+"""
+
+
+@dataclass(frozen=True)
+class Browser:
+    """A signed-in admin. Routes are %-templates, such as /runs/%(run_id)s."""
+
+    server: Turnlight
+    tenant: Tenant
+    cookie: str
+    routes: list[str]
+
+    @classmethod
+    def signed_in(cls, server: Turnlight, tenant: Tenant) -> "Browser":
+        return cls(server, tenant, *json.loads(ours.python(SIGN_IN_AND_LIST, tenant.slug)))
+
+    def costs(self, routes: list[str], **arguments: object) -> tuple[dict[str, float], list[str]]:
+        """Median CPU milliseconds by route, and the routes that could not be timed, each with the reason."""
+        known = {name: quote(str(value), safe="") for name, value in arguments.items()} | {"tenant": self.tenant.slug}
+        timed, untimed = {}, []
+        for route in routes:
+            label = route.replace("%(", "{").replace(")s", "}")
+            try:
+                path = route % known
+            except KeyError:
+                untimed.append(f"{label}: no such object")
+                continue
+            if (status := self._get(path)) == 200:
+                timed[label] = statistics.median(self._cpu_ms(path) for _ in range(REPEATS))
+            else:
+                untimed.append(f"{label}: {status}")
+        return timed, untimed
+
+    def _get(self, path: str) -> int:
+        is_page = path.startswith(("/dashboard", "/accounts"))
+        headers = {"Cookie": self.cookie} if is_page else self.tenant.reading
+        return self.server.http.get(path, headers=headers).status_code
+
+    def _cpu_ms(self, path: str) -> float:
+        with self.server.spending() as spent:
+            self._get(path)
+        return (spent["web"] + spent["postgres"]) * 1000
+
+
+def compare(small: dict[str, float], large: dict[str, float], allowed: float, noise_ms: float = NOISE_MS) -> Figures:
+    return {
+        what: {
+            "small": round(cost, 1),
+            "large": round(large[what], 1),
+            "growth": round(large[what] / cost, 2) if cost > 0 else None,
+            "too_fast": large[what] > allowed * cost + noise_ms,
+        }
+        for what, cost in small.items()
+        if what in large
+    }
+
+
+def compare_routes(small: dict[str, float], large: dict[str, float], reading_all: tuple[str, ...]) -> Figures:
+    """Routes that hold one of `reading_all` have ten times the job. Any other has the same."""
+    whole = {route: cost for route, cost in small.items() if any(word in route for word in reading_all)}
+    return compare(small, large, SAME_JOB) | compare(whole, large, TENFOLD_JOB)
