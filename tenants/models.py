@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import cached_property
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.postgres.fields import ArrayField
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import Q
@@ -12,6 +13,11 @@ from django.utils import timezone
 from tenants import vault
 
 KEY_PREFIX_LENGTH = 9
+# Each declared tag multiplies the rows of every chart.
+MAX_DECLARED_TAGS = 3
+MAX_TAG_LENGTH = 64
+MAX_LOST_AFTER_SECONDS = 7 * 24 * 3600
+MAX_DAYS = 36_500
 
 
 def digest_of(secret: str) -> str:
@@ -44,6 +50,7 @@ class Tenant(models.Model):
     content_days = models.PositiveIntegerField(null=True, blank=True)
     run_days = models.PositiveIntegerField(null=True, blank=True)
     metric_days = models.PositiveIntegerField(null=True, blank=True)
+    metrics_swept_at = models.FloatField(default=0, editable=False)
     recordings = models.BooleanField(default=False)
     lost_after_seconds = models.PositiveIntegerField(default=300)
     declared_tags = models.JSONField(default=list, blank=True)
@@ -156,3 +163,32 @@ class AuditEntry(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "-at", "-id"], name="audit_newest")]
+
+
+class Erasure(models.Model):
+    """When some tombstones were made, so that they can expire."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="erasures")
+    at = models.FloatField()
+    keys = ArrayField(models.BigIntegerField())
+
+
+class Leftover(models.Model):
+    """A large run that has been deleted, while its log is still to be."""
+
+    run_id = models.BigIntegerField(primary_key=True)
+
+
+class RedactionJob(models.Model):
+    """How far the tenant's policy has been applied to its stored runs. Posts and runs are named by primary key."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, related_name="+")
+    last_post = models.BigIntegerField(default=0)
+    after_run = models.BigIntegerField(default=0)
+    # Null until the inbox has been drained up to `last_post`.
+    last_run = models.BigIntegerField(null=True)
+    total_runs = models.IntegerField(default=0)
+    scanned_runs = models.IntegerField(default=0)
+    changed_runs = models.IntegerField(default=0)
+    finished_at = models.FloatField(null=True)
+    failed = models.BooleanField(default=False)

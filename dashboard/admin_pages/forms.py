@@ -7,12 +7,8 @@ from django.contrib.auth.password_validation import validate_password
 from django.utils import timezone
 from django.utils.text import slugify
 
-from tenants.models import Role, Scope, Tenant, User
+from tenants.models import MAX_DECLARED_TAGS, MAX_LOST_AFTER_SECONDS, MAX_TAG_LENGTH, Role, Scope, Tenant, User
 
-# Each declared tag multiplies the rows of every chart.
-MAX_DECLARED_TAGS = 3
-MAX_TAG_LENGTH = 64
-MAX_LOST_AFTER_SECONDS = 7 * 24 * 3600
 ROLES = [
     (Role.VIEWER, "Viewer: timings, counts and statuses, but no words"),
     (Role.MEMBER, "Member: also transcripts and tool data"),
@@ -76,7 +72,10 @@ class GeneralForm(forms.Form):
     declared_tags = forms.CharField(
         required=False,
         label="Tags to chart by",
-        help_text="Up to three tag names, separated by commas. Charts can group and filter by them from now on.",
+        help_text=(
+            "Up to three tag names, separated by commas, that charts can group and filter by. "
+            "A change applies to new runs only, until you run <code>turnlight rebuild</code>."
+        ),
         widget=forms.TextInput({"placeholder": "customer, region"}),
     )
 

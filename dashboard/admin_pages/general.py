@@ -1,14 +1,13 @@
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.admin_pages.forms import GeneralForm, NewTenantForm
-from tenants import audit
+from runs.retention.settings import change_settings
 from tenants.access import Access, tenant_page
 from tenants.members import create_tenant
-from tenants.models import Role, Tenant
+from tenants.models import Role
 
 
 @tenant_page(Role.ADMIN)
@@ -16,10 +15,7 @@ def general(request: HttpRequest, access: Access) -> HttpResponse:
     form = GeneralForm.of(access.tenant, request.POST or None)
     if not form.is_valid():
         return render(request, "admin_pages/general.html", {"form": form})
-    if changes := {name: value for name, value in form.cleaned_data.items() if value != getattr(access.tenant, name)}:
-        with transaction.atomic():
-            Tenant.objects.filter(pk=access.tenant.pk).update(**changes)
-            audit.record(access, "settings.changed", **changes)
+    change_settings(access, **form.cleaned_data)
     messages.success(request, "Saved.")
     return redirect(request.path)
 

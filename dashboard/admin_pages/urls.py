@@ -5,7 +5,7 @@ from allauth.mfa.totp import views as totp
 from allauth.socialaccount import views as sign_on
 from django.urls import include, path, re_path
 
-from dashboard.admin_pages import account, audit_log, connect, general, joining, keys, members
+from dashboard.admin_pages import account, audit_log, connect, general, joining, keys, members, redaction, retention
 from tenants.access import public, signed_in
 
 # Chosen one by one: allauth's own list also has sign-up and the management of email addresses.
@@ -53,6 +53,13 @@ tenant = [
     path("settings/invitations/<int:invitation>/withdraw", members.withdraw_invitation, name="invitation-withdraw"),
     path("settings/keys", keys.keys, name="settings-keys"),
     path("settings/keys/<int:key>/revoke", keys.revoke_key, name="key-revoke"),
+    path("settings/redaction", redaction.redaction, name="settings-redaction"),
+    path("settings/redaction/remove-rule", redaction.remove_rule, name="rule-remove"),
+    path("settings/redaction/apply", redaction.apply_to_stored, name="redaction-apply"),
+    path("settings/retention", retention.retention, name="settings-retention"),
+    path("settings/retention/erase-caller", retention.erase_caller, name="caller-erase"),
+    path("settings/retention/erase-run", retention.erase_run, name="run-erase"),
+    path("settings/retention/hold", retention.hold_run, name="run-hold"),
     path("settings/audit", audit_log.audit_log, name="settings-audit"),
 ]
 urlpatterns = [

@@ -1,0 +1,94 @@
+"""Kinds, rules and exceptions, a box to try them on, and applying them to stored runs."""
+
+import re
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+from msgspec import structs
+
+from dashboard.admin_pages.redaction_forms import ExceptionsForm, KindsForm, RuleForm, SampleForm, finder_of, mark_of
+from dashboard.admin_pages.trying import redact_sample
+from runs.retention.applying import progress_of, start_job
+from runs.retention.settings import change_policy, checked_redactor, policy_of
+from telemetry.redaction import KINDS, InvalidRule, Policy
+from tenants.access import Access, tenant_page
+from tenants.models import Role
+
+FORMS: dict[str, type[KindsForm | RuleForm | ExceptionsForm]] = {
+    "kinds": KindsForm,
+    "rule": RuleForm,
+    "exceptions": ExceptionsForm,
+}
+
+
+@tenant_page(Role.ADMIN)
+@never_cache
+def redaction(request: HttpRequest, access: Access) -> HttpResponse:
+    if "try" in request.POST:
+        return _try(request, access)
+    if (part := request.POST.get("save", "")) not in FORMS:
+        return _page(request, access)
+    form = FORMS[part](request.POST)
+    if form.is_valid():
+        try:
+            change_policy(access, form.applied_to)
+        except InvalidRule as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, "Saved. It applies to events from now on.")
+            return redirect(request.path)
+    return _page(request, access, sample=SampleForm(request.POST), **{part: form})
+
+
+def _try(request: HttpRequest, access: Access) -> HttpResponse:
+    """With the saved policy, and the rule that is being written if there is one."""
+    sample, policy = SampleForm(request.POST), policy_of(access.tenant)
+    rule = RuleForm(request.POST if request.POST.get("match", "").strip() else None)
+    if not sample.is_valid() or rule.errors:
+        return _page(request, access, sample=sample, rule=rule)
+    policy = rule.applied_to(policy) if rule.is_bound else policy
+    try:
+        redactor = checked_redactor(access.tenant, policy)
+    except InvalidRule as error:
+        rule.add_error(None, str(error))
+        return _page(request, access, sample=sample, rule=rule)
+    names = "|".join([*KINDS, *(each.name for each in policy.rules)])
+    # Text and placeholders alternate.
+    parts = re.split(rf"(\[(?:{names})(?::\w+)?\])", redact_sample(redactor, sample.cleaned_data["sample"]))
+    return _page(request, access, sample=sample, rule=rule, tried=parts)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def remove_rule(request: HttpRequest, access: Access) -> HttpResponse:
+    def without_it(policy: Policy) -> Policy:
+        return structs.replace(policy, rules=tuple(r for r in policy.rules if mark_of(r) != request.POST.get("rule")))
+
+    change_policy(access, without_it)
+    messages.success(request, "The rule is removed. What it has redacted stays so.")
+    return redirect("settings-redaction", tenant=access.tenant.slug)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def apply_to_stored(request: HttpRequest, access: Access) -> HttpResponse:
+    start_job(access)
+    return redirect(f"{request.path.removesuffix('/apply')}#stored-runs")
+
+
+def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
+    policy = policy_of(access.tenant)
+    edited = next((rule for rule in policy.rules if mark_of(rule) == request.GET.get("edit")), None)
+    context = {
+        "kinds": KindsForm(initial={"kinds": [kind for kind in KINDS if kind not in policy.disabled_kinds]}),
+        "rules": [(rule, mark_of(rule), *finder_of(rule)) for rule in policy.rules],
+        "rule": RuleForm.editing(edited) if edited else RuleForm(),
+        "exceptions": ExceptionsForm(initial={"exceptions": "\n".join(policy.exceptions)}),
+        "sample": SampleForm(),
+        "job": progress_of(access.tenant),
+    }
+    return render(request, "admin_pages/redaction.html", context | shown)

@@ -1,0 +1,134 @@
+"""The three periods, holds, and erasure."""
+
+import time
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Max, Min, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from dashboard.links import page_url, run_url
+from runs.models import Pulse
+from runs.queries.params import QueryError
+from runs.retention import erasure, sweep
+from runs.retention.settings import change_settings
+from runs.retention.unread import catch_up
+from runs.retention.usage import loss_under, usage_of
+from tenants.access import Access, tenant_page
+from tenants.models import MAX_DAYS, Role, Tenant
+
+HELD_RUNS_SHOWN = 50
+# The server sweeps every few seconds.
+SWEEP_OVERDUE_SECONDS = 600
+
+
+def _days(label: str, help_text: str) -> forms.IntegerField:
+    widget = forms.NumberInput({"placeholder": "For ever"})
+    return forms.IntegerField(
+        label=label, help_text=help_text, required=False, min_value=0, max_value=MAX_DAYS, widget=widget
+    )
+
+
+class PeriodsForm(forms.Form):
+    content_days = _days("Content", "Words, prompts, tool data, user ids, comments and recordings. 0 stores none.")
+    run_days = _days("Runs", "Each run, with its turns, timings and errors. Its content goes with it.")
+    metric_days = _days("Metrics", "The totals and percentiles behind the charts. They outlive the runs.")
+
+    def shortens(self, tenant: Tenant) -> bool:
+        periods = ((days, getattr(tenant, name)) for name, days in self.cleaned_data.items())
+        return any(new is not None and (old is None or new < old) for new, old in periods)
+
+
+class CallerForm(forms.Form):
+    user_id = forms.CharField(
+        label="User id",
+        max_length=1000,
+        help_text="A phone number in any layout, an email address, another id, or the pseudonym that a run shows.",
+        widget=forms.TextInput({"autocomplete": "off", "placeholder": "+1 415 555 0100"}),
+    )
+
+
+@tenant_page(Role.ADMIN)
+def retention(request: HttpRequest, access: Access) -> HttpResponse:
+    form = PeriodsForm(request.POST or None)
+    if not request.POST:
+        return _page(request, access)
+    if not form.is_valid():
+        return _page(request, access, periods=form)
+    if form.shortens(access.tenant) and "confirmed" not in request.POST:
+        return _page(request, access, periods=form, loss=loss_under(access.tenant, time.time(), **form.cleaned_data))
+    change_settings(access, **form.cleaned_data)
+    messages.success(request, "Saved.")
+    return redirect(request.path)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+@never_cache
+def erase_caller(request: HttpRequest, access: Access) -> HttpResponse:
+    """The count is a POST too, which keeps the id out of the browser's history and any proxy's log."""
+    form = CallerForm(request.POST)
+    if not form.is_valid():
+        return _page(request, access, caller=form)
+    user_id = form.cleaned_data["user_id"]
+    if "confirmed" not in request.POST:
+        catch_up(access.tenant)
+        found = erasure.find_caller(access.tenant, user_id)
+        counts = found.runs.aggregate(
+            runs=Count("*"), held=Count("pk", Q(on_hold=True)), first=Min("created_at"), last=Max("created_at")
+        )
+        return _page(request, access, caller=form, found=counts | {"set_aside": found.has_set_aside})
+    try:
+        erased = erasure.erase_caller(access, user_id, "include_held" in request.POST)["erased_runs"]
+        messages.success(request, f"Erased {erased:,} run{pluralize(erased)} of that caller.")
+    except QueryError as error:
+        messages.error(request, error.message)
+    return redirect("settings-retention", tenant=access.tenant.slug)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def erase_run(request: HttpRequest, access: Access) -> HttpResponse:
+    try:
+        erasure.erase_run(access, request.GET.get("id", ""))
+        messages.success(request, "The run is erased.")
+    except QueryError as error:
+        messages.error(request, error.message)
+    return redirect(page_url(access.tenant, "runs"))
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def hold_run(request: HttpRequest, access: Access) -> HttpResponse:
+    run_id, on_hold = request.GET.get("id", ""), "release" not in request.POST
+    back = page_url(access.tenant, "settings/retention")
+    try:
+        erasure.set_hold(access, run_id, on_hold)
+    except QueryError as error:
+        messages.error(request, error.message)
+        return redirect(back)
+    messages.success(request, "The run is on hold: retention skips it." if on_hold else "The hold is released.")
+    return redirect(back if "from_list" in request.POST else run_url(access.tenant, run_id))
+
+
+def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
+    tenant = access.tenant
+    held = tenant.runs.filter(on_hold=True).order_by("-arrived_at").only("tenant", "name", "agent", "arrived_at")
+    swept_at = Pulse.objects.filter(job=sweep.JOB).values_list("last_at", flat=True).first()
+    periods = {name: getattr(tenant, name) for name in sweep.PERIODS}
+    context = {
+        "periods": PeriodsForm(initial=periods),
+        "keeps_everything": all(days is None for days in periods.values()),
+        "caller": CallerForm(),
+        "usage": usage_of(tenant),
+        "swept_at": swept_at,
+        "sweep_is_overdue": swept_at and swept_at < time.time() - SWEEP_OVERDUE_SECONDS,
+        "held": [(run, run_url(tenant, run.name)) for run in held[:HELD_RUNS_SHOWN]],
+        "held_count": held.count(),
+    }
+    return render(request, "admin_pages/retention.html", context | shown)

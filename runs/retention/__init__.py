@@ -1,0 +1,1 @@
+"""What leaves the store again: by age, on request, or under a new redaction rule."""

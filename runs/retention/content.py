@@ -1,0 +1,63 @@
+"""Taking the content out of runs. Their facts, and so their figures and turns, stay as they are."""
+
+from django.db.models import QuerySet
+
+from runs.drain.memory import recall, remember
+from runs.models import Run, Words
+from runs.retention.batches import EVENTS_AT_ONCE, first_batch, is_large, relations, rows_where
+from runs.revision import Revision, revise
+from telemetry.postgres import integers, query
+from tenants.models import Tenant
+
+LAST_SEQ = 2**31 - 1
+
+
+def expire_some(tenant: Tenant, runs: QuerySet[Run]) -> int:
+    """Expire the content of a batch of these runs, and return how many. 0 means that none is left."""
+    while batch := first_batch(runs):
+        still = runs.filter(pk__in=[run.pk for run in batch])
+        cleared = _clear_ahead(tenant, batch[0], still) if is_large(batch[0]) else 0
+        with revise(tenant) as revision:
+            expired = list(still)
+            _clear_log(expired, cleared, LAST_SEQ)
+            _finish(revision, expired)
+        if expired:
+            return len(expired)
+    return 0
+
+
+def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> int:
+    """Drains get their turn between slices. Returns the last seq that was cleared."""
+    for after in range(0, run.event_count, EVENTS_AT_ONCE):
+        with revise(tenant):
+            if not still.exists():
+                return after
+            _clear_log([run], after, after + EVENTS_AT_ONCE)
+    return run.event_count
+
+
+def _clear_log(runs: list[Run], after: int, until: int) -> None:
+    query(
+        """
+        UPDATE runs_event SET packed_content = NULL, user_text = NULL, agent_text = NULL, error_text = NULL
+        WHERE run_id = ANY (%s::int8[]) AND seq > %s AND seq <= %s
+        AND num_nonnulls(packed_content, user_text, agent_text, error_text) > 0
+        """,
+        integers(run.pk for run in runs),
+        after,
+        until,
+    )
+
+
+def _finish(revision: Revision, runs: list[Run]) -> None:
+    Words.objects.filter(run__in=runs).delete()
+    for relation in relations("holds_content"):
+        rows_where(relation, pk__in=[run.pk for run in runs]).delete()
+    for run in runs:
+        memory = recall(run)
+        memory.dialogue, memory.repeated = b"", {}
+        remember(run, memory)
+        run.user_id = run.tally.last_said = None
+        run.content_expired = True
+        run.generation += 1
+        revision.changed(run)

@@ -1,0 +1,150 @@
+"""Passing what is stored through the tenant's present redaction policy."""
+
+from copy import copy
+from itertools import count
+
+from django.db import transaction
+
+from runs import log, packing
+from runs.derive.replay import finish_rebuilding
+from runs.drain.redacting import redact_event, redact_names, redact_stored
+from runs.drain.rewriting import rewrite_log
+from runs.log import Logged
+from runs.models import Run, RunName, Series
+from runs.prometheus.families import FAMILIES
+from runs.retention.batches import relations, rows_where
+from runs.retention.metrics import delete_empty_series, merge_pending
+from runs.revision import Revision, revise
+from runs.rollups.merge import Cell, Identity, _apply, _series_ids
+from runs.rollups.sketch import unpack_sketch
+from telemetry.postgres import Lock, hold
+from telemetry.redaction import Redactor
+from telemetry.sources.facts import Fields
+from tenants.models import Tenant
+
+
+def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
+    """Returns how many changed. The search takes no lock, so drains wait only for runs that hold a match."""
+    matches: dict[int, set[int]] = {run.pk: set() for run in runs}
+    for batch in log.pages(runs):
+        for run, events in batch.items():
+            matches[run.pk].update(event.seq for event in events if _would_change(redactor, event))
+    changed = _rescan_related(redactor, runs)
+    for seen in runs:
+        if matches[seen.pk] or _new_ids(tenant, redactor, seen) != (seen.name, seen.user_id):
+            changed.add(seen.pk)
+            with revise(tenant) as revision:
+                if run := Run.objects.filter(pk=seen.pk).first():
+                    _rewrite(revision, redactor, run, matches[run.pk])
+    return len(changed)
+
+
+def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -> None:
+    def change(event: Logged) -> None:
+        if event.seq in seqs:
+            _rescan_event(redactor, event)
+
+    finish_rebuilding(revision, [run])
+    if seqs:
+        rewrite_log(revision, run, change, after=min(seqs) - 1)
+    name, run.user_id = _new_ids(revision.tenant, redactor, run)
+    if name != run.name:
+        _rename(revision, run, name)
+    revision.changed(run)
+
+
+def _would_change(redactor: Redactor, event: Logged) -> bool:
+    changed = copy(event)
+    _rescan_event(redactor, changed)
+    return changed != event
+
+
+def _rescan_event(redactor: Redactor, event: Logged) -> None:
+    fields = (
+        _strings_among_facts(event) if event.packed_content is None else packing.unpack_content(event.packed_content)
+    )
+    scan = redactor.scan(fields)
+    if scan.fields is not fields:
+        redact_stored(event, lambda _: scan.fields, scan.restate)
+        redact_names(event, scan.restate)
+
+
+def _strings_among_facts(event: Logged) -> Fields:
+    """Stands in for expired content. Labels keep their keys, so that version 1.2.3.4 is not taken for an address."""
+    labels = {label.name: label.value for label in event.facts.labels}
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    redact_event(copy(event), note)
+    redact_names(copy(event), note)
+    tags = {name.removeprefix("tag."): labels.pop(name) for name in list(labels) if name.startswith("tag.")}
+    return labels | {"tags": tags, "text": [text for text in texts if text not in (*labels.values(), *tags.values())]}
+
+
+def _new_ids(tenant: Tenant, redactor: Redactor, run: Run) -> tuple[str, str | None]:
+    # A trace's id is no one's, and the drain knows an unnamed trace by it.
+    is_trace = tenant.hash(run.name) in (*run.tally.rooted_traces, *run.tally.open_traces)
+    return run.name if is_trace else redactor.identifier(run.name), run.user_id and redactor.identifier(run.user_id)
+
+
+def _rename(revision: Revision, run: Run, name: str) -> None:
+    """Its earlier ids still lead to it. Two runs can get the same pseudonym, and they stay apart."""
+    tenant = revision.tenant
+    revision.renamed(run, run.name)
+    for number in count(1):
+        run.name = name if number == 1 else f"{name}~{number}"
+        link, _ = RunName.objects.get_or_create(tenant=tenant, key=tenant.hash(run.name), defaults={"run": run})
+        if link.run_id == run.pk:
+            return
+
+
+def _rescan_related(redactor: Redactor, runs: list[Run]) -> set[int]:
+    changed = set()
+    for relation in relations("redacted_fields"):
+        rows = rows_where(relation, pk__in=[run.pk for run in runs])
+        for pk, run_id, *texts in rows.values_list("pk", relation.field.name, *rows.model.redacted_fields):
+            if (redacted := [text and redactor.text(text) for text in texts]) != texts:
+                rows.filter(pk=pk).update(**dict(zip(rows.model.redacted_fields, redacted, strict=True)))
+                changed.add(run_id)
+    return changed
+
+
+def rescan_labels(tenant: Tenant, redactor: Redactor) -> None:
+    """Stored runs have moved their own measurements. This moves those that deleted runs left behind."""
+    merge_pending(tenant)
+    for series in tenant.series.all():
+        if identity := _redacted_identity(redactor, series):
+            _move_kept(series, identity)
+    delete_empty_series(tenant)
+    with transaction.atomic():
+        hold(Lock.ROLLUPS, tenant.pk)
+        for total in tenant.totals.filter(family__in=FAMILIES):
+            labels = dict(zip(FAMILIES[total.family].labels, total.labels, strict=False))
+            # Merging it into another counter would look like a burst of traffic.
+            if redactor.scan(labels).fields != labels:
+                total.delete()
+
+
+def _redacted_identity(redactor: Redactor, series: Series) -> Identity | None:
+    labels = {name: getattr(series, name) for name in ("agent", "version", "environment", "model", "tags")}
+    score = series.metric.removeprefix("score.") if series.metric.startswith("score.") else ""
+    scan = redactor.scan(fields := labels | {"text": score})
+    if scan.fields is fields:
+        return None
+    new = scan.restate
+    tags = tuple((new(name), new(value)) for name, value in series.tags.items())
+    metric = f"score.{new(score)}" if score else series.metric
+    return metric, (new(series.agent), new(series.version), new(series.environment), tags), new(series.model)
+
+
+@transaction.atomic
+def _move_kept(series: Series, identity: Identity) -> None:
+    hold(Lock.ROLLUPS, series.tenant_id)
+    kept = series.rollups.filter(kept=True)
+    if rows := list(kept.values_list("step", "start", "sum", "packed_sketch")):
+        kept.delete()
+        to = _series_ids(series.tenant_id, {identity})[identity]
+        _apply({(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows})
