@@ -1,5 +1,6 @@
 """The web server's entry point: ingest first, then websockets, and everything else to Django."""
 
+import asyncio
 import os
 import re
 from typing import Any
@@ -10,9 +11,9 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = get_asgi_application()
 
-from runs.streams.routing import application as websocket_application  # noqa: E402
-
 from config.bodies import serve_within_limit  # noqa: E402
+from runs import pulse  # noqa: E402
+from runs.streams.routing import application as websocket_application  # noqa: E402
 from telemetry.ingest import Ingest  # noqa: E402
 
 ENCODED_SEPARATOR = re.compile(r"(%2[Ff]|%25)")
@@ -37,6 +38,9 @@ def _keeping_separators(scope: Any) -> Any:
 async def _live(receive: Any, send: Any) -> None:
     await receive()
     await send({"type": "lifespan.startup.complete"})
+    # While no web server is up, nobody can be heard, so no run is taken for lost.
+    beating = asyncio.create_task(pulse.keep_beating("web"))
     await receive()
+    beating.cancel()
     await ingest.committer.close()
     await send({"type": "lifespan.shutdown.complete"})

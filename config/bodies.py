@@ -3,17 +3,22 @@
 from typing import Any
 
 from telemetry.ingest import replies
-from telemetry.ingest.endpoint import bearer_key, send_reply
+from telemetry.ingest.endpoint import DATABASE_AWAY, bearer_key, send_reply
 from telemetry.ingest.replies import Refusal
 from telemetry.ingest.senders import Senders
 from telemetry.limits import MAX_FORM_BYTES, MAX_RECORDING_BYTES, MIB
+from telemetry.postgres import UNAVAILABLE
 
 
 async def serve_within_limit(application: Any, senders: Senders, scope: Any, receive: Any, send: Any) -> None:
     headers = dict(scope["headers"])
     is_recording = scope["method"] == "PUT" and scope["path"].endswith("/recording")
-    # Only a sender with a key may make the server hold a large body.
-    large = is_recording and await senders.tenant_of(bearer_key(headers)) is not None
+    try:
+        # Only a sender with a key may make the server hold a large body.
+        large = is_recording and await senders.tenant_of(bearer_key(headers)) is not None
+    except UNAVAILABLE:
+        await send_reply(send, replies.refused("events", Refusal(*DATABASE_AWAY)))
+        return
     limit = MAX_RECORDING_BYTES if large else MAX_FORM_BYTES
     refusal = Refusal(413, "too_large", f"The body is over {limit // MIB} MiB.")
     if is_recording and not large:

@@ -34,5 +34,5 @@ def merge_rollups() -> None:
 
 @shared_task
 def mark_lost_runs() -> None:
-    silence.mark_lost(up_since=pulse.beat("silence"))
+    silence.mark_lost(up_since=max(pulse.beat("silence"), pulse.up_since("web")))
     Change.objects.filter(made_at__lt=time.time() - changes.KEEP_SECONDS).delete()

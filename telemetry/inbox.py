@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import zstandard
 from django.db import transaction
+from psycopg.errors import LockNotAvailable
 
 from telemetry.limits import MIB
 from telemetry.models import SetAside
@@ -16,6 +17,8 @@ from tenants.models import Tenant
 # Large enough to spread a drain's fixed cost, and small enough that other tenants soon get their turn.
 CLAIM_BYTES = 3 * MIB // 2
 CLAIM_POSTS = 2_000
+# How long a worker waits for each one ahead of it.
+TURN_SECONDS = 1
 
 
 class Letter(NamedTuple):
@@ -84,20 +87,39 @@ def _claim(tenant_id: int) -> Claim:
         """,
         *(tenant_id, last) * 2,
     )
-    return Claim(letters, [post for post in earlier if post not in letters], more_waiting)
+    others = [post for post in earlier if post not in letters]
+    # Posts that a dead worker let go can lie ahead of another's. To take those on both sides would deadlock with it.
+    between = min((post for post in others if post > rows[0][0]), default=last + 1)
+    unbroken = {post: letter for post, letter in letters.items() if post < between}
+    return Claim(unbroken, [post for post in others if post < between], more_waiting)
 
 
 def await_turn(tenant_id: int, claimed: Claim) -> bool:
-    """Wait for the workers ahead, then take the tenant's log. False if one of them failed, so its posts come first."""
-    still_there = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"
-    if claimed.ahead and query(still_there, integers(claimed.ahead)):
+    """Wait for the workers ahead, then take the tenant's log. False if one of them failed, so its posts come first.
+
+    Raises TimeoutError if one of them is slow.
+    """
+    if claimed.ahead and _any_left(claimed.ahead):
         return False
     hold(Lock.LOG, tenant_id)
     return True
 
 
-def remove(claimed: Claim) -> None:
-    query("DELETE FROM telemetry_post WHERE id = ANY (%s::int8[])", integers(claimed.letters))
+def _any_left(posts: list[int]) -> bool:
+    try:
+        with transaction.atomic():
+            query("SELECT set_config('lock_timeout', %s, true)", f"{TURN_SECONDS}s")
+            sql = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"
+            left = query(sql, integers(posts))
+            # Undoes the timeout, and frees the post that was found.
+            transaction.set_rollback(True)
+    except LockNotAvailable:
+        raise TimeoutError from None
+    return bool(left)
+
+
+def remove(posts: list[int]) -> None:
+    query("DELETE FROM telemetry_post WHERE id = ANY (%s::int8[])", integers(posts))
 
 
 def set_aside(letter: Letter, reason: str, event_count: int | None) -> None:

@@ -19,6 +19,10 @@ MAX_BODY_BYTES = _setting("MAX_BODY_MIB", 64) * MIB
 MAX_EXPANDED_BYTES = MAX_BODY_BYTES
 # Bounds the memory and time that one post can take, however small its events are.
 MAX_EVENTS_PER_POST = 200_000
+# Parsing takes about 100 bytes of memory for each value, and a body can hold one in every two of its bytes.
+MAX_VALUES_PER_POST = max(4_000_000, MAX_BODY_BYTES // 16)
+# Bodies of one tenant that one web server holds at once.
+MAX_BYTES_IN_FLIGHT = 2 * MAX_BODY_BYTES
 # Every step after decoding walks an event recursively.
 MAX_NESTING = 64
 MAX_ID_CHARACTERS = 512

@@ -11,6 +11,12 @@ from django.db import InterfaceError, OperationalError, connection
 UNAVAILABLE = (OperationalError, InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
 
 
+def is_outage(error: BaseException) -> bool:
+    """Postgres also reports a value past one of its limits (class 54) as operational, and no retry cures that."""
+    state = getattr(error, "sqlstate", None) or getattr(error.__cause__, "sqlstate", None) or ""
+    return isinstance(error, UNAVAILABLE) and not state.startswith("54")
+
+
 class Lock(IntEnum):
     """Kinds of advisory lock, each taken per tenant."""
 
@@ -22,6 +28,10 @@ class Lock(IntEnum):
 def hold(lock: Lock, tenant_id: int) -> None:
     """Wait for a lock, and keep it until the transaction ends."""
     query("SELECT pg_advisory_xact_lock(%s, %s::int)", int(lock), tenant_id)
+
+
+def try_to_hold(lock: Lock, tenant_id: int) -> bool:
+    return bool(query("SELECT pg_try_advisory_xact_lock(%s, %s::int)", int(lock), tenant_id)[0][0])
 
 
 def query(sql: str, *parameters: Any) -> list[Any]:
@@ -46,5 +56,7 @@ def integers(values: Iterable[int]) -> str:
 
 
 def _cursor() -> psycopg.Cursor[Any]:
+    # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
+    connection.close_if_health_check_failed()
     connection.ensure_connection()
     return psycopg.Cursor(connection.connection)

@@ -19,13 +19,23 @@ class _Turn(Struct, gc=False):
     agent_acted: bool = False
     agent_spoke: bool = False
     has_wait: bool = False
+    # Kept as marks are added, since looking back over them at each one would take quadratic time.
+    stage_names: tuple[str, ...] = ()
+    first_reply_end: float | None = None
+    words: int = 0
 
     def add(self, mark: Mark) -> None:
         self.marks.append(mark)
+        for stage in mark.stages:
+            if stage.name not in self.stage_names:
+                self.stage_names += (stage.name,)
         moment = mark.moment
         if moment is None:
             self.agent_acted = self.agent_acted or not _only_caller_stages(mark)
             return
+        self.words = self.words or moment.words
+        if moment.reply and (self.first_reply_end is None or mark.end < self.first_reply_end):
+            self.first_reply_end = mark.end
         if moment.opens:
             self.reports.add(moment.opens)
         if moment.wait_ms is not None:
@@ -78,7 +88,7 @@ def _begins_turn(turn: _Turn, mark: Mark, marks: list[Mark], index: int) -> bool
     if not moment.words:
         # A timing sent after the reply still belongs to this turn, unless the caller's next words come with it.
         return turn.agent_acted and _words_follow(marks, index)
-    return turn.agent_acted and not (turn.reports == {"prompt"} and _words_of(turn) == moment.words)
+    return turn.agent_acted and not (turn.reports == {"prompt"} and turn.words == moment.words)
 
 
 def _wait_begins_turn(turn: _Turn, marks: list[Mark], index: int) -> bool:
@@ -88,9 +98,7 @@ def _wait_begins_turn(turn: _Turn, marks: list[Mark], index: int) -> bool:
 
 def _starts_unspoken_turn(turn: _Turn, mark: Mark) -> bool:
     """Where a sender reports timings alone, a stage that comes again after the wait is the next turn's."""
-    if any(held.moment and held.moment.reply for held in turn.marks):
-        return False
-    return any(stage.name == seen.name for stage in mark.stages for held in turn.marks for seen in held.stages)
+    return turn.first_reply_end is None and any(stage.name in turn.stage_names for stage in mark.stages)
 
 
 def _is_new_prompt(turn: _Turn, mark: Mark, moment: Moment) -> bool:
@@ -101,12 +109,8 @@ def _is_new_prompt(turn: _Turn, mark: Mark, moment: Moment) -> bool:
     first = turn.marks[0]
     if mark.end <= first.end and (mark.at, mark.end) != (first.at, first.end):
         return False
-    answered = any(held.moment and held.moment.reply and held.end <= mark.at / 1e6 + 1e-3 for held in turn.marks)
-    return answered or _words_of(turn) != moment.words
-
-
-def _words_of(turn: _Turn) -> int:
-    return next((mark.moment.words for mark in turn.marks if mark.moment and mark.moment.words), 0)
+    answered = turn.first_reply_end is not None and turn.first_reply_end <= mark.at / 1e6 + 1e-3
+    return answered or turn.words != moment.words
 
 
 def _words_follow(marks: list[Mark], index: int) -> bool:

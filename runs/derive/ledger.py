@@ -45,17 +45,15 @@ class Ledger:
             book[metric, model, ts // 60].append(value)
 
     def replace(self, labels: SeriesLabels, old: list[Sample], new: list[Sample], model: str | None = None) -> None:
-        added = list(new)
-        removed = []
-        for sample in old:
-            if sample in added:
-                added.remove(sample)
-            else:
-                removed.append(sample)
-        if removed:
-            self.enter("removed", labels, removed, model)
-        if added:
-            self.enter(self.adds, labels, added, model)
+        if old == new:
+            return
+        if old and new:
+            before, after = Counter(old), Counter(new)
+            old, new = list((before - after).elements()), list((after - before).elements())
+        if old:
+            self.enter("removed", labels, old, model)
+        if new:
+            self.enter(self.adds, labels, new, model)
 
     def entries(self) -> list[Entry]:
         entries = [
@@ -76,7 +74,7 @@ def _tell_moved_from_new(entries: list[Entry]) -> Iterator[Entry]:
         if entry.kind == "new" and entry.metric in removed:
             values = Counter(entry.values)
             moved = values & removed[entry.metric]
-            removed[entry.metric] -= moved
+            removed[entry.metric].subtract(moved)
             entry.values = list((values - moved).elements())
             if moved:
                 yield Entry("restored", entry.labels, entry.metric, entry.model, entry.minute, list(moved.elements()))

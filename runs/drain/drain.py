@@ -8,41 +8,44 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
+from runs.drain import caution
 from runs.drain.append import append
 from runs.drain.arrivals import Arrival, Reader
+from runs.drain.watchdog import GiveWay, TooSlow, Watchdog
 from runs.revision import revise
 from telemetry import inbox
 from telemetry.counts import Outcomes, count_outcomes
 from telemetry.decode import decode
 from telemetry.inbox import Claim, Letter
 from telemetry.models import Outcome
-from telemetry.postgres import UNAVAILABLE
+from telemetry.postgres import is_outage
 from telemetry.sources.facts import Fields
-from telemetry.wake import broker, wake
+from telemetry.wake import wake
 from tenants.models import Tenant
 from tenants.vault import WrongKey
 
 logger = logging.getLogger(__name__)
 
-# Workers that may die on the same post before it is drained alone, and before it is set aside.
-DEATHS_BEFORE_ALONE, DEATHS_BEFORE_SET_ASIDE = 2, 5
-DEATHS_REMEMBERED_SECONDS = 3600
+TOO_SLOW = "The event took too long to read or redact. Send less text in one event."
 
 
 def drain(tenant_id: int) -> bool:
-    """True if it took any posts."""
+    """True if it worked on any posts.
+
+    Only the worker with the oldest posts is sure to be kept on. Those behind it give way if they are slow or kept
+    waiting, so that one tenant never holds more than one worker for long.
+    """
     tenant = Tenant.objects.get(pk=tenant_id)
     with _without_collecting(), transaction.atomic():
         claimed = inbox.claim(tenant_id)
-        if not claimed.letters:
+        if not claimed.letters or (claimed.ahead and caution.is_kept_to_one_worker(tenant_id)):
             return False
         if claimed.more_waiting:
             wake(tenant_id)
-        with _counting_deaths(tenant_id, next(iter(claimed.letters))) as deaths:
-            if deaths >= DEATHS_BEFORE_ALONE:
-                claimed = claimed._replace(letters=dict([next(iter(claimed.letters.items()))]))
-            if not _Drain(tenant, claimed, give_up=deaths >= DEATHS_BEFORE_SET_ASIDE).run() or deaths:
-                transaction.on_commit(lambda: wake(tenant_id))
+        with caution.counting_deaths(tenant_id, claimed) as (singly, give_up):
+            taken = _Drain(tenant, claimed, give_up).run(most_posts=1 if singly else len(claimed.letters))
+    if taken < len(claimed.letters) or caution.is_kept_to_one_worker(tenant_id):
+        wake(tenant_id)
     return True
 
 
@@ -56,39 +59,43 @@ def _without_collecting() -> Iterator[None]:
         gc.enable()
 
 
-@contextmanager
-def _counting_deaths(tenant_id: int, post_id: int) -> Iterator[int]:
-    """How many workers were killed outright, by a lack of memory say, while this post led their claim."""
-    key = f"turnlight:draining:{tenant_id}:{post_id}"
-    commands = broker().pipeline()
-    commands.incr(key)
-    commands.expire(key, DEATHS_REMEMBERED_SECONDS)
-    attempts, _ = commands.execute()
-    try:
-        yield attempts - 1
-    finally:
-        broker().delete(key)
-
-
 class _Drain:
     """Whatever goes wrong with an event or a post, it alone is set aside."""
 
     def __init__(self, tenant: Tenant, claimed: Claim, give_up: bool) -> None:
         self._tenant, self._claimed, self._give_up = tenant, claimed, give_up
         self._reader = Reader(tenant)
+        self._watchdog = Watchdog()
         self._outcomes = Outcomes()
         self._bad_posts: list[tuple[Letter, str]] = []
         self._bad_events: dict[str, list[tuple[Fields, float]]] = {}
 
-    def run(self) -> bool:
-        arrivals = self._read([event for letter in self._claimed.letters.values() for event in self._decode(letter)])
-        if not inbox.await_turn(self._tenant.pk, self._claimed):
-            return False
-        self._append(arrivals)
+    def run(self, most_posts: int) -> int:
+        """Returns how many of the claimed posts it took. The rest are free again when the transaction ends."""
+        with self._watchdog.watching():
+            try:
+                posts, arrivals = self._prepare(most_posts)
+                if not inbox.await_turn(self._tenant.pk, self._claimed):
+                    return 0
+            except (GiveWay, TimeoutError):
+                caution.keep_to_one_worker(self._tenant.pk)
+                return 0
+            self._append(arrivals)
         self._set_aside()
         count_outcomes(self._tenant.pk, self._outcomes)
-        inbox.remove(self._claimed)
-        return True
+        inbox.remove(posts)
+        return len(posts)
+
+    def _prepare(self, most_posts: int) -> tuple[list[int], list[Arrival]]:
+        posts, arrivals = [], []
+        self._watchdog.dispensable = bool(self._claimed.ahead)
+        for post, letter in self._claimed.letters.items():
+            posts.append(post)
+            arrivals += self._read(self._decode(letter))
+            if len(posts) == most_posts or self._watchdog.had_its_share:
+                break
+        self._watchdog.dispensable = False
+        return posts, arrivals
 
     def _decode(self, letter: Letter) -> list[tuple[Fields, float]]:
         if self._give_up:
@@ -137,7 +144,9 @@ class _Drain:
 
 def _reason(what: str, error: Exception) -> str:
     """An exception's message could quote the event, so only its type is kept. Outages are no fault of the event."""
-    if isinstance(error, (*UNAVAILABLE, WrongKey)):
+    if is_outage(error) or isinstance(error, WrongKey | GiveWay):
         raise error
+    if isinstance(error, TooSlow):
+        return TOO_SLOW
     logger.error(what, exc_info=error)
     return f"{what} ({type(error).__name__})."

@@ -1,6 +1,8 @@
 """Laying the history that a sender posts at the end over the live transcript: it completes it, and never doubles it."""
 
+from bisect import bisect_right
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import structs
@@ -24,11 +26,13 @@ class Line(NamedTuple):
 
 
 class LiveTranscript:
-    def __init__(self, run: Run, new_events: list[Logged], redact: Callable[[str], str]) -> None:
-        sql = (
-            "SELECT at, user_text, agent_text FROM runs_event WHERE run_id = %s AND (user_text > '' OR agent_text > '')"
-        )
-        said = query(sql, run.pk) + [(event.at, event.user_text, event.agent_text) for event in new_events]
+    def __init__(self, run: Run, new_events: list[Logged], redact: Callable[[str], str], after: int) -> None:
+        """History only moves forward, so it needs no line before the place `after`."""
+        sql = """
+            SELECT at, user_text, agent_text FROM runs_event
+            WHERE run_id = %s AND at > %s AND (user_text > '' OR agent_text > '')
+        """
+        said = query(sql, run.pk, after) + [(event.at, event.user_text, event.agent_text) for event in new_events]
         self._redact = redact
         self._lines = sorted(
             Line(at, by_caller, words_of(redact(text)))
@@ -39,7 +43,7 @@ class LiveTranscript:
 
     def place(self, memory: Memory, event: Logged, claimed_at: int | None) -> None:
         """Give a history item its place. A caller's line that is already there adds nothing to the turns."""
-        ahead = [line for line in self._lines if line.at > memory.recalled_at]
+        ahead = self._lines[bisect_right(self._lines, memory.recalled_at, key=attrgetter("at")) :]
         text, by_caller = event.user_text or event.agent_text, bool(event.user_text)
         twin = _twin(ahead, by_caller, words_of(self._redact(text))) if text else None
         if twin is None:

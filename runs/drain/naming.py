@@ -101,7 +101,7 @@ class Naming:
     def _link_pseudonym(self, run: Run, name: str) -> None:
         """Two ids can share a pseudonym, such as one phone number typed two ways. Their runs stay apart."""
         shown, count = name, 1
-        while (key := self._tenant.hash(shown)) in self._new_keys or self._is_taken(key):
+        while (key := self._tenant.hash(shown)) in self._runs or self._is_taken(key):
             count += 1
             shown = f"{name}~{count}"
         self._link(key, run)
@@ -112,13 +112,16 @@ class Naming:
         return bool(query("SELECT 1 FROM runs_runname WHERE tenant_id = %s AND key = %s", self._tenant.pk, key))
 
     def _merge(self, traced: Run, named: Run | None) -> None:
+        # A run whose id is its own trace's can have absorbed others earlier in this batch.
+        absorbed = self.merged.pop(traced, [])
+        self.arrivals.pop(traced, None)
         if named is None:
             remove_runs(self._revision, [traced], tombstones=True)
         else:
             events = [event for batch in log.pages([traced]) for event in batch[traced]]
             for event in events:
                 event.muted &= Muted.SPAN
-            self.merged[named].append((traced, events))
+            self.merged[named] += [(traced, events), *absorbed]
             self.arrivals.setdefault(named, [])
             remove_merged_run(self._revision, traced, into=named)
         self._runs.update({key: named for key, run in self._runs.items() if run is traced})

@@ -71,7 +71,7 @@ class Settler:
             _hear(dialogue, arrival)
         if recalled:
             live = [event for event in events if event.at]
-            transcript = LiveTranscript(run, live, dialogue.apply)
+            transcript = LiveTranscript(run, live, dialogue.apply, after=memory.recalled_at)
             for arrival in recalled:
                 claimed_at = plausible(arrival.reading.at, arrival.arrived_at)
                 transcript.place(memory, arrival.event, position_of(claimed_at) if claimed_at else None)

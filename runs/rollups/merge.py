@@ -1,6 +1,7 @@
 """Merging deltas into the minute, hour and day rollups. Sketches subtract, so a correction is one more delta."""
 
 import hashlib
+import logging
 from collections import defaultdict
 
 from django.db import transaction
@@ -12,7 +13,9 @@ from runs.derive.records import SeriesLabels
 from runs.models import Delta, Series
 from runs.prometheus import add_totals
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
-from telemetry.postgres import Lock, copy_rows, hold, integers, query
+from telemetry.postgres import Lock, copy_rows, hold, integers, is_outage, query, try_to_hold
+
+logger = logging.getLogger(__name__)
 
 DELTAS_AT_ONCE = 200
 COLUMNS = {
@@ -41,12 +44,24 @@ class Cell(Struct):
 
 
 def merge_all() -> None:
-    for tenant_id in list(Delta.objects.values_list("tenant_id", flat=True).distinct()):
-        while merge_deltas(tenant_id) == DELTAS_AT_ONCE:
-            continue
+    """Tenants take turns, so that neither a flood nor a fault in one holds up the figures of another."""
+    waiting = list(Delta.objects.values_list("tenant_id", flat=True).distinct())
+    while waiting:
+        waiting = [tenant_id for tenant_id in waiting if _merge_unless_busy(tenant_id) == DELTAS_AT_ONCE]
 
 
-@transaction.atomic
+def _merge_unless_busy(tenant_id: int) -> int:
+    try:
+        with transaction.atomic():
+            return merge_deltas(tenant_id) if try_to_hold(Lock.ROLLUPS, tenant_id) else 0
+    except Exception as error:
+        if is_outage(error):
+            raise
+        logger.exception("A tenant's measurements could not be merged.")
+        return 0
+
+
+@transaction.atomic(savepoint=False)
 def merge_deltas(tenant_id: int) -> int:
     """Merge the tenant's oldest deltas, and return how many there were."""
     hold(Lock.ROLLUPS, tenant_id)

@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 from telemetry import limits
 from telemetry.decode import events, otlp_json, otlp_proto
 from telemetry.decode.records import mark_history
-from telemetry.decode.results import TOO_MANY, Checked, Rejection, TooLarge, Undecodable
+from telemetry.decode.results import TOO_MANY, TOO_MANY_VALUES, Checked, Rejection, TooLarge, Undecodable
 from telemetry.sources.facts import Fields
 
 __all__ = ["FORMATS", "Checked", "Rejection", "TooLarge", "Undecodable", "check", "decode"]
+
+
+# Each JSON value follows one of these bytes, and each repeated message of OTLP begins with one of those tags.
+JSON_MARKS = b",[{"
+PROTOBUF_MARKS = JSON_MARKS + b"\x0a\x12\x4a\x5a\x6a"
 
 
 class Format(NamedTuple):
@@ -32,6 +37,8 @@ FORMATS = {
 
 
 def check(format: str, body: bytes) -> Checked:
+    if len(body) > limits.MAX_VALUES_PER_POST and _most_values(format, body) > limits.MAX_VALUES_PER_POST:
+        raise TooLarge(TOO_MANY_VALUES)
     reasons = [item if type(item) is str else None for item in _screen(format, body)]
     rejected = [Rejection(index, reason) for index, reason in enumerate(reasons) if reason]
     return Checked(len(reasons) - len(rejected), rejected)
@@ -43,6 +50,11 @@ def decode(format: str, body: bytes) -> list[Fields]:
     if format.startswith("logs"):
         mark_history(accepted)
     return accepted
+
+
+def _most_values(format: str, body: bytes) -> int:
+    """Counted without parsing, since parsing is what takes the memory."""
+    return sum(map(body.count, PROTOBUF_MARKS if format.endswith(".proto") else JSON_MARKS))
 
 
 def _screen(format: str, body: bytes) -> Iterator[Any]:

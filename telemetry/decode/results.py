@@ -12,6 +12,7 @@ NO_TYPE = "The event has no type, as a string."
 ID_TOO_LONG = f"An id is longer than {limits.MAX_ID_CHARACTERS} characters."
 BAD_SPAN_IDS = "A span needs a trace id of 16 bytes and a span id of 8, neither all zero."
 TOO_MANY = f"A post may hold up to {limits.MAX_EVENTS_PER_POST:,} events. Send smaller batches."
+TOO_MANY_VALUES = f"A post may hold about {limits.MAX_VALUES_PER_POST:,} values in all. Send smaller batches."
 NO_TRACE = "The log record has neither a trace id nor a session id, so it belongs to no run."
 
 

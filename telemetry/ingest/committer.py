@@ -17,37 +17,39 @@ SECONDS_BETWEEN_WAKES = 0.005
 
 class Committer:
     def __init__(self) -> None:
-        self._waiting: list[tuple[Letter, asyncio.Future[None]]] = []
+        self._waiting: dict[asyncio.Future[None], Letter] = {}
         self._unwoken: set[int] = set()
         self._database: psycopg.AsyncConnection[Any] | None = None
         self._writer: asyncio.Task[None] | None = None
         self._waker: asyncio.Task[None] | None = None
 
-    def commit(self, letter: Letter) -> asyncio.Future[None]:
-        """Resolves once Postgres has committed the letter."""
+    async def commit(self, letter: Letter) -> None:
+        """Returns once Postgres has committed the letter."""
         committed = asyncio.get_running_loop().create_future()
-        self._waiting.append((letter, committed))
+        self._waiting[committed] = letter
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_while_waiting())
-        return committed
+        try:
+            await committed
+        finally:
+            # A post whose sender is told to retry must not be stored as well, nor pile up behind a write that hangs.
+            self._waiting.pop(committed, None)
 
     async def close(self) -> None:
         if self._database is not None:
             await self._database.close()
 
     async def _write_while_waiting(self) -> None:
-        # A post whose sender was already told to retry must not be stored as well.
-        while group := [item for item in self._waiting if not item[1].cancelled()]:
-            self._waiting = []
-            failure = await self._write([letter for letter, _ in group])
-            for _, committed in group:
+        while self._waiting:
+            group, self._waiting = self._waiting, {}
+            failure = await self._write(list(group.values()))
+            for committed in group:
                 if committed.cancelled():
                     continue
                 if failure:
                     committed.set_exception(failure)
                 else:
                     committed.set_result(None)
-        self._waiting = []
 
     async def _write(self, letters: list[Letter]) -> psycopg.OperationalError | None:
         try:

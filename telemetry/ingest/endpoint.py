@@ -3,18 +3,19 @@
 import asyncio
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from io import BytesIO
 
 from asgiref.typing import ASGIReceiveCallable, ASGISendCallable, HTTPScope
 
 from telemetry.decode import Checked, TooLarge, Undecodable, check
 from telemetry.inbox import Letter
 from telemetry.ingest import replies
-from telemetry.ingest.body import SenderLeft, expand, read_body
+from telemetry.ingest.body import Allowance, SenderLeft, expand
 from telemetry.ingest.committer import Committer
 from telemetry.ingest.replies import Refusal, Reply
 from telemetry.ingest.senders import Senders
-from telemetry.limits import MIB
+from telemetry.limits import MAX_EXPANDED_BYTES, MIB
 from telemetry.postgres import UNAVAILABLE
 
 # Path: what it carries.
@@ -23,7 +24,7 @@ ROUTES = {"/internal/telemetry": "events", "/v1/traces": "traces", "/v1/logs": "
 PATH = re.compile(rf"(?:/+k/(?P<key>[^/]*))?(?:/*(?P<route>{'|'.join(ROUTES)})/*|(?(key).*|(?!)))", re.DOTALL)
 # Exporters give up after 10 s, and then drop the batch instead of retrying.
 DATABASE_SECONDS = 4
-# Larger bodies are checked in a thread, a few at a time, so that live readers and other senders are not held up.
+# Larger bodies are checked in a thread, one of each tenant at a time, so that readers and other senders never wait.
 INLINE_BYTES = MIB // 4
 LARGE_BODIES_AT_ONCE = 2
 EXTRA_HEADERS = {
@@ -31,6 +32,7 @@ EXTRA_HEADERS = {
     405: [(b"allow", b"POST")],
     503: [(b"retry-after", b"1")],
 }
+DATABASE_AWAY = (503, "unavailable", "The database is away. Retry shortly.")
 METRICS_NOTICE = "Turnlight does not store OTLP metrics. It derives its own from traces."
 
 
@@ -38,6 +40,7 @@ class Ingest:
     def __init__(self) -> None:
         self.senders = Senders()
         self.committer = Committer()
+        self._allowances: dict[int, Allowance] = defaultdict(Allowance)
         self._large_bodies = asyncio.Semaphore(LARGE_BODIES_AT_ONCE)
 
     async def serve(self, scope: HTTPScope, receive: ASGIReceiveCallable, send: ASGISendCallable) -> bool:
@@ -48,11 +51,12 @@ class Ingest:
         format = _format_of(path["route"], headers.get(b"content-type", b""))
         try:
             tenant_id = await self._sender(scope["method"], path, headers)
-            reply = await self._take(tenant_id, format, headers, receive)
+            with self._allowances[tenant_id].buffer() as buffer:
+                reply = await self._take(tenant_id, format, headers, receive, buffer)
         except Refusal as refusal:
             reply = replies.refused(format, refusal)
         except (TimeoutError, *UNAVAILABLE):
-            reply = replies.refused(format, Refusal(503, "unavailable", "The database is away. Retry shortly."))
+            reply = replies.refused(format, Refusal(*DATABASE_AWAY))
         except SenderLeft:
             return True
         await send_reply(send, reply)
@@ -71,12 +75,12 @@ class Ingest:
         return tenant_id
 
     async def _take(
-        self, tenant_id: int, format: str, headers: dict[bytes, bytes], receive: ASGIReceiveCallable
+        self, tenant_id: int, format: str, headers: dict[bytes, bytes], receive: ASGIReceiveCallable, buffer: BytesIO
     ) -> Reply:
         try:
             if not self.senders.has_room(tenant_id):
                 raise Refusal(503, "backlog_full", "This tenant's backlog is full. Retry shortly.")
-            body = await read_body(receive, int(headers.get(b"content-length", 0)))
+            body = await self._allowances[tenant_id].read(receive, int(headers.get(b"content-length", 0)), buffer)
             if format.startswith("metrics"):
                 return replies.partial_success(format, 0, METRICS_NOTICE)
             encoding = headers.get(b"content-encoding", b"").decode("latin-1").strip().lower()
@@ -93,10 +97,10 @@ class Ingest:
         return replies.acknowledged(format, checked)
 
     async def _examine(self, tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, Letter]:
-        if len(body) <= INLINE_BYTES and not encoding:
-            return _examine(tenant_id, format, body, encoding)
-        async with self._large_bodies:
-            return await asyncio.to_thread(_examine, tenant_id, format, body, encoding)
+        if (small := expand(body, encoding, INLINE_BYTES)) is not None:
+            return _examine(tenant_id, format, small)
+        async with self._allowances[tenant_id].large_body, self._large_bodies:
+            return await asyncio.to_thread(_examine_large, tenant_id, format, body, encoding)
 
 
 def bearer_key(headers: dict[bytes, bytes]) -> str:
@@ -118,8 +122,14 @@ def _format_of(route: str | None, content_type: bytes) -> str:
     return f"{signal}.json" if b"json" in content_type.lower() else f"{signal}.proto"
 
 
-def _examine(tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, Letter]:
-    body = expand(body, encoding)
+def _examine_large(tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, Letter]:
+    if (expanded := expand(body, encoding, MAX_EXPANDED_BYTES)) is None:
+        message = f"The body expands to over {MAX_EXPANDED_BYTES // MIB} MiB. Send smaller batches."
+        raise Refusal(413, "too_large", message)
+    return _examine(tenant_id, format, expanded)
+
+
+def _examine(tenant_id: int, format: str, body: bytes) -> tuple[Checked, Letter]:
     try:
         checked = check(format, body)
     except TooLarge as error:

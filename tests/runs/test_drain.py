@@ -1,14 +1,25 @@
+import random
+import string
 import threading
 
 import pytest
 from django.db import connection, transaction
 
-from runs.drain import append, arrivals, drain
+from runs.drain import append, arrivals, caution, drain, watchdog
+from runs.models import Delta
 from telemetry import inbox
 from telemetry.models import IngestCount, Post, SetAside
 from telemetry.wake import broker
 from tenants.vault import WrongKey
-from tests.runs.senders import own, said, span
+from tests.runs.senders import own, said, span, total
+
+
+@pytest.fixture(autouse=True)
+def fresh_cautions(tenant):
+    """Ids begin again in each test database, and the broker may outlive it."""
+    for kind in ("draining", "suspects", "slow"):
+        for key in broker().scan_iter(f"turnlight:{kind}:{tenant.pk}*"):
+            broker().delete(key)
 
 
 def texts(sender, run_id="call"):
@@ -59,12 +70,74 @@ def test_a_post_that_keeps_killing_workers_is_set_aside_and_blocks_nothing(sende
     sender.queue(said("user", "fatal"))
     sender.queue(said("user", "harmless"))
     broker().set(
-        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", drain.DEATHS_BEFORE_SET_ASIDE
+        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", caution.DEATHS_BEFORE_SET_ASIDE
     )
 
     sender.drain()
 
     assert (texts(sender), SetAside.objects.count()) == (["harmless"], 1)
+
+
+def test_after_deaths_every_post_of_the_claim_is_drained_singly(sender):
+    for text in "abc":
+        sender.queue(said("user", text))
+    first = Post.objects.earliest("id").pk
+    broker().set(f"turnlight:draining:{sender.tenant.pk}:{first}", caution.DEATHS_BEFORE_SINGLY)
+    drain.drain(sender.tenant.pk)
+    for text in "de":
+        sender.queue(said("user", text))
+
+    left = [drain.drain(sender.tenant.pk) and Post.objects.count() for _ in range(3)]
+
+    assert (left, texts(sender)) == ([3, 2, 0], list("abcde"))
+
+
+def test_a_value_past_a_limit_of_postgres_is_no_outage_and_blocks_nothing(sender):
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE INDEX ON runs_event (user_text)")
+    too_long_to_index = "".join(random.Random(0).choices(string.ascii_lowercase + " ", k=20_000))
+
+    sender.post([said("user", text) for text in ("a", too_long_to_index, "c")])
+
+    assert (texts(sender), SetAside.objects.get().event_count) == (["a", "c"], 1)
+
+
+def costly_text(seed, digits):
+    return " ".join(random.Random(seed).choices(string.digits, k=digits))
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(watchdog, "TICK_SECONDS", 0.005)
+    monkeypatch.setattr(watchdog, "SHARE_SECONDS", 0.005)
+
+
+def test_an_event_that_takes_too_long_to_redact_is_set_aside_alone(sender, monkeypatch, impatient):
+    sender.post(said("user", "a"))
+    monkeypatch.setattr(watchdog, "EVENT_SECONDS", 0.2)
+
+    sender.post([said("user", "b"), said("user", costly_text(0, 500_000)), said("user", "c")])
+
+    assert (texts(sender), SetAside.objects.get().reason) == (["a", "b", "c"], drain.TOO_SLOW)
+
+
+def test_a_slow_claim_is_stored_in_parts_so_that_others_get_a_turn(sender, impatient):
+    for number in range(3):
+        sender.queue(own("note", number=number, text=costly_text(number, 10_000)))
+
+    drain.drain(sender.tenant.pk)
+    assert Post.objects.count() == 2
+
+    sender.drain()
+    assert [event.content["number"] for event in sender.run("call").events.order_by("seq")] == [0, 1, 2]
+
+
+def test_measurements_that_cannot_be_merged_hold_up_no_other_tenant(sender, other_sender):
+    Delta.objects.create(tenant=sender.tenant, packed_entries=b"broken")
+
+    other_sender.post(own("metrics.turn", wait_ms=900))
+
+    assert total(other_sender.tenant, "wait") == 900
 
 
 def test_the_wrong_key_leaves_posts_in_the_inbox_and_a_rotated_one_opens_them(sender, settings):
@@ -173,3 +246,34 @@ def test_a_worker_gives_way_when_the_one_ahead_of_it_fails(sender, monkeypatch):
     sender.drain()
 
     assert texts(sender) == ["first", "second"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_does_not_stay_behind_a_slow_one_and_no_other_joins_it(sender, monkeypatch):
+    monkeypatch.setattr(inbox, "CLAIM_BYTES", 1)
+    monkeypatch.setattr(inbox, "TURN_SECONDS", 0.05)
+    sender.queue(said("user", "first"))
+    sender.queue(said("user", "second"))
+    worked = []
+
+    with transaction.atomic():
+        inbox.claim(sender.tenant.pk)
+        for _ in range(2):
+            in_thread(lambda: worked.append(drain.drain(sender.tenant.pk))).join(30)
+    sender.drain()
+
+    assert (worked, texts(sender)) == ([True, False], ["first", "second"])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_claim_stops_short_of_the_posts_that_another_worker_holds(sender):
+    for text in "abc":
+        sender.queue(said("user", text))
+    first, second, _ = Post.objects.order_by("id").values_list("id", flat=True)
+    claims = []
+
+    with transaction.atomic():
+        Post.objects.select_for_update().get(pk=second)
+        in_thread(lambda: claims.append(inbox.claim(sender.tenant.pk))).join()
+
+    assert [(list(claim.letters), claim.ahead) for claim in claims] == [([first], [])]

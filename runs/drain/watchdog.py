@@ -1,0 +1,65 @@
+"""Bounds the processor time that a drain spends on text, at no cost per event: a timer looks in now and then."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from traceback import walk_stack
+from types import FrameType
+
+TICK_SECONDS = 0.25
+# Several times what an ordinary claim needs.
+SHARE_SECONDS = 1.0
+# Enough to redact some 25 MB of prose, or 1 MB that is all numbers.
+EVENT_SECONDS = 5.0
+# These hold no connection and no lock, so they can be stopped anywhere.
+PURE_PACKAGES = ("telemetry.decode", "telemetry.sources", "telemetry.redaction")
+PER_EVENT_PACKAGES = PURE_PACKAGES[1:]
+
+
+class TooSlow(Exception):
+    """One event has used up its time."""
+
+
+class GiveWay(Exception):
+    """This worker is better spent on other tenants."""
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        # While this is set, the drain is stopped as soon as it has had its share.
+        self.dispensable = False
+        self.had_its_share = False
+        self._spent = self._call_began = 0.0
+        self._call: FrameType | None = None
+
+    def _look(self, _: int, frame: FrameType | None) -> None:
+        self._spent += TICK_SECONDS
+        self.had_its_share = self._spent >= SHARE_SECONDS
+        if self.dispensable and self.had_its_share and _outermost_call(frame, PURE_PACKAGES):
+            raise GiveWay
+        call = _outermost_call(frame, PER_EVENT_PACKAGES)
+        if call is not self._call:
+            self._call, self._call_began = call, self._spent
+        elif call is not None and self._spent - self._call_began >= EVENT_SECONDS:
+            raise TooSlow
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Only the main thread gets signals, and that is where a worker drains."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        signal.signal(signal.SIGVTALRM, self._look)
+        signal.setitimer(signal.ITIMER_VIRTUAL, TICK_SECONDS, TICK_SECONDS)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
+            self._call = None
+
+
+def _outermost_call(frame: FrameType | None, packages: tuple[str, ...]) -> FrameType | None:
+    stack = [held for held, _ in walk_stack(frame)] if frame else []
+    return next((held for held in reversed(stack) if held.f_globals.get("__name__", "").startswith(packages)), None)
