@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from msgspec import Struct
 
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, value_text
@@ -57,6 +57,8 @@ def blame_for(rule: Rule, standing: Standing, now: float) -> Blame:
             return Blame(examples=tuple(Example(run.pk, None, "Fell silent without ending") for run in lost))
     if rule.metric == NEW_ERROR:
         return _failures(failures.filter(group__in=standing.groups))
+    if found := label_in(rule.metric):
+        return _labelled_runs(rule, runs, *found)
     return Blame() if rule.metric == NO_TELEMETRY else _extreme_runs(rule, runs)
 
 
@@ -144,6 +146,15 @@ def _failures(failures: QuerySet[Failure]) -> Blame:
         at = Event.objects.filter(run=run_id, seq=seq).values_list("at", flat=True).first()
         examples.append(Example(run_id, _turn_number(run_id, at or 0), "Had an error"))
     return Blame(source, f"Most to blame: {source}, with {count:,} of {sources.total():,} errors.", tuple(examples))
+
+
+def _labelled_runs(rule: Rule, runs: QuerySet[Run], score: str, label: str) -> Blame:
+    """Where a label has become too rare, the runs to look at are those with another."""
+    name = score.removeprefix(SCORE_PREFIX)
+    scored, has_label = runs.filter(scores__has_key=name), Q(scores__contains={name: label})
+    chosen = scored if label == ANY else scored.filter(has_label if rule.below is None else ~has_label)
+    latest = chosen.order_by("-seen_at")[:EXAMPLES]
+    return Blame(examples=tuple(Example(run.pk, None, f"Scored {run.scores[name]}") for run in latest))
 
 
 def _extreme_runs(rule: Rule, runs: QuerySet[Run]) -> Blame:

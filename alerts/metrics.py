@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from runs.queries.headline import duration_text
 from runs.queries.rollups import Measured
+from runs.reviews.labels import ANY, label_in
 from runs.queries.stats import significant
 
 NEW_ERROR = "new_error"
@@ -83,6 +84,9 @@ def metric_named(name: str) -> Metric:
     """Any other name is a score, or a measure of one source such as `parlora.backend_queue`."""
     if name in METRICS:
         return METRICS[name]
+    if found := label_in(name):
+        score, label = found[0].removeprefix(SCORE_PREFIX), "any label" if found[1] == ANY else found[1]
+        return Metric(f"Score {score}: {label}", ("count", "rate"), name, (f"{found[0]}={ANY}",))
     if name.startswith(SCORE_PREFIX):
         return Metric(f"Score {name.removeprefix(SCORE_PREFIX)}", ("mean", *PERCENTILES, "count"), name)
     return Metric(name, (*PERCENTILES, "mean", "sum", "count"), name)

@@ -84,6 +84,8 @@ class Run(models.Model):
             models.Index(fields=["tenant", "arrived_at"], name="run_arrival"),
             models.Index(fields=["tenant"], condition=Q(status="running"), name="run_running"),
             models.Index(fields=["tenant", "user_key"], condition=Q(user_key__isnull=False), name="run_user"),
+            models.Index(fields=["tenant", "arrived_at"], condition=Q(content_expired=False), name="run_with_content"),
+            models.Index(fields=["tenant"], condition=Q(on_hold=True), name="run_held"),
         ]
 
     @cached_property

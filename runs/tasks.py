@@ -7,6 +7,7 @@ from celery import shared_task
 from runs import changes, pulse, silence
 from runs.drain.drain import drain as drain_inbox
 from runs.models import Change
+from runs.pricing.repricing import continue_repricing
 from runs.rollups.merge import merge_all
 from telemetry.inbox import oldest_arrivals
 from telemetry.wake import wake, woken
@@ -36,3 +37,8 @@ def merge_rollups() -> None:
 def mark_lost_runs() -> None:
     silence.mark_lost(up_since=max(pulse.beat("silence"), pulse.up_since("web")))
     Change.objects.filter(made_at__lt=time.time() - changes.KEEP_SECONDS).delete()
+
+
+@shared_task
+def reprice_runs() -> None:
+    continue_repricing()

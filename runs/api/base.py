@@ -19,7 +19,7 @@ from rest_framework.views import APIView, set_rollback
 
 from runs.api.credentials import bearer_of, rule_of
 from runs.queries.params import QueryError, explain
-from tenants.access import OPERATOR, PUBLIC, Access, access_for_key, access_for_user
+from tenants.access import INGEST, OPERATOR, PUBLIC, Access, access_for_key, access_for_user
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +80,10 @@ class StatedRule(permissions.BasePermission):
             return True
         if not isinstance(access := request.auth, Access):
             raise exceptions.NotAuthenticated("Send a key as `Authorization: Bearer KEY`, or sign in.", "key_required")
-        if not access.allows(rule):
+        if rule == INGEST:
+            if not access.may_ingest:
+                raise exceptions.PermissionDenied("This needs an ingest key.", "forbidden")
+        elif not access.allows(rule):
             message = f"This needs the access of a tenant's {rule}." if access.role else "An ingest key cannot read."
             raise exceptions.PermissionDenied(message, "forbidden")
         return True

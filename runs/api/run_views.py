@@ -1,15 +1,18 @@
 """Runs, and all that belongs to one."""
 
 from collections.abc import AsyncIterator
-from typing import NotRequired, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from asgiref.sync import sync_to_async
-from django.http import StreamingHttpResponse
+from django.http import HttpResponseBase, StreamingHttpResponse
+from msgspec import Meta
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import ApiView
 from runs.api.schema import described
+from runs.export.events import export_run
+from runs.export.lists import export_runs
 from runs.models import Run
 from runs.queries.events import EventPage, PageQuery, RunMeasures, SpanPage, event_page, measures_of, span_page
 from runs.queries.headline import Headline, headline_of
@@ -42,12 +45,27 @@ class StreamQuery(Query):
     after: Position = 0
 
 
+class ListQuery(RunQuery):
+    format: Annotated[
+        Literal["json", "csv", "jsonl"], Meta(description="`csv` and `jsonl` give every match as one file.")
+    ] = "json"
+
+
+class LogQuery(PageQuery):
+    format: Annotated[
+        Literal["json", "jsonl"], Meta(description="`jsonl` gives every event, ready to be posted again.")
+    ] = "json"
+
+
 class RunsView(ApiView):
     access_rule = Role.VIEWER
 
-    @described("List and search runs", tag="Runs", query=RunQuery, reply=RunPage)
-    def get(self, request: Request) -> Response:
-        return self.paged(list_runs(self.access, RunQuery.parse(request.query_params)), "cursor")
+    @described("List and search runs", tag="Runs", query=ListQuery, reply=RunPage)
+    def get(self, request: Request) -> HttpResponseBase:
+        query = ListQuery.parse(request.query_params)
+        if query.format != "json":
+            return export_runs(self.access, query, query.format, limited=bool(request.query_params.get("limit")))
+        return self.paged(list_runs(self.access, query), "cursor")
 
 
 class OneRunView(ApiView):
@@ -61,9 +79,12 @@ class OneRunView(ApiView):
 
 
 class RunView(OneRunView):
-    @described("A run and its events", tag="Runs", query=PageQuery, reply=RunWithEvents)
-    def get(self, request: Request, run_id: str) -> Response:
-        query, run = PageQuery.parse(request.query_params), self.open_transcript(run_id)
+    @described("A run and its events", tag="Runs", query=LogQuery, reply=RunWithEvents)
+    def get(self, request: Request, run_id: str) -> HttpResponseBase:
+        query = LogQuery.parse(request.query_params)
+        if query.format == "jsonl":
+            return export_run(self.access, get_run(self.access, run_id))
+        run = self.open_transcript(run_id)
         return self.paged({**summary_of(self.access, run), **event_page(self.access, run, query)})
 
 

@@ -9,7 +9,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 
 from runs.api.credentials import rule_of
 from runs.queries.params import Query
-from tenants.access import OPERATOR, PUBLIC
+from tenants.access import INGEST, OPERATOR, PUBLIC
 from tenants.models import Role
 
 Schema = dict[str, Any]
@@ -21,6 +21,7 @@ SCOPE_OF_ROLE: dict[str, str] = {
     Role.VIEWER: "metrics, read or admin",
     Role.MEMBER: "read or admin",
     Role.ADMIN: "admin",
+    INGEST: "ingest",
 }
 
 

@@ -1,7 +1,7 @@
 from django.urls import path
 
 import runs.api.routing  # noqa: F401
-from runs.api import figure_views, openapi, run_views, server_views
+from runs.api import figure_views, openapi, price_views, recording_views, review_views, run_views, server_views
 
 urlpatterns = [
     path("runs", run_views.RunsView.as_view()),
@@ -12,6 +12,12 @@ urlpatterns = [
     path("runs/<run_id:run_id>/spans", run_views.SpansView.as_view()),
     path("runs/<run_id:run_id>/narrate", run_views.NarrateView.as_view()),
     path("runs/<run_id:run_id>/events", run_views.EventStreamView.as_view()),
+    path("runs/<run_id:run_id>/recording", recording_views.RecordingView.as_view()),
+    path("runs/<run_id:run_id>/reviews", review_views.ReviewsView.as_view()),
+    path("runs/<run_id:run_id>/reviews/<int:review_id>", review_views.ReviewView.as_view()),
+    path("prices", price_views.PricesView.as_view()),
+    path("prices/apply", price_views.ApplyPricesView.as_view()),
+    path("prices/<int:price_id>", price_views.PriceView.as_view()),
     path("stats", figure_views.StatsView.as_view()),
     path("compare", figure_views.CompareView.as_view()),
     path("errors", figure_views.ErrorsView.as_view()),

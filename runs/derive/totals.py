@@ -4,6 +4,8 @@ from runs.derive.records import Tally
 from runs.derive.samples import Sample
 from runs.log import Logged
 from runs.models import Run
+from runs.reviews.labels import label_in
+from telemetry.sources.facts import Facts
 
 MOST_METRICS = 200
 MOST_SCORES = 50
@@ -40,7 +42,13 @@ def take_latest(run: Run, event: Logged) -> None:
         gauges[name] = max((rank, value), gauges.get(name, (rank, value)))
     notes = dict(facts.notes)
     if (score := notes.get("score")) and (score in run.scores or len(run.scores) < MOST_SCORES):
-        run.scores[score] = facts.measures[0][1] if facts.measures else notes.get("value")
+        run.scores[score] = _score_value(facts, notes.get("value"))
+
+
+def _score_value(facts: Facts, shown: str | None) -> float | bool | str | None:
+    if not facts.measures or label_in(facts.measures[0][0]):
+        return shown
+    return shown == "true" if shown in ("true", "false") else facts.measures[0][1]
 
 
 def show_totals(run: Run) -> None:

@@ -10,6 +10,7 @@ from runs.drain.redacting import redact_event, redact_names
 from runs.error_groups import group_of
 from runs.log import Logged
 from runs.pricing.book import PriceBook
+from runs.reviews.labels import Labels
 from runs.times import plausible
 from telemetry.redaction import Policy, Redactor, Scan
 from telemetry.sources import read
@@ -45,6 +46,7 @@ class Reader:
         self.redactor = redactor_of(tenant)
         self._hash_of_id = lru_cache(maxsize=None)(tenant.hash)
         self._prices = PriceBook(tenant)
+        self._labels = Labels(tenant)
 
     def arrival(self, fields: Fields, arrived_at: float) -> Arrival:
         reading = read(fields)
@@ -57,6 +59,8 @@ class Reader:
         self._add_hashes(event, reading)
         if usage := event.facts.usage:
             usage.cost_usd = self._prices.cost(event.facts, event.ts)
+        elif event.facts.notes:
+            self._labels.measure(event.facts)
         event.packed_content = packing.pack_content(scan.fields)
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
         return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields)

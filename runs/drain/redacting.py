@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from runs import packing
 from runs.derive.labels import NAMED_LABELS
 from runs.log import Logged
+from runs.reviews.labels import label_in
 from telemetry.sources.facts import Fields, Label
 
 Redact = Callable[[str], str]
@@ -23,6 +24,7 @@ def redact_event(event: Logged, redact: Redact) -> None:
         span=facts.span and replace(facts.span, name=redact(facts.span.name)),
         labels=tuple(label if label.name in NAMED_LABELS else _label(label, redact) for label in facts.labels),
         notes=tuple((name, redact(value)) for name, value in facts.notes),
+        measures=tuple((_with_label(name, redact), value) for name, value in facts.measures),
     )
 
 
@@ -63,6 +65,10 @@ def redact_stored(event: Logged, redact_content: Callable[[Fields], Fields], red
 
 def _label(label: Label, redact: Redact) -> Label:
     return Label(_after_prefix(label.name, redact), redact(label.value), label.rank)
+
+
+def _with_label(metric: str, redact: Redact) -> str:
+    return f"{found[0]}={redact(found[1])}" if (found := label_in(metric)) else metric
 
 
 def _after_prefix(name: str, redact: Redact) -> str:

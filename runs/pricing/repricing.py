@@ -40,6 +40,8 @@ def continue_repricing() -> None:
 
 def _work_on(job: Repricing, deadline: float) -> None:
     book = PriceBook(job.tenant)
+    # It matches nothing if the job is started again, or another tick gets further, meanwhile.
+    unchanged = Repricing.objects.filter(pk=job.pk, asked_at=job.asked_at, runs_checked=job.runs_checked)
     runs = Run.objects.filter(tenant=job.tenant, created_at__gte=job.since).order_by("-pk").only("event_count")
     while time.monotonic() < deadline:
         batch = list((runs.filter(pk__lt=job.last_run_id) if job.last_run_id else runs)[:RUNS_AT_ONCE])
@@ -54,7 +56,7 @@ def _work_on(job: Repricing, deadline: float) -> None:
                 if time.monotonic() > deadline:
                     break
     progress = {name: getattr(job, name) for name in ("finished_at", "last_run_id", "runs_checked", "runs_changed")}
-    Repricing.objects.filter(pk=job.pk, asked_at=job.asked_at).update(**progress)
+    unchanged.update(**progress)
 
 
 def _outdated(book: PriceBook, runs: list[Run]) -> set[Run]:

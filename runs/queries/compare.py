@@ -11,6 +11,7 @@ from runs.queries.intervals import Estimate
 from runs.queries.params import QueryError, Text, Time
 from runs.queries.rollups import DAY, STAGES, Measured, measure, whole_minutes
 from runs.queries.stats import PeriodQuery, metrics_seen
+from runs.reviews.labels import ANY, label_in
 from tenants.access import Access
 
 DEFAULT_SECONDS = 30 * DAY
@@ -74,13 +75,16 @@ class Comparison(TypedDict):
     timings: list[TimingRow]
     rates: list[MeanRow]
     scores: list[MeanRow]
+    # Each label's share of its score.
+    labels: list[MeanRow]
 
 
 def compare(access: Access, query: CompareQuery) -> Comparison:
     seen = metrics_seen(access)
     scores = [name for name in seen if name.startswith("score.")]
     timings = ["wait", *STAGES, *(name for name in seen if "." in name and name not in scores)]
-    metrics = {*timings, *scores, *RATES, *RATES.values()}
+    labels = {name: f"{found[0]}={ANY}" for name in scores if (found := label_in(name)) and found[1] != ANY}
+    metrics = {*timings, *scores, *labels.values(), *RATES, *RATES.values()}
     base_side, base = _side(access, _base_of(query), metrics)
     new_side, new = _side(access, query, metrics)
     enough = min(base_side["runs"], new_side["runs"]) >= LEAST_CALLS
@@ -93,17 +97,22 @@ def compare(access: Access, query: CompareQuery) -> Comparison:
         "blame": blame,
         "text": text,
         "timings": rows,
-        "rates": [
-            _mean(name, base[whole], new[whole], enough, *(intervals.rate(s[name], s[whole]) for s in (base, new)))
-            for name, whole in RATES.items()
-            if base[whole].count or new[whole].count
-        ],
+        "rates": _shares(RATES, base, new, enough),
         "scores": [
             _mean(name, base[name], new[name], enough, intervals.mean(base[name]), intervals.mean(new[name]))
             for name in scores
-            if base[name].count or new[name].count
+            if not label_in(name) and (base[name].count or new[name].count)
         ],
+        "labels": _shares(labels, base, new, enough),
     }
+
+
+def _shares(wholes: dict[str, str], base: dict[str, Measured], new: dict[str, Measured], enough: bool) -> list[MeanRow]:
+    return [
+        _mean(name, base[whole], new[whole], enough, *(intervals.rate(s[name], s[whole]) for s in (base, new)))
+        for name, whole in wholes.items()
+        if base[whole].count or new[whole].count
+    ]
 
 
 def _base_of(query: CompareQuery) -> CompareQuery:

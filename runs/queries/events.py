@@ -56,6 +56,10 @@ class SpanRow(TypedDict):
     error: str | None
     error_source: str | None
     stage: str | None
+    model: str | None
+    # Of this call alone. A span that only restates its descendants' usage has none.
+    cost_usd: float | None
+    cost_partial: bool
     seq: int
 
 
@@ -105,9 +109,11 @@ def span_page(access: Access, run: Run, query: PageQuery) -> SpanPage:
     # Postgres expects an exclusion to keep most rows, and so walks the index and stops at the page's end.
     events = Event.objects.alias(replaced=F("muted").bitand(Muted.SPAN)).exclude(replaced=Muted.SPAN)
     events = events.filter(run=run, has_span=True, seq__gt=query.after).order_by("seq")
-    rows = events.values_list("seq", "packed_facts", "error_text")[: query.limit + 1]
+    rows = events.values_list("seq", "packed_facts", "muted", "error_text")[: query.limit + 1]
     with_text = shows_content(access, run)
-    spans = [_span_row(seq, unpack_facts(packed), error if with_text else None) for seq, packed, error in rows]
+    spans = [
+        _span_row(seq, unpack_facts(packed), muted, error if with_text else None) for seq, packed, muted, error in rows
+    ]
     return {"spans": spans[: query.limit], "next": spans[-2]["seq"] if len(spans) > query.limit else None}
 
 
@@ -123,8 +129,8 @@ def measures_of(run: Run) -> RunMeasures:
     }
 
 
-def _span_row(seq: int, facts: Facts, error: str | None) -> SpanRow:
-    span = facts.span
+def _span_row(seq: int, facts: Facts, muted: int, error: str | None) -> SpanRow:
+    span, usage = facts.span, None if muted & (Muted.USAGE | Muted.RESTATED) else facts.usage
     assert span
     return {
         "id": span.id or f"seq-{seq}",
@@ -136,6 +142,9 @@ def _span_row(seq: int, facts: Facts, error: str | None) -> SpanRow:
         "error": error,
         "error_source": facts.error,
         "stage": facts.stages[0].name if facts.stages else None,
+        "model": facts.model,
+        "cost_usd": usage.cost_usd if usage else None,
+        "cost_partial": usage is not None and usage.cost_usd is None,
         "seq": seq,
     }
 

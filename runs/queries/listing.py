@@ -24,7 +24,10 @@ SORT_KEYS: dict[str, Expression | F] = {
     "cost": Coalesce("cost_usd", -1.0),
     "errors": Cast("error_count", FloatField()),
 }
-SCORE = "CASE jsonb_typeof(scores -> %s) WHEN 'number' THEN (scores -> %s)::float END"
+SCORE = """
+    CASE jsonb_typeof(scores -> %s)
+    WHEN 'number' THEN (scores -> %s)::float WHEN 'boolean' THEN (scores -> %s)::bool::int END
+"""
 # A search tries this many runs per wanted result before it turns to the index.
 FIRST_LOOK_FACTOR = 10
 # Past this many false leads a search gives what it has, with a `next` to go on from.
@@ -153,8 +156,10 @@ def _with_score(runs: QuerySet[Run], alias: str, parameter: str, value: str) -> 
         if lookup:
             raise QueryError(f"`score.{parameter}` must be a number.") from None
         return runs.filter(scores__contains={name: value})
-    scored = runs.alias(**{alias: RawSQL(SCORE, [name, name], FloatField())})
-    return scored.filter(Q((f"{alias}__{lookup or 'exact'}", number)))
+    scored = runs.alias(**{alias: RawSQL(SCORE, [name] * 3, FloatField())})
+    if lookup:
+        return scored.filter(Q((f"{alias}__{lookup}", number)))
+    return scored.filter(Q((alias, number)) | Q(scores__contains={name: value}))
 
 
 def _place_of(cursor: str) -> Place:

@@ -20,6 +20,7 @@ class Recording(models.Model):
     started_at = models.FloatField()
 
     holds_content = True
+    size_field = "size"
     follows_merge = True
 
 

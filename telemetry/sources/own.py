@@ -201,7 +201,8 @@ def _recording(fields: Fields, reading: Reading) -> None:
 
 def _score(fields: Fields, reading: Reading) -> None:
     if score := name(fields.get("name")):
-        value = fields.get("value")
+        # In a metric's name, `=` comes before a label.
+        score, value = score.replace("=", "_"), fields.get("value")
         figure = float(value) if type(value) is bool else None if type(value) is str else number(value)
         reading.facts.measures = measure(f"score.{score}", figure)
         reading.facts.notes = (("score", score), *((("value", shown),) if (shown := name(value)) else ()))

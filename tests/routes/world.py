@@ -1,5 +1,6 @@
 """A tenant with one of everything that a URL can name, and everyone who might ask for it."""
 
+import io
 import time
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -10,6 +11,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from alerts.models import Rule
+from runs.pricing.models import Price
+from runs.recordings.keeping import store_recording
+from runs.reviews.writing import NewReview, add_review
 from tenants.access import INGEST, OPERATOR, Access
 from tenants.members import create_tenant, invite
 from tenants.models import Key, Membership, Role, User
@@ -64,6 +68,11 @@ def build_world():
     Key.objects.update(last_used_at=timezone.now() + timedelta(days=1))
     Sender(tenant).post(call_events())
     alert = Rule.objects.create(tenant=tenant, name=f"agent-{FACT}", metric="wait", statistic="p95", above=1500)
+    tenant.recordings = True
+    tenant.save()
+    store_recording(tenant, RUN_ID, io.BytesIO(f"RIFF....WAVE{CONTENT}".encode()).read, None)
+    price = Price.objects.create(tenant=tenant, model=f"agent-{FACT}", provider="", given_rates={"input": 1})
+    review = add_review(admin, RUN_ID, NewReview(comment=CONTENT, turn=1)).reviews.get()
     arguments = {
         "tenant": tenant.slug,
         "run_id": RUN_ID,
@@ -72,6 +81,8 @@ def build_world():
         "invitation": tenant.invitations.get().pk,
         "key": tenant.keys.first().pk,
         "alert_id": alert.pk,
+        "price_id": price.pk,
+        "review_id": review.pk,
         "token": token,
         "uidb36": "0",
         "provider_id": "sso",

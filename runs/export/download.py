@@ -1,0 +1,44 @@
+"""A file that is made a page at a time while it is sent."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import TypeVar
+
+from asgiref.sync import sync_to_async
+from django.core.exceptions import PermissionDenied
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from runs.streams.database import release_connection
+from tenants.access import Access, still_allowed
+
+Place = TypeVar("Place")
+# Gives the bytes of the page at a place, and the place of the next one if there is one.
+Pages = Callable[[Access, Place], tuple[bytes, Place | None]]
+
+MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
+
+
+def download(access: Access, name: str, format: str, pages: Pages[Place], start: Place) -> StreamingHttpResponse:
+    """The first page is made at once, so that a refusal is still an error reply."""
+    first, place = pages(access, start)
+    headers = {"Content-Disposition": content_disposition_header(True, f"{name}.{format}"), "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(_stream(access, pages, first, place), MEDIA_TYPES[format], headers=headers)
+
+
+async def _stream(access: Access, pages: Pages[Place], page: bytes, place: Place | None) -> AsyncIterator[bytes]:
+    await sync_to_async(release_connection)()
+    yield page
+    while place is not None:
+        page, place = await sync_to_async(_next_page)(access, pages, place)
+        yield page
+
+
+def _next_page(access: Access, pages: Pages[Place], place: Place) -> tuple[bytes, Place | None]:
+    """An error here breaks the connection, so that nobody takes part of a file for the whole."""
+    try:
+        now = still_allowed(access)
+        if now is None or now.role != access.role:
+            raise PermissionDenied
+        return pages(now, place)
+    finally:
+        release_connection()

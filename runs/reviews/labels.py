@@ -1,0 +1,47 @@
+"""Scores whose values are words. Each word is a metric of its own, so a tenant's words must be bounded."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from runs.models import Series
+from telemetry.sources.facts import Facts
+from tenants.models import Tenant
+
+# Drains that run at the same moment can each admit up to this many.
+MOST_LABELS = 20
+LONGEST_LABEL = 60
+# `score.NAME=*` counts every label of that score, which makes each one's share known.
+ANY, OTHER = "*", "(other)"
+
+
+def label_in(metric: str) -> tuple[str, str] | None:
+    """`score.outcome=booked` gives `score.outcome` and `booked`."""
+    score, equals, label = metric.partition("=")
+    return (score, label) if equals and score.startswith("score.") else None
+
+
+class Labels:
+    """It remembers what it admits, so it serves one drain."""
+
+    def __init__(self, tenant: Tenant) -> None:
+        self._tenant = tenant
+
+    def measure(self, facts: Facts) -> None:
+        """Gives a score that has no number its measures."""
+        notes = dict(facts.notes)
+        if facts.measures or "score" not in notes or "value" not in notes:
+            return
+        score, label = f"score.{notes['score']}", notes["value"]
+        known = self._known[score]
+        if len(known) < MOST_LABELS and len(label) <= LONGEST_LABEL and label != ANY:
+            known.add(label)
+        facts.measures = ((f"{score}={label if label in known else OTHER}", 1), (f"{score}={ANY}", 1))
+
+    @cached_property
+    def _known(self) -> dict[str, set[str]]:
+        known = defaultdict(set)
+        series = Series.objects.filter(tenant=self._tenant, metric__startswith="score.", metric__contains="=")
+        for metric in series.values_list("metric", flat=True).distinct():
+            if (found := label_in(metric)) and found[1] not in (ANY, OTHER):
+                known[found[0]].add(found[1])
+        return known
