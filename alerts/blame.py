@@ -13,6 +13,7 @@ from runs.derive.fold import fold
 from runs.models import Event, Failure, Run, Status, Turn
 from runs.queries.headline import STAGE_NAMES
 from runs.queries.rollups import DAY, HOUR, STAGES, USUAL_LEAST_SAMPLES, measure, whole_minutes
+from runs.reviews.labels import ANY, label_in
 
 EXAMPLES = 3
 # Enough slow turns that one freak does not decide the blame.

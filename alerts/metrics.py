@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from runs.queries.headline import duration_text
 from runs.queries.rollups import Measured
-from runs.reviews.labels import ANY, label_in
 from runs.queries.stats import significant
+from runs.reviews.labels import ANY, label_in
 
 NEW_ERROR = "new_error"
 NO_TELEMETRY = "no_telemetry"

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from runs.api.base import ApiView
 from runs.api.schema import described
+from runs.export.download import CSV, JSON_LINES
 from runs.export.events import export_run
 from runs.export.lists import export_runs
 from runs.models import Run
@@ -60,7 +61,7 @@ class LogQuery(PageQuery):
 class RunsView(ApiView):
     access_rule = Role.VIEWER
 
-    @described("List and search runs", tag="Runs", query=ListQuery, reply=RunPage)
+    @described("List and search runs", tag="Runs", query=ListQuery, reply=RunPage, files=(CSV, JSON_LINES))
     def get(self, request: Request) -> HttpResponseBase:
         query = ListQuery.parse(request.query_params)
         if query.format != "json":
@@ -79,7 +80,7 @@ class OneRunView(ApiView):
 
 
 class RunView(OneRunView):
-    @described("A run and its events", tag="Runs", query=LogQuery, reply=RunWithEvents)
+    @described("A run and its events", tag="Runs", query=LogQuery, reply=RunWithEvents, files=(JSON_LINES,))
     def get(self, request: Request, run_id: str) -> HttpResponseBase:
         query = LogQuery.parse(request.query_params)
         if query.format == "jsonl":

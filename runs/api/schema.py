@@ -74,15 +74,23 @@ def described(
     reply: Any = None,
     media_type: str = "application/json",
     status: int = 200,
+    files: tuple[str, ...] = (),
 ) -> Callable[[Handler], Handler]:
-    """Decorates a handler. `reply` is None for plain text, or for no content if `status` is 204."""
+    """Decorates a handler. `reply` is None for plain text, or for no content if `status` is 204.
+
+    `files` are the media types that it gives instead when asked for a `format`.
+    """
     content = None if status == 204 else schema_of(reply) if reply else TEXT
     return extend_schema(
         summary=summary,
         tags=[tag],
         parameters=_parameters(query) if query else [],
         request={"application/json": schema_of(body)} if body else None,
-        responses={(status, media_type): content, ("default", "application/json"): schema_of(Error)},
+        responses={
+            (status, media_type): content,
+            **{(status, kind): TEXT for kind in files},
+            ("default", "application/json"): schema_of(Error),
+        },
     )
 
 

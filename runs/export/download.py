@@ -15,7 +15,8 @@ Place = TypeVar("Place")
 # Gives the bytes of the page at a place, and the place of the next one if there is one.
 Pages = Callable[[Access, Place], tuple[bytes, Place | None]]
 
-MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
+CSV, JSON_LINES = "text/csv", "application/x-ndjson"
+MEDIA_TYPES = {"csv": f"{CSV}; charset=utf-8", "jsonl": JSON_LINES}
 
 
 def download(access: Access, name: str, format: str, pages: Pages[Place], start: Place) -> StreamingHttpResponse:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from dashboard.demo import traffic
 from runs.export import events, lists
-from tests.readers import Reader, call, member, turn, viewer  # noqa: F401
+from tests.readers import Reader, call, turn
 from tests.runs.senders import T0, figures_of, own, said, span, usage
 
 SAMPLES = Path(__file__).parents[2] / "samples"

@@ -5,7 +5,7 @@ import pytest
 from runs.models import Event, Status
 from runs.rebuild import rebuild
 from runs.silence import mark_lost
-from tests.readers import Reader, call, member, turn, viewer  # noqa: F401
+from tests.readers import Reader, call, turn
 from tests.runs.senders import T0, figures_of, own, said, span, total
 
 

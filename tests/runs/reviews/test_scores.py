@@ -10,7 +10,7 @@ from alerts.readings import window_of
 from runs.models import Series
 from runs.queries.rollups import measure
 from runs.reviews.labels import MOST_LABELS
-from tests.readers import call, member  # noqa: F401
+from tests.readers import call
 from tests.runs.senders import own, said, total
 
 
