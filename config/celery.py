@@ -23,6 +23,8 @@ SECONDS_BETWEEN = {
     "runs.tasks.sweep_inbox": 2,
     "runs.tasks.merge_rollups": 1,
     "runs.tasks.mark_lost_runs": 2,
+    "runs.retention.tasks.sweep_expired": 10,
+    "runs.retention.tasks.redact_stored_runs": 2,
     "alerts.tasks.evaluate_alerts": 5,
     "alerts.tasks.forward_runs": 2,
 }
@@ -32,4 +34,5 @@ app.conf.beat_schedule = {
     for task, seconds in SECONDS_BETWEEN.items()
 }
 app.autodiscover_tasks()
+app.autodiscover_tasks(["runs.retention"])
 app.set_default()

@@ -76,19 +76,24 @@ def erase_caller(request: HttpRequest, access: Access) -> HttpResponse:
     if not form.is_valid():
         return _page(request, access, caller=form)
     user_id = form.cleaned_data["user_id"]
-    if "confirmed" not in request.POST:
-        catch_up(access.tenant)
-        found = erasure.find_caller(access.tenant, user_id)
-        counts = found.runs.aggregate(
-            runs=Count("*"), held=Count("pk", Q(on_hold=True)), first=Min("created_at"), last=Max("created_at")
-        )
-        return _page(request, access, caller=form, found=counts | {"set_aside": found.has_set_aside})
     try:
+        if "confirmed" not in request.POST:
+            return _page(request, access, caller=form, found=_count_runs(access.tenant, user_id))
         erased = erasure.erase_caller(access, user_id, "include_held" in request.POST)["erased_runs"]
-        messages.success(request, f"Erased {erased:,} run{pluralize(erased)} of that caller.")
     except QueryError as error:
-        messages.error(request, error.message)
+        form.add_error("user_id", error.message)
+        return _page(request, access, caller=form)
+    messages.success(request, f"Erased {erased:,} run{pluralize(erased)} of that caller.")
     return redirect("settings-retention", tenant=access.tenant.slug)
+
+
+def _count_runs(tenant: Tenant, user_id: str) -> dict[str, Any]:
+    catch_up(tenant)
+    found = erasure.find_caller(tenant, user_id)
+    counts = found.runs.aggregate(
+        runs=Count("*"), held=Count("pk", Q(on_hold=True)), first=Min("created_at"), last=Max("created_at")
+    )
+    return counts | {"set_aside": found.has_set_aside}
 
 
 @tenant_page(Role.ADMIN)

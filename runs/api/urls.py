@@ -1,11 +1,21 @@
 from django.urls import path
 
 import runs.api.routing  # noqa: F401
-from runs.api import figure_views, openapi, price_views, recording_views, review_views, run_views, server_views
+from runs.api import (
+    figure_views,
+    openapi,
+    price_views,
+    privacy_views,
+    recording_views,
+    review_views,
+    run_views,
+    server_views,
+)
 
 urlpatterns = [
     path("runs", run_views.RunsView.as_view()),
-    path("runs/<run_id:run_id>", run_views.RunView.as_view()),
+    path("runs/<run_id:run_id>", privacy_views.ErasableRunView.as_view()),
+    path("runs/<run_id:run_id>/hold", privacy_views.HoldView.as_view()),
     path("runs/<run_id:run_id>/status", run_views.StatusView.as_view()),
     path("runs/<run_id:run_id>/overview", run_views.OverviewView.as_view()),
     path("runs/<run_id:run_id>/turns", run_views.TurnsView.as_view()),
@@ -18,6 +28,9 @@ urlpatterns = [
     path("prices", price_views.PricesView.as_view()),
     path("prices/apply", price_views.ApplyPricesView.as_view()),
     path("prices/<int:price_id>", price_views.PriceView.as_view()),
+    path("users/<run_id:user_id>", privacy_views.CallerView.as_view()),
+    path("settings", privacy_views.SettingsView.as_view()),
+    path("settings/redaction/apply", privacy_views.ApplyRulesView.as_view()),
     path("stats", figure_views.StatsView.as_view()),
     path("compare", figure_views.CompareView.as_view()),
     path("errors", figure_views.ErrorsView.as_view()),

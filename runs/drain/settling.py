@@ -92,12 +92,14 @@ class Settler:
             self._revision.counts += reading.counts
 
     def _keep_or_drop_content(self, run: Run, memory: Memory, dialogue: Dialogue, events: list[Logged]) -> None:
-        run.content_expired = not self._keeps_content
         if self._keeps_content:
+            run.content_expired = run.content_expired and not events
             memory.dialogue = dialogue.dump()
             for part in list(islice(memory.repeated, max(0, len(memory.repeated) - MOST_REPEATED_PARTS))):
                 del memory.repeated[part]
             return
+        # A run that holds words from before the period was set to 0 is left for the sweep to find.
+        run.content_expired = run.content_expired or not run.event_count
         memory.dialogue, memory.repeated, run.user_id = b"", {}, None
         for event in events:
             event.packed_content = event.user_text = event.agent_text = event.error_text = None

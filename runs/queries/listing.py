@@ -13,7 +13,7 @@ from runs.models import Failure, Run, Status
 from runs.queries import search
 from runs.queries.params import ContentWithheld, Limit, Number, Query, QueryError, Text, Time
 from runs.queries.summaries import RunSummary, summaries_of
-from telemetry.redaction import normalise_identity
+from telemetry.redaction import possible_identities
 from tenants.access import Access
 
 # One unanswered turn outranks any wait.
@@ -140,7 +140,7 @@ def _conditions(access: Access, query: RunQuery) -> list[Q | Exists]:
 
 
 def _user_keys(access: Access, user_id: str) -> list[int | None]:
-    keys: list[int | None] = [access.tenant.hash(normalise_identity(user_id))]
+    keys: list[int | None] = [access.tenant.hash(form) for form in possible_identities(user_id)]
     if "[" in user_id:
         keys += Run.objects.filter(tenant=access.tenant, user_id=user_id).values_list("user_key", flat=True)[:1]
     return keys

@@ -1,9 +1,8 @@
 """Erasing a run, or every run of a caller, and holding a run back from that and from retention."""
 
-from collections.abc import Callable
 from typing import NamedTuple, TypedDict
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from runs.drain.arrivals import redactor_of
 from runs.models import Run, RunName
@@ -12,7 +11,7 @@ from runs.queries.summaries import get_run
 from runs.retention.deleting import add_tombstones, clear_leftovers, delete_some
 from runs.retention.unread import Ids, catch_up, drop_set_aside, set_aside_ids
 from runs.revision import revise
-from telemetry.redaction import normalise_identity
+from telemetry.redaction import normalise_identity, possible_identities
 from tenants import audit
 from tenants.access import Access
 from tenants.models import Tenant
@@ -21,6 +20,11 @@ from tenants.models import Tenant
 class OnHold(QueryError):
     status = 409
     code = "run_on_hold"
+
+
+class AmbiguousCaller(QueryError):
+    status = 409
+    code = "ambiguous_caller"
 
 
 class StillDraining(QueryError):
@@ -50,7 +54,7 @@ def set_hold(by: Access, run_id: str, on_hold: bool) -> None:
 
 def erase_run(by: Access, run_id: str, include_held: bool = False) -> Erased:
     drained = catch_up(by.tenant)
-    found = _find(by.tenant, {by.tenant.hash(run_id)}, Q(pk=None), lambda ids: False)
+    found = _find(by.tenant, {by.tenant.hash(run_id)}, list(set_aside_ids(by.tenant)))
     if drained and not (found.has_set_aside or found.runs.exists()):
         raise RunNotFound("This tenant has no run with that id.")
     return _erase(by, found, include_held, drained, "run.erased", run_id=run_id)
@@ -63,29 +67,40 @@ def erase_caller(by: Access, user_id: str, include_held: bool = False) -> Erased
 
 
 def find_caller(tenant: Tenant, user_id: str) -> Found:
-    """By their id, however a phone number or an address is typed, or by its pseudonym."""
-    user_keys = {tenant.hash(normalise_identity(user_id))}
+    """By their id, however a phone number or an address is typed, or by its pseudonym.
+
+    A number can be in service in several countries. Those may be different people, so only one is ever found.
+    """
+    set_aside, pseudonym_of = list(set_aside_ids(tenant)), redactor_of(tenant).identifier
+    unstored = {caller: tenant.hash(normalise_identity(caller)) for ids in set_aside for caller in ids.callers}
+    forms = [tenant.hash(form) for form in possible_identities(user_id)]
+    stored = tenant.runs.values_list("user_key", flat=True).distinct()
+    user_keys = {*stored.filter(user_key__in=forms), *(key for key in unstored.values() if key in forms)}
+    if "+" in user_id and (forms[0] in user_keys or _was_erased(tenant, user_id)):
+        user_keys &= {forms[0]}
+    if len(user_keys) > 1:
+        raise AmbiguousCaller("Callers in several countries have that number. Type it with + and its country code.")
     if "[" in user_id:
-        user_keys.update(filter(None, tenant.runs.filter(user_id=user_id).values_list("user_key", flat=True)))
-    pseudonym_of = redactor_of(tenant).identifier
-
-    def is_theirs(ids: Ids) -> bool:
-        return any(
-            tenant.hash(normalise_identity(caller)) in user_keys or pseudonym_of(caller) == user_id
-            for caller in ids.callers
-        )
-
-    return _find(tenant, set(), Q(user_key__in=user_keys), is_theirs)
+        user_keys.update(stored.filter(user_id=user_id, user_key__isnull=False))
+        user_keys.update(key for caller, key in unstored.items() if pseudonym_of(caller) == user_id)
+    keys = {key for ids in set_aside if any(unstored[each] in user_keys for each in ids.callers) for key in ids.runs}
+    keys.update(
+        RunName.objects.filter(run__in=tenant.runs.filter(user_key__in=user_keys)).values_list("key", flat=True)
+    )
+    return _find(tenant, keys, set_aside)
 
 
-def _find(tenant: Tenant, keys: set[int], stored: Q, is_theirs: Callable[[Ids], bool]) -> Found:
+def _was_erased(tenant: Tenant, user_id: str) -> bool:
+    """A request that is repeated must not go on to the next country's caller."""
+    reference = audit.reference(tenant, normalise_identity(user_id))
+    return tenant.audit_entries.filter(action="caller.erased", details__user_id=reference, details__runs__gt=0).exists()
+
+
+def _find(tenant: Tenant, keys: set[int], set_aside: list[Ids]) -> Found:
     """A set-aside event can be what ties a trace to its run, or a run to its caller, so ids are followed to the end."""
-    set_aside = list(set_aside_ids(tenant))
-    keys = keys.union(*(ids.runs for ids in set_aside if is_theirs(ids)))
-    run_ids = set(tenant.runs.filter(stored).values_list("pk", flat=True))
     while True:
-        run_ids.update(filter(None, RunName.objects.filter(tenant=tenant, key__in=keys).values_list("run", flat=True)))
-        keys.update(RunName.objects.filter(run__in=run_ids).values_list("key", flat=True))
+        named = RunName.objects.filter(tenant=tenant, key__in=keys).values("run")
+        keys.update(RunName.objects.filter(run__in=named).values_list("key", flat=True))
         linked = [ids.runs for ids in set_aside if _belongs(ids, keys)]
         if keys.issuperset(key for runs in linked for key in runs):
             break

@@ -12,7 +12,6 @@ from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run, RunName, Series
 from runs.prometheus.families import FAMILIES
-from runs.retention.batches import relations, rows_where
 from runs.retention.metrics import delete_empty_series, merge_pending
 from runs.revision import Revision, revise
 from runs.rollups.merge import Cell, Identity, _apply, _series_ids
@@ -29,14 +28,14 @@ def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
     for batch in log.pages(runs):
         for run, events in batch.items():
             matches[run.pk].update(event.seq for event in events if _would_change(redactor, event))
-    changed = _rescan_related(redactor, runs)
+    changed = 0
     for seen in runs:
         if matches[seen.pk] or _new_ids(tenant, redactor, seen) != (seen.name, seen.user_id):
-            changed.add(seen.pk)
+            changed += 1
             with revise(tenant) as revision:
                 if run := Run.objects.filter(pk=seen.pk).first():
                     _rewrite(revision, redactor, run, matches[run.pk])
-    return len(changed)
+    return changed
 
 
 def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -> None:
@@ -99,17 +98,6 @@ def _rename(revision: Revision, run: Run, name: str) -> None:
         link, _ = RunName.objects.get_or_create(tenant=tenant, key=tenant.hash(run.name), defaults={"run": run})
         if link.run_id == run.pk:
             return
-
-
-def _rescan_related(redactor: Redactor, runs: list[Run]) -> set[int]:
-    changed = set()
-    for relation in relations("redacted_fields"):
-        rows = rows_where(relation, pk__in=[run.pk for run in runs])
-        for pk, run_id, *texts in rows.values_list("pk", relation.field.name, *rows.model.redacted_fields):
-            if (redacted := [text and redactor.text(text) for text in texts]) != texts:
-                rows.filter(pk=pk).update(**dict(zip(rows.model.redacted_fields, redacted, strict=True)))
-                changed.add(run_id)
-    return changed
 
 
 def rescan_labels(tenant: Tenant, redactor: Redactor) -> None:
