@@ -14,7 +14,7 @@ from runs.models import Run, RunName, Series
 from runs.prometheus.families import FAMILIES
 from runs.retention.metrics import delete_empty_series, merge_pending
 from runs.revision import Revision, revise
-from runs.rollups.merge import Cell, Identity, _apply, _series_ids
+from runs.rollups.merge import Cell, Identity, apply_cells, series_ids
 from runs.rollups.sketch import unpack_sketch
 from telemetry.postgres import Lock, hold
 from telemetry.redaction import Redactor
@@ -134,5 +134,5 @@ def _move_kept(series: Series, identity: Identity) -> None:
     kept = series.rollups.filter(kept=True)
     if rows := list(kept.values_list("step", "start", "sum", "packed_sketch")):
         kept.delete()
-        to = _series_ids(series.tenant_id, {identity})[identity]
-        _apply({(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows})
+        to = series_ids(series.tenant_id, {identity})[identity]
+        apply_cells({(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows})

@@ -77,7 +77,7 @@ def merge_deltas(tenant_id: int) -> int:
     deltas = [unpack_entries(packed) for (packed,) in taken]
     entries = Entries([e for delta in deltas for e in delta.samples], [c for delta in deltas for c in delta.counts])
     if entries.samples:
-        _apply(_cells(tenant_id, entries.samples))
+        apply_cells(_cells(tenant_id, entries.samples))
     if deltas:
         add_totals(tenant_id, entries)
     return len(taken)
@@ -88,7 +88,7 @@ def _cells(tenant_id: int, entries: list[Entry]) -> dict[Place, Cell]:
     for entry in entries:
         cell = minutes[(entry.metric, entry.labels, entry.model), entry.minute, entry.kind == "kept"]
         cell.add(sum(entry.values), sketch_of(entry.values), -1 if entry.kind == "removed" else 1)
-    series = _series_ids(tenant_id, {identity for identity, _, _ in minutes})
+    series = series_ids(tenant_id, {identity for identity, _, _ in minutes})
     cells: dict[Place, Cell] = defaultdict(Cell)
     for (identity, minute, kept), cell in minutes.items():
         for step in STEPS:
@@ -96,7 +96,7 @@ def _cells(tenant_id: int, entries: list[Entry]) -> dict[Place, Cell]:
     return cells
 
 
-def _series_ids(tenant_id: int, identities: set[Identity]) -> dict[Identity, int]:
+def series_ids(tenant_id: int, identities: set[Identity]) -> dict[Identity, int]:
     keys = {identity: _key_of(identity) for identity in identities}
     sql = "SELECT key, id FROM runs_series WHERE tenant_id = %s AND key = ANY (%s::int8[])"
     ids = dict(query(sql, tenant_id, integers(keys.values())))
@@ -115,7 +115,7 @@ def _series(tenant_id: int, identity: Identity, key: int) -> Series:
     return Series(tenant_id=tenant_id, key=key, metric=metric, **labels)
 
 
-def _apply(cells: dict[Place, Cell]) -> None:
+def apply_cells(cells: dict[Place, Cell]) -> None:
     stored = query(
         """
         DELETE FROM runs_rollup AS rollup
