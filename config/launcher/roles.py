@@ -130,6 +130,9 @@ def _work(queue: str, *, pool: str, concurrency: int) -> None:
         queues=[queue],
         pool_cls=pool,
         concurrency=concurrency,
+        # An acknowledgement that fails while Valkey restarts keeps its slot for good, so one slot would end all work.
+        # The solo pool asks for nothing while it is busy, and so needs no limit.
+        prefetch_multiplier=0 if pool == "solo" else None,
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
