@@ -19,7 +19,8 @@ __all__ = ["FORMATS", "Checked", "Rejection", "TooLarge", "Undecodable", "check"
 
 # Each JSON value follows one of these bytes, and each repeated message of OTLP begins with one of those tags.
 JSON_MARKS = b",[{"
-PROTOBUF_MARKS = JSON_MARKS + b"\x0a\x12\x4a\x5a\x6a"
+# The tag of a span counts three times, as even an empty span takes that much more memory.
+PROTOBUF_MARKS = JSON_MARKS + b"\x0a\x4a\x5a\x6a" + b"\x12" * 3
 
 
 class Format(NamedTuple):

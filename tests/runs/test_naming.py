@@ -78,3 +78,12 @@ def test_a_heartbeat_makes_no_run_and_no_event(sender):
 
     sender.post([own("run.started"), own("heartbeat", state="thinking")])
     assert (sender.run("call").event_count, sender.run("call").state) == (1, "thinking")
+
+
+def test_a_run_that_absorbs_a_trace_and_is_then_merged_in_the_same_batch_leaves_one_run(sender):
+    sender.post([own("run.started"), span(1), span(1, trace=2)])
+
+    sender.post([span(2, 1, trace=2, attributes={"session.id": TRACE}), span(2, 1, attributes=NAMED)])
+
+    [run] = Run.objects.all()
+    assert (run.name, run.event_count, Event.objects.count(), total(sender.tenant, "runs")) == ("call", 5, 5, 1)

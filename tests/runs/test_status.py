@@ -1,6 +1,8 @@
 import time
 
+from runs.models import Pulse, Run
 from runs.silence import mark_lost
+from runs.tasks import mark_lost_runs
 from tests.runs.senders import column, own, said, span, total
 
 NAMED = {"session.id": "call"}
@@ -75,3 +77,17 @@ def test_an_absurd_clock_places_the_event_at_its_arrival(sender):
 
     assert [event.ts for event in sender.run("call").events.all()] == [1.79e9, 1.79e9]
     assert column(sender.run("call"), "agent") == [["b"]]
+
+
+def test_silence_does_not_count_while_no_web_server_is_up(sender):
+    sender.post(said("user", "hello?"))
+    now = time.time()
+    Run.objects.update(seen_at=now - 1_000)
+    Pulse.objects.create(job="silence", last_at=now + 60, since=now - 10_000)
+    Pulse.objects.create(job="web", last_at=now - 900, since=now - 10_000)
+    mark_lost_runs()
+    assert sender.run("call").status == "running"
+
+    Pulse.objects.update(last_at=now + 60)
+    mark_lost_runs()
+    assert sender.run("call").status == "lost"

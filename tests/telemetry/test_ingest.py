@@ -16,7 +16,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
-from telemetry.limits import MAX_BODY_BYTES, MAX_EXPANDED_BYTES, MAX_FORM_BYTES
+from telemetry.limits import MAX_BODY_BYTES, MAX_EXPANDED_BYTES, MAX_FORM_BYTES, MAX_VALUES_PER_POST
 from tests.server import eventually
 
 AWKWARD = Path(__file__).parent.parent / "samples/awkward"
@@ -137,3 +137,10 @@ def test_awkward_bodies_get_the_right_status_and_their_runs_open(client, account
     for case in (case for case in cases.values() if case["status"] < 300):
         path = f"/runs/{quote(case['run_id'], safe='')}/status"
         eventually(lambda path=path: client.get(path, headers=account.headers("read")).status_code == 200)
+
+
+@pytest.mark.parametrize("path", ["/internal/telemetry", "/v1/traces"])
+def test_a_body_of_more_values_than_can_be_parsed_in_bounded_memory_is_refused(client, path):
+    reply = client.post(path, content=b"[" + b"{}," * (MAX_VALUES_PER_POST // 2) + EVENT + b"]")
+
+    assert (reply.status_code, b"values" in reply.content) == (413, True)
