@@ -121,8 +121,7 @@ def _erase(by: Access, found: Found, include_held: bool, drained: bool, action: 
     runs = found.runs if include_held else found.runs.filter(on_hold=False)
     held = found.runs.filter(on_hold=True).count()
     try:
-        if found.has_set_aside:
-            drop_set_aside(tenant, lambda ids: _belongs(ids, found.keys))
+        drop_set_aside(tenant, lambda ids: _belongs(ids, found.keys))
         known = RunName.objects.filter(tenant=tenant, key__in=found.keys).values_list("key", flat=True)
         add_tombstones(tenant, found.keys.difference(known))
         while count := delete_some(tenant, runs, tombstones=True):

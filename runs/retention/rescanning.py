@@ -135,4 +135,5 @@ def _move_kept(series: Series, identity: Identity) -> None:
     if rows := list(kept.values_list("step", "start", "sum", "packed_sketch")):
         kept.delete()
         to = series_ids(series.tenant_id, {identity})[identity]
-        apply_cells({(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows})
+        cells = {(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows}
+        apply_cells(cells)
