@@ -21,6 +21,14 @@ PLAIN_SHORT_PATH = re.compile(r"[\w/.-]{1,80}", re.ASCII)
 CONNECT_SECONDS = 3
 # An exporter gives up after 10 s, so a request is refused well before that.
 POOL_WAIT_SECONDS = 3
+# Lets each side notice within half a minute that the other's machine has vanished. By default that takes two hours,
+# and all that time a lost worker would keep its tenant's posts locked.
+_PROBES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+KEEPALIVES = {
+    **_PROBES,
+    "tcp_user_timeout": 25_000,
+    "options": " ".join(["-c tcp_user_timeout=25000", *(f"-c tcp_{name}={value}" for name, value in _PROBES.items())]),
+}
 
 
 def data_dir() -> Path:
@@ -127,7 +135,7 @@ def database() -> dict[str, Any]:
     from psycopg.conninfo import conninfo_to_dict
 
     try:
-        options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, **conninfo_to_dict(database_url())}
+        options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, **KEEPALIVES, **conninfo_to_dict(database_url())}
     except ProgrammingError:
         # libpq's own message quotes the URL, password and all.
         raise SystemExit("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:5432/NAME.") from None

@@ -10,7 +10,7 @@ from types import FrameType
 TICK_SECONDS = 0.25
 # Several times what an ordinary claim needs.
 SHARE_SECONDS = 1.0
-# Enough to redact some 25 MB of prose, or 1 MB that is all numbers.
+# Enough to redact some 25 MB of prose, or 600 kB of spaced digits.
 EVENT_SECONDS = 5.0
 # These hold no connection and no lock, so they can be stopped anywhere.
 PURE_PACKAGES = ("telemetry.decode", "telemetry.sources", "telemetry.redaction")

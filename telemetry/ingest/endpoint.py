@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+import traceback
 from collections import Counter, defaultdict
 from io import BytesIO
 
@@ -133,6 +134,8 @@ def _examine(tenant_id: int, format: str, body: bytes) -> tuple[Checked, Letter]
     try:
         checked = check(format, body)
     except TooLarge as error:
+        # Its frames would keep all that was parsed, until the collector next ran.
+        traceback.clear_frames(error.__traceback__)
         raise Refusal(413, "too_large", str(error)) from None
     except Undecodable as error:
         raise Refusal(400, "undecodable", str(error)) from None
