@@ -25,6 +25,7 @@ SECONDS_BETWEEN = {
     "runs.tasks.mark_lost_runs": 2,
     "runs.retention.tasks.sweep_expired": 10,
     "runs.retention.tasks.redact_stored_runs": 2,
+    "runs.tasks.reprice_runs": 2,
     "alerts.tasks.evaluate_alerts": 5,
     "alerts.tasks.forward_runs": 2,
 }

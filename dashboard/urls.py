@@ -1,7 +1,8 @@
 from django.urls import include, path
 
 import runs.api.routing  # noqa: F401
-from dashboard.pages import analytics, compare, errors, home, ingest, listing, live, run
+from dashboard.admin_pages import prices, recordings
+from dashboard.pages import analytics, compare, errors, home, ingest, listing, live, reviewing, run
 
 tenant_pages = [
     path("", live.live_page, name="live"),
@@ -13,6 +14,13 @@ tenant_pages = [
     path("errors", errors.errors_page, name="errors"),
     path("ingest", ingest.ingest_page, name="ingest"),
     path("ingest/retry", ingest.retry, name="retry"),
+    path("reviews", reviewing.review, name="review"),
+    path("reviews/<int:review_id>/remove", reviewing.withdraw_review, name="review-remove"),
+    path("recordings/remove", reviewing.remove_recording, name="recording-remove"),
+    path("settings/recordings", recordings.recordings),
+    path("settings/prices", prices.prices, name="prices"),
+    path("settings/prices/apply", prices.apply, name="prices-apply"),
+    path("settings/prices/<int:price_id>/remove", prices.remove, name="price-remove"),
 ]
 
 urlpatterns = [

@@ -32,7 +32,7 @@ COUNTED_ENDINGS = ("_bytes", "_count")
 
 
 def label_of(metric: str) -> str:
-    name = metric.removeprefix("score.") if metric.startswith("score.") else LABELS.get(metric)
+    name = metric.removeprefix("score.").replace("=", ": ", 1) if metric.startswith("score.") else LABELS.get(metric)
     return name or metric.rpartition(".")[2].replace("_", " ").capitalize()
 
 

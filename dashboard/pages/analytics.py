@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
@@ -16,6 +17,7 @@ from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timi
 from runs.queries.agents import Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, compare
 from runs.queries.stats import StatsQuery, StatsSeries, stats
+from runs.reviews.labels import ANY, label_in
 from tenants.access import Access
 
 Statistic = Literal["p50", "p90", "p95", "p99", "mean", "sum"]
@@ -73,6 +75,23 @@ class Panels:
         chart = Chart(kind, self.period.slots(self.period.step), self.period.step, traces, format_of(metric), releases)
         return Panel(metric, chart, groups) if groups else None
 
+    def of_labels(self, score: str, metrics: list[str]) -> Panel | None:
+        """How often each label of a score was given, the commonest first."""
+        labels = {found[1]: name for name in metrics if (found := label_in(name)) and found[0] == score}
+        groups = [
+            (label, series)
+            for label, name in labels.items()
+            if label != ANY
+            for series in stats(self.access, replace(self.query, metric=name, group_by=""))["series"]
+        ]
+        groups.sort(key=lambda group: -group[1]["count"])
+        traces = [
+            self._trace(labels[label], series, "sum", label, style)
+            for (label, series), style in zip(groups, cycle(GROUP_STYLES))
+        ]
+        chart = Chart("bars", self.period.slots(self.period.step), self.period.step, traces, format_of(score))
+        return Panel(score, chart, groups) if groups else None
+
     def _traces(self, metric: str, group: str, series: StatsSeries) -> list[Trace]:
         statistic = "sum" if metric in AMOUNT_LABELS else "mean" if metric.startswith("score.") else self.percentile
         style = style_of(metric)
@@ -91,6 +110,8 @@ class Panels:
         wording, sample = format_of(metric), "" if statistic == "sum" else " (n = {:,})"
         labels = [wording(point[statistic]) + sample.format(point["count"]) if point else "" for point in points]
         params = {**self.query.filters(), **series["group"], **LIST_PARAMS.get(metric, {"sort": "wait"})}
+        if found := label_in(metric):
+            params[found[0]] = found[1]
         link = page_url(self.access.tenant, "runs", params)
         return Trace(name, style, [point[statistic] if point else None for point in points], labels, link)
 
@@ -123,7 +144,8 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
     releases = _releases(seen, panels)
     untried = iter(dict.fromkeys([metric, *timings] if is_timing(metric) else timings))
     main = next((panel for name in untried if (panel := panels.of(name, releases))), None)
-    others = [*AMOUNT_LABELS, *(name for name in seen["metrics"] if name.startswith("score."))]
+    others = [*AMOUNT_LABELS, *(name for name in seen["metrics"] if name.startswith("score.") and not label_in(name))]
+    labelled = dict.fromkeys(found[0] for name in seen["metrics"] if (found := label_in(name)))
     context = {
         "period": period,
         "selects": [
@@ -145,6 +167,7 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
         "timings": [panel for name in untried if (panel := panels.of(name))],
         "comparison": main and not panels.query.model and _against_earlier(request, panels),
         "amounts": [panel for name in others if name in seen["metrics"] and (panel := panels.of(name))],
+        "labelled": [panel for score in labelled if (panel := panels.of_labels(score, seen["metrics"]))],
         "unpriced": "unpriced" in seen["metrics"] and panels.of("unpriced"),
         "has_data": bool(seen["metrics"]),
     }

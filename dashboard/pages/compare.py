@@ -112,6 +112,7 @@ def _tables(comparison: Comparison) -> list[dict[str, Any]]:
         ),
         _table("Outcomes", [(row, row["mean"], formats.percent) for row in comparison["rates"]], RATE_VERDICTS),
         _table("Scores (mean)", [(row, row["mean"], formats.number) for row in comparison["scores"]], SCORE_VERDICTS),
+        _table("Scores (share)", [(row, row["mean"], formats.percent) for row in comparison["labels"]], SCORE_VERDICTS),
     ]
     return [table for table in tables if table["rows"]]
 

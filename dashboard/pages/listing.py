@@ -1,5 +1,8 @@
 """Where did the caller say X?"""
 
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
 from django.http import HttpRequest, HttpResponse
 
 from dashboard.pages.common import Control, console_page, label_selects, select, show
@@ -8,6 +11,7 @@ from dashboard.vocabulary import label_of
 from runs.models import Status
 from runs.queries.agents import agents_seen
 from runs.queries.listing import RunQuery, list_runs
+from runs.reviews.labels import label_in
 from tenants.access import Access
 
 SORTS = [("wait", "Worst wait first"), ("cost", "Highest cost first"), ("errors", "Most errors first")]
@@ -18,7 +22,8 @@ def runs_page(request: HttpRequest, access: Access) -> HttpResponse:
     params = request.GET.dict()
     period = period_of(request.GET)
     is_bounded = any(params.get(name) for name in ("range", "since", "until"))
-    query = RunQuery.parse(params | period.params() if params.get("range") else params)
+    filters = params | period.params() if params.get("range") else params
+    query = RunQuery.parse(filters)
     seen = agents_seen(access)
     context = {
         "query": query,
@@ -31,9 +36,18 @@ def runs_page(request: HttpRequest, access: Access) -> HttpResponse:
             Control("sort", "Order", "Newest first", SORTS, query.sort),
         ],
         "more": _more_filters(request, access, seen["metrics"]),
+        "exports": _exports(access, filters),
         "is_filtered": any(value for name, value in params.items() if name != "sort"),
     }
     return show(request, access, "runs", context)
+
+
+def _exports(access: Access, filters: Mapping[str, object]) -> list[tuple[str, str]]:
+    kept = {name: value for name, value in filters.items() if name not in ("cursor", "limit")}
+    return [
+        (label, f"/runs?{urlencode(kept | {'tenant': access.tenant.slug, 'format': format})}")
+        for format, label in (("csv", "CSV"), ("jsonl", "JSON Lines"))
+    ]
 
 
 def _more_filters(request: HttpRequest, access: Access, metrics: list[str]) -> list[Control]:
@@ -41,6 +55,8 @@ def _more_filters(request: HttpRequest, access: Access, metrics: list[str]) -> l
     labels["min_wait_ms"] = "A wait of at least (ms)"
     labels |= {f"tag.{name}": f"Tag {name}" for name in access.tenant.declared_tags}
     for name in metrics:
-        if name.startswith("score."):
+        if found := label_in(name):
+            labels[found[0]] = f"{label_of(found[0])} is"
+        elif name.startswith("score."):
             labels |= {f"{name}.min": f"{label_of(name)} at least", f"{name}.max": f"{label_of(name)} at most"}
     return [Control(name, label, None, [], request.GET.get(name, "")) for name, label in labels.items()]

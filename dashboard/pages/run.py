@@ -13,6 +13,7 @@ from dashboard.audio_health import audio_health, is_audio
 from dashboard.geometry import Versus, segments, versus, wait_tone
 from dashboard.links import page_url, run_url
 from dashboard.pages.common import console_page, show
+from dashboard.pages.reviewing import reviewing_context
 from dashboard.vocabulary import STAGE_LABELS, is_timing
 from dashboard.waterfall import waterfall_of
 from runs.models import Run, Status
@@ -61,7 +62,9 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
         "tab": tab,
         "tab_template": f"console/run/{tab}.html",
     }
-    return show(request, access, "run", context | _measurements(run) | TABS[tab](access, run, query))
+    shown = TABS[tab](access, run, query)
+    reviewing = reviewing_context(access, run, [turn for turn, _ in shown.get("turns", ())])
+    return show(request, access, "run", context | _measurements(run) | shown | reviewing)
 
 
 def _latest_page(run: Run, tab: str) -> int:

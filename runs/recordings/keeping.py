@@ -8,7 +8,6 @@ from typing import Any, TypedDict
 
 from django.core.files import File
 from django.core.files.storage import storages
-from django.db import transaction
 from django.db.models import Max
 
 from runs.models import Run, RunName
@@ -110,12 +109,6 @@ def delete_recording(access: Access, run_id: str) -> None:
             raise NoRecording("This run has no recording.")
         revision.changed(run)
         audit.record(access, "recording.deleted", run_id=run.name)
-
-
-@transaction.atomic
-def allow_recordings(access: Access, allowed: bool) -> None:
-    if Tenant.objects.filter(pk=access.tenant.pk).exclude(recordings=allowed).update(recordings=allowed):
-        audit.record(access, "settings.changed", recordings=allowed)
 
 
 def _await_run(tenant: Tenant, run_id: str) -> None:

@@ -1,0 +1,103 @@
+import time
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from msgspec import to_builtins
+
+from runs.pricing.models import Price
+from runs.pricing.prices import RECENT_DAYS, InvalidPrice, NewPrice, price_list, remove_price, set_price
+from runs.pricing.rates import MOST_USD, Rates
+from runs.pricing.repricing import start_repricing
+from runs.queries.rollups import DAY
+from telemetry.limits import MAX_NAME_CHARACTERS
+from tenants.access import Access, tenant_page
+from tenants.models import Role
+
+RATE_GROUPS = {
+    "Tokens, in US dollars per million": {"input": "Input", "cached": "Cached input", "output": "Output"},
+    "Speech and requests, in US dollars": {
+        "characters": "Per million characters",
+        "minute": "Per minute of audio",
+        "request": "Per request",
+    },
+    "Further kinds of token, per million. Left empty, they cost the same as other input or output": {
+        "cache_write": "Cache write",
+        "reasoning": "Reasoning",
+        "audio_input": "Audio input",
+        "audio_cached": "Cached audio",
+        "audio_output": "Audio output",
+    },
+}
+RATE_LABELS = {name: label for group in RATE_GROUPS.values() for name, label in group.items()}
+DAYS_BACK = {"1": "The last day", "7": "The last 7 days", "30": "The last 30 days", "": "All stored runs"}
+
+
+class PriceForm(forms.Form):
+    model = forms.CharField(
+        max_length=MAX_NAME_CHARACTERS, help_text="As your agent reports it. * stands for any text."
+    )
+    provider = forms.CharField(
+        max_length=MAX_NAME_CHARACTERS, required=False, help_text="Part of its name. Leave it empty for any."
+    )
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(title, [self[name] for name in group]) for title, group in RATE_GROUPS.items()]
+
+    def price(self) -> NewPrice:
+        given = self.cleaned_data
+        return NewPrice(given["model"], Rates(**{name: given[name] for name in RATE_LABELS}), given["provider"])
+
+
+PriceForm.base_fields |= {
+    name: forms.FloatField(label=label, required=False, min_value=0, max_value=MOST_USD)
+    for name, label in RATE_LABELS.items()
+}
+
+
+@tenant_page(Role.ADMIN)
+def prices(request: HttpRequest, access: Access) -> HttpResponse:
+    form = PriceForm(request.POST or None, initial=request.GET.dict())
+    if form.is_valid():
+        try:
+            set_price(access, form.price())
+        except InvalidPrice as error:
+            form.add_error(None, error.message)
+        else:
+            messages.success(request, "Saved. New calls use this price. Stored runs keep theirs until you apply it.")
+            return redirect(request.path)
+    listed = price_list(access)
+    own = [(price, to_builtins(price["rates"])) for price in listed["prices"]]
+    context = {
+        "form": form,
+        "own": [
+            {
+                **price,
+                "rates": [(RATE_LABELS[name], f"{usd:,.10f}".rstrip("0").rstrip(".")) for name, usd in rates.items()],
+                "query": {"model": price["model"], "provider": price["provider"], **rates},
+            }
+            for price, rates in own
+        ],
+        "models": listed["models"],
+        "job": listed["repricing"],
+        "recent_days": RECENT_DAYS,
+        "days_back": DAYS_BACK,
+    }
+    return render(request, "calls/prices.html", context)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def remove(request: HttpRequest, access: Access, price_id: int) -> HttpResponse:
+    remove_price(access, get_object_or_404(Price, tenant=access.tenant, pk=price_id))
+    return redirect("console:prices", access.tenant.slug)
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def apply(request: HttpRequest, access: Access) -> HttpResponse:
+    if (days := request.POST.get("days")) in DAYS_BACK:
+        start_repricing(access, time.time() - int(days) * DAY if days else 0)
+    return redirect("console:prices", access.tenant.slug)

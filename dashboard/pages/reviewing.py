@@ -1,0 +1,97 @@
+"""What the run page adds for someone who listens to a call and judges it."""
+
+from collections import defaultdict
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from dashboard.links import run_url
+from runs.models import Run
+from runs.queries.params import QueryError
+from runs.queries.turns import TurnRow
+from runs.recordings.keeping import delete_recording, recording_of
+from runs.reviews.reading import reviews_of
+from runs.reviews.writing import MOST_CHARACTERS, RATINGS, NewReview, add_review, remove_review
+from tenants.access import Access, tenant_page
+from tenants.models import Role
+
+# A transcript is reported after its words were said. These guess how long before, so that playing includes them.
+SECONDS_A_WORD = 0.4
+LONGEST_LEAD_SECONDS = 10
+
+
+class ReviewForm(forms.Form):
+    rating = forms.IntegerField(required=False, min_value=RATINGS[0], max_value=RATINGS[-1])
+    comment = forms.CharField(required=False, max_length=MOST_CHARACTERS)
+    turn = forms.IntegerField(required=False)
+
+
+def reviewing_context(access: Access, run: Run, turns: list[TurnRow]) -> dict[str, Any]:
+    recording, reviews = recording_of(access, run), reviews_of(access, run)
+    comments = defaultdict(list)
+    for review in reviews:
+        if review["comment"]:
+            comments[review["turn"]].append(review)
+    return {
+        "recording": recording,
+        "cues": _cues(turns, recording.started_at) if recording else {},
+        "reviews": reviews,
+        "comments": dict(comments),
+        "ratings": RATINGS,
+        "longest_comment": MOST_CHARACTERS,
+    }
+
+
+def _cues(turns: list[TurnRow], started_at: float) -> dict[int, str]:
+    """The second of the recording at which each turn begins."""
+    cues, earliest = {}, started_at
+    for turn in turns:
+        lead = len((turn["user"] or "").split()) * SECONDS_A_WORD + (turn["stt_ms"] or 0) / 1000
+        begins = turn["speech_start"] or turn["start"] - min(lead, LONGEST_LEAD_SECONDS)
+        cues[turn["n"]] = f"{max(begins, earliest) - started_at:.2f}"
+        earliest = max(earliest, turn["start"])
+    return cues
+
+
+@tenant_page(Role.MEMBER)
+@require_POST
+def review(request: HttpRequest, access: Access) -> HttpResponse:
+    """The run's id comes in the form, since a browser would drop `.` or `..` from a path."""
+    run_id, form = request.POST.get("run_id", ""), ReviewForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise QueryError(" ".join(f"{name.capitalize()}: {errors[0]}" for name, errors in form.errors.items()))
+        add_review(access, run_id, NewReview(**form.cleaned_data))
+    except QueryError as error:
+        messages.error(request, error.message)
+        return redirect(run_url(access.tenant, run_id))
+    turn = form.cleaned_data["turn"]
+    return redirect(run_url(access.tenant, run_id, turn=turn) + (f"#turn-{turn}" if turn else "#review"))
+
+
+@tenant_page(Role.MEMBER)
+@require_POST
+def withdraw_review(request: HttpRequest, access: Access, review_id: int) -> HttpResponse:
+    run_id = request.POST.get("run_id", "")
+    try:
+        remove_review(access, run_id, review_id)
+    except QueryError as error:
+        messages.error(request, error.message)
+    return redirect(run_url(access.tenant, run_id))
+
+
+@tenant_page(Role.ADMIN)
+@require_POST
+def remove_recording(request: HttpRequest, access: Access) -> HttpResponse:
+    run_id = request.POST.get("run_id", "")
+    try:
+        delete_recording(access, run_id)
+    except QueryError as error:
+        messages.error(request, error.message)
+    else:
+        messages.success(request, "The recording is deleted.")
+    return redirect(run_url(access.tenant, run_id))

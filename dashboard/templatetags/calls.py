@@ -1,0 +1,19 @@
+"""For the player, reviews and downloads: `{% load calls %}`."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from django import template
+from django.template import Context
+
+register = template.Library()
+
+
+@register.filter
+def of_turn(by_number: Mapping[int, object], number: int) -> object:
+    return by_number.get(number)
+
+
+@register.simple_tag(takes_context=True)
+def run_api_url(context: Context, part: str = "") -> str:
+    return f"/runs/{quote(context['run']['run_id'], safe='')}{part}?tenant={context['access'].tenant.slug}"

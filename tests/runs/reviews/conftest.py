@@ -1,0 +1,1 @@
+from tests.readers import member, viewer  # noqa: F401
