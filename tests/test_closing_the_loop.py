@@ -106,10 +106,11 @@ def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_ex
     link = httpx.URL(notice["worst_runs"][0]["url"])
     page.goto(str(link))
     expect(page.locator(".turn:target")).to_contain_text(SCRIPT[1][0])
+    page.locator("audio").evaluate("audio => { audio.onplaying = () => (window.beganAt ??= audio.currentTime) }")
     page.locator(".turn:target").get_by_text(SCRIPT[1][0]).click()
     expect(page.locator("#turn-2")).to_have_attribute("aria-current", "true")
-    played = eventually(lambda: page.locator("audio").evaluate("a => a.played.length && [a.played.start(0)]"))
-    assert played[0] == pytest.approx(spans[1][0], abs=1)
+    eventually(lambda: page.evaluate("document.querySelector('audio').currentTime > window.beganAt + 0.2"))
+    assert page.evaluate("window.beganAt") == pytest.approx(spans[1][0], abs=1)
     page.locator("audio").evaluate("(audio, second) => { audio.pause(); audio.currentTime = second }", spans[2][1])
     expect(page.locator(".turn[aria-current]")).to_have_id("turn-3")
 

@@ -1,4 +1,5 @@
 import time
+from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
@@ -76,7 +77,7 @@ def prices(request: HttpRequest, access: Access) -> HttpResponse:
             {
                 **price,
                 "rates": [(RATE_LABELS[name], f"{usd:,.10f}".rstrip("0").rstrip(".")) for name, usd in rates.items()],
-                "query": {"model": price["model"], "provider": price["provider"], **rates},
+                "query": urlencode({"model": price["model"], "provider": price["provider"], **rates}),
             }
             for price, rates in own
         ],
