@@ -7,6 +7,7 @@ from celery import shared_task
 from runs import changes, pulse, silence
 from runs.drain.drain import drain as drain_inbox
 from runs.models import Change
+from runs.pricing.catalogue import providers
 from runs.pricing.repricing import continue_repricing
 from runs.rollups.merge import merge_all
 from telemetry.inbox import oldest_arrivals
@@ -24,6 +25,8 @@ def sweep_inbox() -> None:
     """Finds posts whose wake was lost. It runs on the drain queue, so its pulse shows that a drain worker answers."""
     for tenant_id in oldest_arrivals():
         wake(tenant_id)
+    # Loaded once in each worker. Here it is usually done before the first model call has to wait for it.
+    providers()
     pulse.beat("drain")
 
 
