@@ -18,6 +18,8 @@ from benchmarks import meter, wire
 POLL_SECONDS = 0.05
 STOP_SECONDS = 120
 
+Parts = dict[str, list[psutil.Process]]
+
 
 @dataclass
 class Delivery:
@@ -36,7 +38,7 @@ class Contender(ABC):
         self.http = httpx.Client(base_url=self.url, timeout=wire.PATIENCE_SECONDS, trust_env=False)
 
     @abstractmethod
-    def parts(self) -> dict[str, list[psutil.Process]]: ...
+    def parts(self) -> Parts: ...
 
     @abstractmethod
     def stored(self) -> int:
@@ -60,12 +62,16 @@ class Contender(ABC):
             time.sleep(POLL_SECONDS)
 
     @contextmanager
-    def spending(self) -> Iterator[dict[str, float]]:
-        """Filled on the way out with each part's CPU seconds."""
-        before = {part: meter.cpu_seconds(found) for part, found in self.parts().items()}
+    def spending(self, among: Parts | None = None) -> Iterator[dict[str, float]]:
+        """Filled on the way out with each part's CPU seconds. Finding processes is slow, so a loop passes them in."""
+
+        def so_far() -> dict[str, float]:
+            return {part: meter.cpu_seconds(found) for part, found in (among or self.parts()).items()}
+
+        before = so_far()
         spent: dict[str, float] = {}
         yield spent
-        spent.update({part: meter.cpu_seconds(found) - before[part] for part, found in self.parts().items()})
+        spent.update({part: seconds - before[part] for part, seconds in so_far().items()})
 
     @contextmanager
     def expecting(self, events: int) -> Iterator[None]:

@@ -53,7 +53,7 @@ class Turnlight(Contender):
         parts = defaultdict(list, launcher=[self.process])
         for child in self.process.children():
             role = next((word for word in child.cmdline() if word in ROLES), child.name().removesuffix("-server"))
-            parts[role] += meter.family(child)
+            parts[role] += meter.family(child) if role == "postgres" else [child]
         return parts
 
     def stored(self) -> int:

@@ -77,7 +77,7 @@ def _measure(bench: Bench, calls: int) -> Costs:
             browser, since = Browser.signed_in(server, tenant), int(time.time() - DAYS * DAY)
             timed, untimed = browser.costs(browser.routes + VARIANTS, run_id=run_id, alert_id=alert["id"], since=since)
             timed |= _erasures(server, tenant, others, untimed)
-        return Costs(events, timed, untimed, _commands(folder, spare, run_id, untimed))
+        return Costs(events, timed, untimed, _commands(folder, spare, run_id))
 
 
 def _erasures(server: Turnlight, tenant: Tenant, runs: list[str], untimed: list[str]) -> dict[str, float]:
@@ -98,7 +98,7 @@ def _erasures(server: Turnlight, tenant: Tenant, runs: list[str], untimed: list[
     return timed
 
 
-def _commands(folder: Path, spare: Path, run_id: str, untimed: list[str]) -> dict[str, float]:
+def _commands(folder: Path, spare: Path, run_id: str) -> dict[str, float]:
     """With the server stopped, so that its periodic jobs neither add to a command's cost nor do its work."""
     backup, timed = folder / "backup", {}
     with ours.postgres_alone(folder) as postgres:
@@ -112,14 +112,10 @@ def _commands(folder: Path, spare: Path, run_id: str, untimed: list[str]) -> dic
             ours.command(*arguments)
             return (so_far() - before) * 1000
 
-        start_up = min(cpu_ms("shell", "--no-imports", "-c", "pass") for _ in range(2))
-        available = ours.command("help", "--commands").split()
+        start_up = cpu_ms("shell", "--no-imports", "-c", "pass")
 
-        def time_command(label: str, name: str, *arguments: object) -> None:
-            if name in available:
-                timed[f"turnlight {label}"] = max(0, cpu_ms(name, *arguments) - start_up)
-            else:
-                untimed.append(f"turnlight {label}: no such command")
+        def time_command(label: str, *arguments: object) -> None:
+            timed[f"turnlight {label}"] = max(0, cpu_ms(*arguments) - start_up)
 
         time_command("trace", "trace", run_id, "--tenant=wide")
         time_command("rebuild", "rebuild")

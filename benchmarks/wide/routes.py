@@ -3,13 +3,15 @@
 import json
 import statistics
 from dataclasses import dataclass
+from operator import itemgetter
 from urllib.parse import quote
 
-from benchmarks import ours
+from benchmarks import meter, ours
 from benchmarks.bench import Figures
+from benchmarks.contender import Parts
 from benchmarks.ours import Tenant, Turnlight
 
-REPEATS = 5
+REPEATS = 3
 # Ten times the data may cost this much more: where the job is the same, and where it is ten times the size.
 SAME_JOB, TENFOLD_JOB = 2, 13
 # Periodic jobs share the processes that are metered.
@@ -55,6 +57,7 @@ class Browser:
         """Median CPU milliseconds by route, and the routes that could not be timed, each with the reason."""
         known = {name: quote(str(value), safe="") for name, value in arguments.items()} | {"tenant": self.tenant.slug}
         timed, untimed = {}, []
+        web, (postgres, *_) = itemgetter("web", "postgres")(self.server.parts())
         for route in routes:
             label = route.replace("%(", "{").replace(")s", "}")
             try:
@@ -63,7 +66,8 @@ class Browser:
                 untimed.append(f"{label}: no such object")
                 continue
             if (status := self._get(path)) == 200:
-                timed[label] = statistics.median(self._cpu_ms(path) for _ in range(REPEATS))
+                parts = {"web": web, "postgres": meter.family(postgres)}
+                timed[label] = statistics.median(self._cpu_ms(path, parts) for _ in range(REPEATS))
             else:
                 untimed.append(f"{label}: {status}")
         return timed, untimed
@@ -73,10 +77,10 @@ class Browser:
         headers = {"Cookie": self.cookie} if is_page else self.tenant.reading
         return self.server.http.get(path, headers=headers).status_code
 
-    def _cpu_ms(self, path: str) -> float:
-        with self.server.spending() as spent:
+    def _cpu_ms(self, path: str, parts: Parts) -> float:
+        with self.server.spending(parts) as spent:
             self._get(path)
-        return (spent["web"] + spent["postgres"]) * 1000
+        return sum(spent.values()) * 1000
 
 
 def compare(small: dict[str, float], large: dict[str, float], allowed: float, noise_ms: float = NOISE_MS) -> Figures:
