@@ -1,0 +1,252 @@
+"""Personal data of every kind goes into a real server by every way in, and must then be found nowhere."""
+
+import base64
+import gzip
+import json
+import re
+from contextlib import suppress
+from urllib.parse import quote
+
+import httpx
+import psycopg
+import redis
+import zstandard
+from google.protobuf.json_format import MessageToDict
+from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+
+from runs import packing
+from tests.senders import key_values, lines_of, log, span, traces
+from tests.server import eventually
+
+# How a caller would give each kind, and the part of it that must not survive.
+PERSONAL = {
+    "email": ("write to zelda.quimby@example.org", "zelda.quimby"),
+    "phone": ("call +1 415 555 0132", "555 0132"),
+    "card": ("card 4539 1488 0343 6467", "1488 0343"),
+    "spoken card": ("five two oh oh eight two oh two one five six nine six one three seven", "one five six nine"),
+    "ssn": ("my social is 536-90-4399", "536-90-4399"),
+    "iban": ("pay GB82WEST12345698765432", "WEST1234569"),
+    "ip": ("from 203.0.113.77", "203.0.113.77"),
+    "secret": ("password: Xq7vLp2Rk9Zt", "Xq7vLp2Rk9Zt"),
+    "dob": ("my date of birth is 17 March 1984", "March 1984"),
+    "address": ("I live at 742 Larkspur Avenue", "742 Larkspur"),
+    "name": ("my name is Ottoline Farquhar", "Farquhar"),
+    "pin": ("my PIN is 9 4 7 2 8 6", "9 4 7 2 8 6"),
+}
+PHONE, EMAIL, CARD = "+14155550132", "zelda.quimby@example.org", 4539148803436467
+NEEDLES = [*(needle for _, needle in PERSONAL.values()), PHONE[2:], str(CARD)]
+SAYINGS = [saying for saying, _ in PERSONAL.values()]
+ALL = ". ".join(SAYINGS)
+NESTED = {"note": ALL, "list": SAYINGS, "keys": dict.fromkeys(SAYINGS, 1), "card": CARD}
+NESTED["json"] = json.dumps({"inner": json.dumps(NESTED)})
+# Harmless words, which the same search must find: in what was said, and only in compressed content.
+SAID, COMPRESSED = "gooseberryfool", "quincejelly"
+ZSTD_FRAME = re.compile(re.escape(zstandard.FRAME_HEADER))
+TASK_BODY = re.compile(rb'body\\": ?\\"([\w+/=]+)')
+ADDRESSES = "from config import environment as e; print(e.database_url(), e.redis_url(), sep='\\n')"
+
+
+def own_events(run_id):
+    events = [
+        {"type": "run.started", "agent": "desk", "user_id": PHONE, "tags": {"caller": EMAIL, EMAIL: PHONE}},
+        {"type": "message", "role": "user", "text": f"{SAID}. {ALL}", "id": EMAIL},
+        {"type": "message", "role": "assistant", "content": [{"type": "text", "text": text} for text in SAYINGS]},
+        {"type": "tool", "name": "find", "arguments": NESTED, "result": json.dumps(NESTED), "error": ALL},
+        {"type": "our.own", "marker": f"{COMPRESSED} " + "ab" * 20 + " the quick brown fox" * 20, **NESTED},
+        {"type": "run.failed", "error": ALL},
+    ]
+    return [event | {"run_id": run_id} for event in events]
+
+
+def names_that_are_personal(number, text):
+    """Each in a run of its own, where no earlier event has given the value away."""
+    events = [
+        {"type": "run.started", "agent": text, "version": text, "environment": text, "tags": {text: text}},
+        {"type": text},
+        {"type": "heartbeat", "state": text},
+        {"type": "message", "role": text, "text": "Hello"},
+        {"type": "metrics.llm", "model": text, "provider": text, "llm_ttft": 5, "prompt_tokens": 1},
+        {"type": "tool", "name": text, "duration_ms": 5},
+        {"type": "error", "source": text, "error": text},
+        {"type": "score", "name": text, "value": 1, "comment": text},
+        {"type": "score", "name": "label", "value": text},
+        {"type": "recording_failed", "error": text, "status": text},
+    ]
+    return [event | {"run_id": f"names-{number}"} for event in events]
+
+
+def every_string_replaced(value, text, key=None):
+    """A sample's event, with the text in every field but those that say what the event is."""
+    if isinstance(value, dict):
+        return {name: every_string_replaced(item, text, name) for name, item in value.items()}
+    if key in ("type", "event", "run_id", "id"):
+        return value
+    if isinstance(value, list):
+        return [every_string_replaced(item, text) for item in value]
+    return text if isinstance(value, str) else value
+
+
+def otlp_traces(trace):
+    labels = {"user.id": EMAIL, "turnlight.tag.caller": PHONE, "gen_ai.conversation.id": f"room-{trace}-{PHONE}"}
+    messages = json.dumps([{"role": "user", "parts": [{"type": "text", "content": ALL}]}])
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": messages, "gen_ai.request.model": EMAIL}
+    events = [("exception", {"exception.message": ALL, "exception.type": EMAIL}), *((text, {}) for text in SAYINGS)]
+    spans = [
+        span(1, "call", labels | NESTED | {"lk.pii.sip.phoneNumber": PHONE}, trace=trace, error=ALL, events=events),
+        span(2, "chat", chat, parent=1, trace=trace, trace_state=f"who={EMAIL}"),
+        *(span(n, text, parent=1, trace=trace) for n, text in enumerate(SAYINGS, 3)),
+    ]
+    return TracesData.FromString(traces(*spans, scope=EMAIL, resource={"service.name": EMAIL, **NESTED}))
+
+
+def otlp_logs(trace):
+    records = [
+        log("gen_ai.user.message", {"content": ALL}, trace=trace, attributes=NESTED),
+        log("gen_ai.choice", {"message": {"role": "assistant", "content": ALL}}, trace=trace, at=1),
+        log(EMAIL, ALL, trace=trace, at=2),
+    ]
+    group = {"resource": {"attributes": key_values(NESTED)}, "scope_logs": [{"log_records": records}]}
+    return LogsData(resource_logs=[group])
+
+
+def as_json(message, trace):
+    text = json.dumps(MessageToDict(message))
+    text = re.sub(r'"traceId": "[^"]*"', f'"traceId": "{trace:032x}"', text)
+    return re.sub(r'(?<=panId": ")[^"]*', lambda found: base64.b64decode(found[0]).hex(), text).encode()
+
+
+def posts():
+    """(path, content type, body)."""
+    ours = [*own_events("plain"), *own_events(f"call-{PHONE}"), *own_events(EMAIL)]
+    ours += [event for number, text in enumerate(SAYINGS) for event in names_that_are_personal(number, text)]
+    for sample in ("aitp/run-failed.jsonl", "parlora/session-crashed.jsonl"):
+        ours += [every_string_replaced(event, f"{EMAIL} {PHONE}") for event in lines_of(sample)]
+        ours += [event | {"detail": NESTED} for event in lines_of(sample, run_id=sample)[:3]]
+    refused = [{"type": ALL}, {"run_id": NESTED, "type": "x"}, {"run_id": "a", "type": NESTED, "ts": ALL}, ALL, CARD]
+    yield "/internal/telemetry", "application/json", json.dumps(ours + refused).encode()
+    lines = "\n".join(map(json.dumps, own_events("lines")))
+    yield "/internal/telemetry", "application/x-ndjson", f'{lines}\n{{"run_id": "{ALL}'.encode()
+    for trace, (path, build) in enumerate({"/v1/traces": otlp_traces, "/v1/logs": otlp_logs}.items(), 1):
+        yield path, "application/x-protobuf", build(trace).SerializeToString()
+        yield path, "application/json", as_json(build(trace + 2), trace + 2)
+
+
+def send_everything(client, tenant):
+    key = tenant.headers("ingest")
+    for number, (path, media_type, body) in enumerate(posts()):
+        plain, zipped = {"Content-Type": media_type}, {"Content-Type": media_type, "Content-Encoding": "gzip"}
+        ways = [(path, body, plain | key), (f"/k/{tenant.keys['ingest']}{path}", gzip.compress(body), zipped)]
+        for url, content, headers in ways[:: 1 if number % 2 else -1]:
+            assert client.post(url, content=content, headers=headers, params={"who": ALL}).is_success
+        assert client.post(path, content=ALL, headers=plain | key).status_code == 400
+        assert client.post(f"/k/{EMAIL}{path}", content=body, headers=plain).status_code == 401
+    client.post("/v1/traces", content=ALL, headers=key | {"Content-Type": EMAIL, "Content-Encoding": EMAIL})
+
+
+def read_everything(client, tenant):
+    key, pages = tenant.headers("admin"), f"/dashboard/{tenant.slug}"
+    eventually(lambda: not client.get("/ingest", headers=key).json()["backlog"]["posts"])
+    assert client.get("/ingest", headers=key).json()["set_aside_count"] == 0
+    runs = [quote(run["run_id"], safe="") for run in client.get("/runs?limit=1000", headers=key).json()["runs"]]
+    assert len(runs) >= len(SAYINGS) + 10
+    paths = [f"/runs/{run}{part}" for run in runs for part in ("", "/turns", "/spans", "/narrate")]
+    by_original = f"/runs/{quote(f'call-{PHONE}')}"
+    paths += [by_original + part for part in ("", "/events", "/overview", "?format=jsonl")]
+    paths += [f"/runs?user_id={quote(PHONE)}", f"/runs?q={quote(SAYINGS[0])}", "/stats?metric=llm_ttft&group_by=model"]
+    for path in [*paths, "/errors", "/agents", "/live", "/metrics"]:
+        assert client.get(path, headers=key).status_code == 200, path
+    for path in (f"/runs/{quote(ALL)}", f"/{quote(ALL)}", f"/runs?since={quote(ALL)}", f"/ws/{EMAIL}/runs"):
+        assert client.get(path, headers=key | {"Referer": f"http://x/{EMAIL}"}).is_client_error
+    client.get("/accounts/login/")
+    form = {"login": tenant.email, "password": tenant.password, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+    client.post("/accounts/login/", data=form)
+    for path in ("", "runs", "runs/plain", "runs/plain?tab=events", "errors", "analytics", "ingest", "settings/audit"):
+        assert client.get(f"{pages}/{path}").status_code == 200, path
+
+
+def type_into_pages(client, tenant):
+    """These show what was typed to whoever typed it, so their replies are not searched."""
+    pages, token = f"/dashboard/{tenant.slug}", {"csrfmiddlewaretoken": client.cookies["csrftoken"]}
+    assert "[card]" in client.post(f"{pages}/settings/redaction", data=token | {"try": "", "sample": ALL}).text
+    assert "Found" in client.post(f"{pages}/settings/retention/erase-caller", data=token | {"user_id": PHONE}).text
+    assert client.get(f"{pages}/runs", params={"q": SAYINGS[0], "user_id": PHONE}).status_code == 200
+    assert client.delete(f"/users/{EMAIL}", headers=tenant.headers("admin")).json()["erased_runs"]
+
+
+def with_content_decompressed(data):
+    """Finds it in the write-ahead log and in dead rows too."""
+    parts = [data]
+    for frame in ZSTD_FRAME.finditer(data):
+        with suppress(zstandard.ZstdError):
+            parts.append(packing._codec.decompress(data[frame.start() : frame.start() + 20_000], 10**6))
+    return b"\n".join(parts)
+
+
+def rows_of_every_table(database):
+    """Postgres compresses long values itself, which could hide one from a search of its files."""
+    tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
+    values = [value for (table,) in tables for row in database.execute(f"SELECT * FROM {table}") for value in row]
+    return b"\n".join(with_content_decompressed(v) if isinstance(v, bytes) else str(v).encode() for v in values)
+
+
+def monitor(broker):
+    """From now on the broker copies every command to this connection, where they wait to be read."""
+    connection = broker.connection_pool.get_connection()
+    connection.send_command("MONITOR")
+    connection.read_response()
+    return connection
+
+
+def commands_heard(connection):
+    lines = []
+    while connection.can_read():
+        lines.append(connection.read_response())
+    # Celery writes a task's arguments in base64.
+    bodies = [base64.b64decode(body) for line in lines for body in TASK_BODY.findall(line)]
+    assert bodies
+    return b"\n".join(lines + bodies)
+
+
+def leaks_in(data):
+    found = ((needle, data.find(needle.encode())) for needle in NEEDLES)
+    return {needle: data[max(0, at - 60) : at + 40] for needle, at in found if at >= 0}
+
+
+def test_personal_data_is_in_no_file_log_broker_message_or_reply(make_server):
+    server = make_server().start()
+    tenant, replies = server.new_tenant(), []
+    database_url, redis_url = server.python(ADDRESSES).splitlines()
+    with (
+        redis.Redis.from_url(redis_url) as broker,
+        psycopg.connect(database_url, autocommit=True) as database,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client,
+    ):
+        monitored = monitor(broker)
+        # Compressed page images would hide a leak from the search, and from nobody else.
+        database.execute("ALTER SYSTEM SET wal_compression = off")
+        database.execute("SELECT pg_reload_conf()")
+        client.event_hooks["response"] = [lambda reply: replies.append(reply.read() + str(reply.headers.raw).encode())]
+        send_everything(client, tenant)
+        read_everything(client, tenant)
+        client.event_hooks["response"] = []
+        places = {"rows": rows_of_every_table(database)}
+        type_into_pages(client, tenant)
+        database.execute("CHECKPOINT")
+        places["broker"] = commands_heard(monitored)
+    for path in server.data_dir.rglob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file():
+                places[str(path.relative_to(server.data_dir))] = with_content_decompressed(
+                    path.read_bytes().rstrip(b"\0")
+                )
+    server.stop()
+    places |= {"output": server.log.read_bytes(), "replies": b"\n".join(replies)}
+
+    assert {place: leaks for place, data in places.items() if (leaks := leaks_in(data))} == {}
+    for marker in (SAID, COMPRESSED):
+        holding = " ".join(place for place, data in places.items() if marker.encode() in data)
+        assert all(place in holding for place in ("rows", "pg_wal", "base", "replies")), holding
+    assert b"runs.tasks.drain" in places["broker"]
+    assert b"Turnlight is running" in places["output"]
+    assert all(needle in ALL + PHONE + str(CARD) for needle in NEEDLES)
