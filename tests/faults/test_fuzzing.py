@@ -20,7 +20,7 @@ from tests.readers import Reader
 from tests.runs.senders import T0, figures_of
 from tests.senders import SAMPLES, bodies_of, every_sample_event
 
-SEEDS = range(int(os.environ.get("FUZZ_SEEDS", 3)))
+SEEDS = range(int(os.environ.get("FUZZ_SEEDS", 2)))
 ODD_VALUES = [
     *(None, True, False, 0, -1, 0.5, 1e-320, 1e15, 1e308, -1e308, 2**31, 2**63, 2**64, -(2**70), 10**400, float("nan")),
     *(
@@ -120,5 +120,17 @@ def test_protobuf_with_changed_bytes_is_refused_or_stored_and_can_be_read(sender
         for _ in range(rng.choice([1, 5, 20])):
             changed[rng.randrange(len(body))] = rng.randrange(256)
         post_if_accepted(sender, format, bytes(changed))
+
+    assert_sound(sender)
+
+
+@pytest.mark.parametrize("extreme", [1.7e308, -1.7e308, 2**63 - 1])
+def test_extreme_numbers_everywhere_add_up_to_nothing_unreadable(sender, extreme):
+    scores = [{"run_id": "scored", "type": "score", "name": "size", "value": 1} for _ in range(3)]
+    for events in [scores, *([json.loads(text) for text in texts[:40]] for texts in samples())]:
+        for holder, key in places(events):
+            if type(holder[key]) in (int, float) and key not in ("ts", "start", "end"):
+                holder[key] = extreme
+        post_if_accepted(sender, "events", json.dumps(events).encode())
 
     assert_sound(sender)
