@@ -36,6 +36,7 @@ def read(fields: Fields) -> Reading:
         span.facts.error = ERROR_SOURCES.get(span.name.partition("_")[0], "agent")
     if reader := READERS.get(span.name):
         reader(span)
+    span.reading.user_id = span.reading.user_id or identifier(span.attributes.get("lk.pii.sip.phoneNumber"))
     return span.reading
 
 
