@@ -8,6 +8,7 @@ from runs import packing
 from runs.derive.labels import NAMED_LABELS
 from runs.log import Logged
 from runs.reviews.labels import label_in
+from telemetry.redaction import Redactor, Scan
 from telemetry.sources.facts import Fields, Label
 
 Redact = Callable[[str], str]
@@ -61,6 +62,14 @@ def redact_stored(event: Logged, redact_content: Callable[[Fields], Fields], red
         if (redacted := redact_content(content)) is not content:
             event.packed_content = packing.pack_content(redacted)
     redact_event(event, redact)
+
+
+def redact_user_id(user_id: str, redactor: Redactor, scan: Scan) -> str:
+    """The id alone may show nothing, while its key or a rule for its path had it removed from the event."""
+    if (shown := redactor.identifier(user_id)) != user_id:
+        return shown
+    findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(user_id, ())]
+    return Scan(redactor.matcher, redactor.placeholder).rewrite(user_id, findings)
 
 
 def _label(label: Label, redact: Redact) -> Label:

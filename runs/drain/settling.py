@@ -9,13 +9,13 @@ from runs.drain.arrivals import Arrival, redactor_of
 from runs.drain.history import LiveTranscript
 from runs.drain.memory import Memory, recall, remember
 from runs.drain.pairing import pair
-from runs.drain.redacting import redact_event, redact_stored
+from runs.drain.redacting import redact_event, redact_stored, redact_user_id
 from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run
 from runs.revision import Revision
 from runs.times import plausible, position_of
-from telemetry.redaction import Dialogue, Redactor, normalise_identity
+from telemetry.redaction import Dialogue, Redactor, Scan, normalise_identity
 from telemetry.sources import drop_repeats
 from telemetry.sources.facts import Fields
 from tenants.models import Tenant
@@ -87,7 +87,7 @@ class Settler:
             else:
                 self.closed.append((run.pk, opened, Muted.SPAN))
         if reading.user_id and (run.user_key is None or reading.trace_id is None):
-            _identify_caller(self._revision.tenant, self._redactor, run, reading.user_id)
+            _identify_caller(self._revision.tenant, self._redactor, run, reading.user_id, arrival.scan)
         if reading.counts:
             self._revision.counts += reading.counts
 
@@ -121,10 +121,10 @@ def _absorb(run: Run, dialogue: Dialogue, other: Run, redactor: Redactor) -> Non
         run.user_id, run.user_key = other.user_id, other.user_key
 
 
-def _identify_caller(tenant: Tenant, redactor: Redactor, run: Run, user_id: str) -> None:
+def _identify_caller(tenant: Tenant, redactor: Redactor, run: Run, user_id: str, scan: Scan) -> None:
     key = tenant.hash(normalise_identity(user_id))
     if key != run.user_key:
-        run.user_id, run.user_key = redactor.identifier(user_id), key
+        run.user_id, run.user_key = redact_user_id(user_id, redactor, scan), key
 
 
 def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Logged]) -> None:

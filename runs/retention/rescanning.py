@@ -7,7 +7,7 @@ from django.db import transaction
 
 from runs import log, packing
 from runs.derive.replay import finish_rebuilding
-from runs.drain.redacting import redact_event, redact_names, redact_stored
+from runs.drain.redacting import redact_event, redact_names, redact_stored, redact_user_id
 from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run, RunName, Series
@@ -17,7 +17,7 @@ from runs.revision import Revision, revise
 from runs.rollups.merge import Cell, Identity, apply_cells, series_ids
 from runs.rollups.sketch import unpack_sketch
 from telemetry.postgres import Lock, hold
-from telemetry.redaction import Redactor
+from telemetry.redaction import Redactor, Scan
 from telemetry.sources.facts import Fields
 from tenants.models import Tenant
 
@@ -41,7 +41,8 @@ def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
 def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -> None:
     def change(event: Logged) -> None:
         if event.seq in seqs:
-            _rescan_event(redactor, event)
+            scan = _rescan_event(redactor, event)
+            run.user_id = run.user_id and redact_user_id(run.user_id, redactor, scan)
 
     finish_rebuilding(revision, [run])
     if seqs:
@@ -58,7 +59,7 @@ def _would_change(redactor: Redactor, event: Logged) -> bool:
     return changed != event
 
 
-def _rescan_event(redactor: Redactor, event: Logged) -> None:
+def _rescan_event(redactor: Redactor, event: Logged) -> Scan:
     fields = (
         _strings_among_facts(event) if event.packed_content is None else packing.unpack_content(event.packed_content)
     )
@@ -66,6 +67,7 @@ def _rescan_event(redactor: Redactor, event: Logged) -> None:
     if scan.fields is not fields:
         redact_stored(event, lambda _: scan.fields, scan.restate)
         redact_names(event, scan.restate)
+    return scan
 
 
 def _strings_among_facts(event: Logged) -> Fields:

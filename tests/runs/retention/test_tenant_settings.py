@@ -105,3 +105,16 @@ def test_the_job_keeps_its_place_and_waits_for_drains_under_way(sender, admin, m
     assert (admin.get(APPLY)["scanned_runs"], admin.ids(q="kestrel")) == (1, ["b"])
     tasks.redact_stored_runs()
     assert (admin.get(APPLY)["status"], admin.ids(q="kestrel")) == ("done", [])
+
+
+def test_a_user_id_that_only_its_key_or_path_gives_away_is_pseudonymised(sender, admin):
+    sender.post(call("before", user_id="kestrel"))
+    apply_rules(admin, {"name": "who", "path": "user_id"})
+    sender.post(call("after", user_id="kestrel"))
+    sender.post(
+        traces(span(1, attributes={"lk.pii.sip.phoneNumber": "0491570"}), scope="livekit-agents"), "traces.proto"
+    )
+    assert sender.run("before").user_id == sender.run("after").user_id
+    assert sender.run(f"{1:032x}").user_id.startswith("[phone:")
+    assert (columns_holding("kestrel") | columns_holding("0491570")) <= {"Run.sealed_memory"}
+    assert admin.delete("/users/kestrel") == {"erased_runs": 2}
