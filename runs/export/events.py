@@ -49,7 +49,9 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
     return download(access, f"run-{slugify(run.name)[:80]}", "jsonl", page_at, 0)
 
 
-def _to_post(tenant: Tenant, run: Run, seq: int, key: int | None, ts: float, packed_content: bytes) -> Fields:
+def _to_post(
+    tenant: Tenant, run: Run, seq: int, key: int | None, ts: float, packed_content: bytes | memoryview
+) -> Fields:
     fields = packing.unpack_content(packed_content) | {"run_id": run.name}
     if fields.get("type") == "span" and "trace_id" in fields:
         return fields

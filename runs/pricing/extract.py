@@ -33,7 +33,9 @@ UNITS = {
 
 def _provider(provider: types.Provider) -> Provider:
     listings = [_listing(provider, model) for model in provider.models]
-    names, own_models = (clause and _clause(clause) for clause in (provider.provider_match, provider.model_match))
+    names, own_models = (
+        _clause(clause) if clause else None for clause in (provider.provider_match, provider.model_match)
+    )
     return Provider(
         provider.id, names, own_models, provider.fallback_model_providers or [], Raw(msgpack.encode(listings))
     )

@@ -1,7 +1,7 @@
 """What admins see and change of their tenant's prices."""
 
 import time
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from django.db import transaction
 from django.db.models import Sum
@@ -93,7 +93,7 @@ def state_of(job: Repricing) -> RepricingState:
 @transaction.atomic
 def set_price(access: Access, new: NewPrice) -> Price:
     """Replaces the price for the same model and provider, if there is one."""
-    names = {"model": new.model.strip().lower(), "provider": new.provider.strip().lower()}
+    names: dict[str, Any] = {"model": new.model.strip().lower(), "provider": new.provider.strip().lower()}
     rates = to_builtins(new.rates)
     if not names["model"]:
         raise InvalidPrice("Name a model, or use * for all of them.")

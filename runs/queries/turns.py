@@ -136,7 +136,7 @@ def _row(n: int, turn: Turn, figures: Figures, texts: Texts, usual: dict[str, fl
     return {
         "n": n,
         "start": turn.ts,
-        "speech_start": min(filter(None, (m.moment and m.moment.speech_start for m in turn.marks)), default=None),
+        "speech_start": min(filter(None, (m.moment.speech_start for m in turn.marks if m.moment)), default=None),
         "user": texts[figures.user_seq][0] if figures.user_seq in texts else None,
         "agent": " ".join(reply for reply, _ in groupby(filter(None, replies))) or None,
         "wait_ms": turn.wait_ms,

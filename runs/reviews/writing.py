@@ -59,7 +59,7 @@ def add_review(access: Access, run_id: str, new: NewReview) -> Run:
         _check(run, new.rating, comment)
         turn = None if new.turn is None else _turn(run, new.turn)
         if new.rating is not None:
-            for earlier in _own(access, run).filter(is_rating=True, turn_at=turn and turn.at):
+            for earlier in _own(access, run).filter(is_rating=True, turn_at=turn.at if turn else None):
                 _withdraw(revision, run, earlier)
             score = {"type": "score", "name": "turn_rating" if turn else "rating", "value": new.rating}
             _append(revision, access, run, turn, score)
@@ -132,7 +132,7 @@ def _append(revision: Revision, access: Access, run: Run, turn: Turn | None, fie
         run=run,
         event_key=revision.tenant.hash(event_id),
         is_rating=fields["type"] == "score",
-        turn_at=turn and turn.at,
+        turn_at=turn.at if turn else None,
         user=access.user,
         key=access.key,
         created_at=time.time(),

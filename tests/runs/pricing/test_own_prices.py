@@ -1,8 +1,13 @@
 """Cost from the drain to the API, and admins' own prices."""
 
+import time
+
 import pytest
 
+from alerts.models import Rule
+from alerts.readings import window_of
 from runs.pricing import repricing
+from runs.queries.rollups import measure
 from runs.rebuild import rebuild
 from tests.readers import Reader, call, turn
 from tests.runs.senders import figures_of, own, span, total, usage
@@ -35,6 +40,17 @@ def test_a_call_is_priced_on_its_turn_span_run_and_period(sender, admin):
         ("home-made", 1),
         ("gpt-4o-mini", 0),
     ]
+
+
+def test_the_live_tile_and_an_alert_read_the_same_cost(sender, admin):
+    sender.post(call("a", turn(model="gpt-4o-mini"), turn(model="home-made"), at=time.time() - 120))
+    rule = Rule(tenant=sender.tenant, metric="cost", statistic="sum", window_seconds=900)
+
+    live = admin.get("/live")
+    measured = measure(sender.tenant, rule.watched.rollups, *window_of(rule, time.time()), {})
+
+    assert (live["cost"]["value"], live["cost_partial"]) == (pytest.approx(MINI_USD), True)
+    assert rule.watched.read("sum", measured).value == pytest.approx(MINI_USD)
 
 
 def test_usage_that_a_parent_span_restates_is_charged_once(sender, admin):

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.core.management import call_command
 
 from runs.recordings import keeping, playing
 from runs.recordings.models import Recording
@@ -147,6 +148,16 @@ def test_erasing_a_run_deletes_its_audio_and_refuses_more(sender, put, folder, c
         remove_runs(revision, [sender.run("call")], tombstones=True)
     put(status=410)
     assert files_in(folder) == []
+
+
+def test_audio_expires_with_the_content(sender, put, get, folder, committing):
+    sender.post(call("call", turn()), arrived_at=time.time() - 3 * 86_400)
+    put()
+    Reader(sender.tenant, "admin").client.patch("/settings", {"content_days": 2}, "application/json")
+    with committing():
+        call_command("retention")
+    assert (files_in(folder), get()[0].status_code) == ([], 404)
+    put(status=410)
 
 
 def test_a_run_erased_during_its_upload_leaves_no_audio(sender, folder):
