@@ -8,13 +8,14 @@ from telemetry.redaction.finding import Finding
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.numerals import Numeral
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import CLAUSE_WORDS, EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import DOTS, FILLERS, MONTHS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES, TITLES
 from telemetry.redaction.vocabulary.spelling import AT, SIGNS
 
 LEAD_INS = words_of("""name first full surname use try put write ready sec second moment minute course problem
-    nombre nom naam नाम apunte anote notez""")
+    nombre nom naam नाम apunte anote notez fine good great live living address email goes sir""")
 DELAYS = words_of("sec second moment minute momento segundo instant sekunde minuto")
 MOST_LEAD_INS = 10
 # An answer is short. In a longer speech a number is about something else, unless it is long itself.
@@ -76,8 +77,24 @@ def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
         rest = passage.words[passage.index_at(findings[-1].end) : passage.count]
         is_alone = GRAMMAR.issuperset(rest) and first <= 3
         is_known = passage.words[first] in GIVEN_NAMES or is_spelled
-        if is_alone or is_known or (not is_continued and (rest[0] if rest else "and") in GRAMMAR and first <= 4):
+        is_opening = not is_continued and (rest[0] if rest else "and") in GRAMMAR and first <= 4
+        said = passage.words[first : passage.count - len(rest)]
+        is_phrase = (
+            len(said) + len(rest) > 1 and not names.has_name_word(said) and not passage.is_capitalised(first + 1)
+        )
+        if is_known or ((is_alone or is_opening) and not is_phrase):
             yield from findings
+            return
+    if not is_continued and (first := _odd_one_out(passage)) is not None:
+        yield from names.name_at(passage, first, "name")
+
+
+def _odd_one_out(passage: Passage) -> int | None:
+    """Where a name starts in a short English sentence, such as "fine, put me down as Evander Holt"."""
+    words = passage.words[: passage.count]
+    odd = [n for n, word in enumerate(words) if names.is_unlisted(word) or word in names.SURE_NAMES]
+    is_one_run = 0 < len(odd) <= 4 and odd[-1] - odd[0] < 4
+    return odd[0] if is_one_run and len(words) <= MOST_OTHER_WORDS + len(odd) and any(map(is_english, words)) else None
 
 
 def _birth(passage: Passage, is_continued: bool) -> Iterator[Finding]:
@@ -137,6 +154,7 @@ def _iban(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     first = _opening(passage)
     characters, stop = ibans.read_characters(passage, first, ibans.LONGEST)
     if not characters.isdigit() and len(characters) > 3:
+        stop = passage.spelling_at(stop)[1]
         yield passage.finding(first, stop, "iban", "words", passage.typed(first, stop))
     elif (spelling := passage.spelling_at(first))[1] == passage.count and len(spelling[0]) > 1:
         yield passage.finding(first, passage.count, "iban", "words", spelling[0])
@@ -147,6 +165,7 @@ def _iban(passage: Passage, is_continued: bool) -> Iterator[Finding]:
 def _network(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     if passage.numerals and not DOTS.isdisjoint(passage.words):
         first, stop = passage.numerals[0].first, passage.numerals[-1].stop
+        first -= passage.words[first - 1] in DOTS
         yield passage.finding(first, stop, "ip", "words", "")
 
 

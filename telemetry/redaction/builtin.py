@@ -27,10 +27,12 @@ DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (births.find, [{"dob", "numeral"}, {"dob", "month"}]),
     (credentials.find_passwords, [{"secret"}]),
     (addresses.find_streets, [{"street", "numeral"}]),
+    (addresses.find_by_postcode, [{"postal"}]),
     (addresses.find_announced, [{"address", "numeral"}, {"postcode", "numeral"}]),
-    (digits.find_numerals, [{"long"}, *({cue, "several"} for cue in NUMBER_CUES)]),
+    (digits.find_numerals, [{"long"}, {"expiry"}, *({cue, "several"} for cue in NUMBER_CUES)]),
     (names.find_announced, [{"name"}]),
     (names.find_implied, [{"opener"}]),
+    (names.find_full, [{"given name"}]),
 )
 ENCODED_BYTES = re.compile(r"(?:data:[\w/+.;=-]+,)?(?=.{0,200}?[g-z])[a-z0-9+/]{256,}={0,2}")
 MOST_ROUNDS = 4

@@ -5,7 +5,8 @@ from functools import cache, lru_cache
 
 import re2
 
-from telemetry.redaction.detectors import credentials, names
+from telemetry.redaction.detectors import addresses, credentials, names
+from telemetry.redaction.folding import MASK
 from telemetry.redaction.vocabulary.cues import CUES
 from telemetry.redaction.vocabulary.everyday import EVERYDAY
 from telemetry.redaction.vocabulary.numbers import (
@@ -26,7 +27,7 @@ from telemetry.redaction.vocabulary.spelling import AT, MAIL_PROVIDERS
 BEFORE, AFTER, BETWEEN = "(?:^|[^a-z])", "(?:[^a-z]|$)", "[^a-z0-9]"
 NOTHING = frozenset[str]()
 # Room for RE2's automaton, which it builds as texts need it and starts again when this is full.
-MEMORY_BYTES = 16 << 20
+MEMORY_BYTES = 32 << 20
 
 
 def signs_in(folded: str) -> frozenset[str]:
@@ -93,11 +94,15 @@ def _patterns() -> dict[str, str]:
         "network": r"[0-9]\.[0-9]+\.[0-9]+\.[0-9]|::|(?:[0-9a-f]+:){7}",
         "credential": credentials.SIGN,
         "country": f"{BEFORE}[a-z]{{2}} ?[0-9]{{2}}(?:[ -]?[a-z0-9]){{4}}",
+        "given name": f"{BEFORE}{_any(names.SURE_NAMES)} [a-z]",
+        "expiry": f"{MASK}[^0-9]{{1,12}}[01]?[0-9]/[0-9]{{2}}[ ,|]+[0-9]{{3}}",
+        "postal": addresses.POSTAL_SIGN,
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
         "opener": f"{BEFORE}(?:{names.OPENERS}),? (?:u[hm]+,? )?{uncommon}"
-        f"|{BEFORE}(?:{names.HINTS}) {uncommon}[^ ]* [^ ]+ (?:i|{'|'.join(sorted(names.CLOSERS))}){AFTER}"
-        f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.BOOKED}|{names.ON_THE_LINE}"
-        rf"|(?:^|[.!?,] ){uncommon}[^ ]* ?(?:[^ ]+ )?(?:here|calling)"
+        f"|{BEFORE}(?:{names.HINTS}) {uncommon}"
+        f"|{BEFORE}(?:{names.HINTS}) [^ ]+ [^ ]+ (?:i|{'|'.join(sorted(names.CLOSERS))}){AFTER}"
+        f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.SIGN_OFFS}|{names.BOOKED}|{names.ON_THE_LINE}"
+        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}) ){uncommon}[^ ]* ?(?:[^ ]+ )?(?:here|calling)"
         f"|{BEFORE}(?:{names.GREETINGS}|{names.HINTS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",
     }

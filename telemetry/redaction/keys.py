@@ -9,8 +9,9 @@ from telemetry.redaction.detectors.credentials import looks_random, secret
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.folding import MASK, fold
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
-from telemetry.redaction.vocabulary.people import GIVEN_NAMES
+from telemetry.redaction.vocabulary.people import GIVEN_NAMES, SURNAMES
 
 PERSON = """(?:customer|caller|client|user|patient|contact|guest|member|passenger|person|holder|cardholder|recipient
     |sender|owner|applicant|employee|lead|billing|shipping|beneficiary|payee|enduser|profile)s?"""
@@ -20,7 +21,8 @@ _SENSITIVE = {
     "pin": """pin|mpin|cvv2?|cvc2?|csc|otp|totp|passcode|dtmf|(?:pin|otp|cvv|security|verification|verify|auth|access
         |sms|mfa|2fa|one_time|login|card|door|gate)_?code|geheimzahl""",
     "secret": """password|passwd|pwd|passphrase|passwort|kennwort|contrasena|mot_de_passe|secret|cookies?
-        |security_answer|(?:api|access|private|secret|signing|encryption|auth|license|subscription|master)_?key(?:_id)?
+        |security_answer|(?:db|database|smtp|mail|admin|user|wifi|redis|mysql|pg|ftp|root|proxy)_?(?:pass|pw)
+        |(?:api|access|private|secret|signing|encryption|auth|license|subscription|master)_?key(?:_id)?
         |(?:access|refresh|auth|api|id|session|bearer|bot)_?token""",
     "token": r"""(?<!page_)(?<!next_)token|authorization|auth|jwt|bearer|credentials?|pass
         |(?:secrets?|cookies?|credentials?)_\w+""",
@@ -37,9 +39,9 @@ _SENSITIVE = {
     "address part": f"""street(?:_?(?:address|name))?_?[12]?|zip|zip_?code|post(?:al)?_?code|plz|house_number
         |(?:{PLACE}|billing|shipping)_?(?:line_?[123]?|[12]|city|town|unit|apartment|apt|house)""",
     "address": PLACE,
-    "name": rf"""(?:first|last|middle|full|given|family|maiden|legal|sur|{PERSON}|name_on_card)_?name|cardholder
-        |name_(?:first|last|given|family|full|on_card)|account_holder|apellidos?|prenom|vorname|nachname""",
-    "person": f"name|nombre|nom|naam|{PERSON}",
+    "name": rf"""(?!username)(?:first|last|middle|full|given|family|maiden|legal|sur|{PERSON}|name_on_card)_?name
+        |cardholder|name_(?:first|last|given|family|full|on_card)|account_holder|apellidos?|prenom|vorname|nachname""",
+    "person": f"name|username|nombre|nom|naam|{PERSON}",
 }
 SENSITIVE = {kind: re.compile(rf"(?:^|_)(?:{pattern})$", re.VERBOSE) for kind, pattern in _SENSITIVE.items()}
 _TECHNICAL = {
@@ -109,8 +111,10 @@ def keyed_finding(holds: str, value: str, folded: str) -> Finding | None:
     if kind == "address":
         is_postal = holds == "address part" or (" " in bare and re.search("[a-zऀ-ॣ]{3}", bare) and "://" not in bare)
         return found(0, len(value), kind, "words", typed if re.search(r"\d", typed) else "") if is_postal else None
+    is_thing = any(is_english(word) and word not in SURNAMES for word in passage.words[1:])
+    is_thing = is_thing and is_english(passage.words[0])
     is_name = holds == "name" or (
-        passage.words[0] in GIVEN_NAMES and passage.count < 5 and not re.search(r"[\d_]", bare)
+        passage.words[0] in GIVEN_NAMES and passage.count < 5 and not is_thing and not re.search(r"[\d_]", bare)
     )
     return found(0, len(value), "name", "name", typed) if is_name and typed and "@" not in bare else None
 

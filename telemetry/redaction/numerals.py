@@ -9,6 +9,7 @@ from telemetry.redaction.vocabulary.numbers import (
     AND,
     BRIDGES,
     BY_LANGUAGE,
+    DOTS,
     FILLERS,
     MISHEARD,
     REPEATS,
@@ -141,6 +142,7 @@ def _piece_in_context(text: Words, index: int) -> Piece | None:
         if before in AND:
             before = ""
         is_zero = word in ("o", "oh") and any(n.isdecimal() or n in OPENERS for n in (before, after))
+        is_zero = is_zero or (word in ("oh", "null") and before in DOTS and after in DOTS)
         if not (is_zero or after in REPEATS or _same_language(word, before) or _same_language(word, after)):
             return None
     return read_piece(text, index)

@@ -16,7 +16,7 @@ from telemetry.redaction.vocabulary.cues import (
     PROMPTS,
     REQUESTS,
 )
-from telemetry.redaction.vocabulary.numbers import BRIDGES, VALUES
+from telemetry.redaction.vocabulary.numbers import AND, BRIDGES, VALUES
 from telemetry.redaction.words import Cue
 
 SENTENCE = re.compile(r"[^.!?;\n]+(?:\.(?=\S)[^.!?;\n]+)*[.!?;]*")
@@ -43,9 +43,10 @@ def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str,
         sentence = Passage(text[match.start() : match.end()], match[0])
         words = sentence.words[: sentence.count]
         is_request = "?" in match[0] or not REQUESTS.isdisjoint(words)
-        if _asks_for_other(words):
-            return ()
         kinds = _kinds_named(sentence)
+        if _asks_for_other(words):
+            is_double = not AND.isdisjoint(words[1:])
+            return tuple(kind for kind in kinds if kind == "dob" or (is_double and kind not in ("card", "reference")))
         is_fragment = (len(words) <= 5 or words[0] in OPENINGS) and VERBS.isdisjoint(words)
         is_fragment = is_fragment and kinds != ("reference",)
         if kinds and (is_request or is_question or is_fragment or ("pin" in kinds and not SENT.isdisjoint(words))):

@@ -72,7 +72,7 @@ def after_caller(topic: Topic | None, passage: Passage, known: list[Echo]) -> tu
         findings = _answer(topic, passage)
         said += [_said(passage, finding) for finding in findings]
         echoes = [echo for part in said for echo in part.echoes]
-    elif said and not topic.said and topic.kinds:
+    elif said and not topic.said and topic.kinds and not _is_unfinished(topic.kinds, said):
         return None, []  # The caller named a value and gave it in one breath.
     else:
         findings, echoes = _unasked(topic, passage), []
@@ -81,6 +81,10 @@ def after_caller(topic: Topic | None, passage: Passage, known: list[Echo]) -> tu
         return (topic.waited() if topic.kinds or topic.said else None), []
     topic = Topic(topic.kinds, topic.is_asked, (*topic.said, *said)[-MOST_PIECES:])
     return topic, echoes + list(_joined(topic))
+
+
+def _is_unfinished(kinds: tuple[str, ...], said: list[Said]) -> bool:
+    return any(len(_digits(tuple(said))) < WHOLE[kind] for kind in kinds if kind in ("card", "phone", "iban"))
 
 
 def _answer(topic: Topic, passage: Passage) -> tuple[Finding, ...]:

@@ -10,6 +10,7 @@ from telemetry.redaction.numerals import read_piece
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import CONJUNCTIONS, LINKS
 from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, MONTHS, ORDINALS, UNITS, VALUES
+from telemetry.redaction.words import CUE_REACH
 
 TYPED = re.compile(r"(\d{1,4})[-/.](\d\d?)(?:[-/.](\d{1,4}))?|(\d\d?)([a-z]{3})(\d{2,4})")
 JOINERS = FILLERS | words_of("of the in de del slash dash dot barra punkt year año san सन")
@@ -37,7 +38,7 @@ class Date(NamedTuple):
 
 def find(passage: Passage) -> Iterator[Finding]:
     for date in read_dates(passage):
-        if date.is_day and (_follows_cue(passage, date) or _precedes_cue(passage, date)):
+        if date.is_day and (_follows_cue(passage, date) or _precedes_cue(passage, date) or _is_old(passage, date)):
             yield passage.finding(date.first, date.stop, "dob", "date", date.key)
 
 
@@ -118,6 +119,13 @@ def _follows_cue(passage: Passage, date: Date) -> bool:
             is_spent = any(word in MONTHS or word[0].isdigit() for word in between)
             return adjacent or (CONJUNCTIONS.isdisjoint(between) and not is_spent)
     return False
+
+
+def _is_old(passage: Passage, date: Date) -> bool:
+    """A whole date of the last century is the one that a birth is mentioned for, however the sentence runs."""
+    is_old = bool(date.key) and re.search(r"^19\d\d\d{2,4}$|\d19\d\d$", date.digits) is not None
+    near = map(passage.cue_at, range(date.first - CUE_REACH, date.stop + CUE_REACH))
+    return is_old and passage.words[date.first - 1] != "since" and any(cue and cue.kind == "dob" for cue in near)
 
 
 def _precedes_cue(passage: Passage, date: Date) -> bool:

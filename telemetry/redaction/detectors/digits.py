@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from telemetry.redaction.checks import COUNTING, is_card, is_major_card, is_phone
+from telemetry.redaction.detectors.ibans import read_characters
 from telemetry.redaction.finding import Finding, found
-from telemetry.redaction.folding import words_of
+from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.numerals import Numeral, groups, join
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import (
@@ -16,9 +17,10 @@ from telemetry.redaction.vocabulary.cues import (
     POSSESSIVES,
     PREPOSITIONS,
 )
+from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import BY_LANGUAGE, FILLERS, PLUS
-from telemetry.redaction.words import Cue
+from telemetry.redaction.words import CUE_REACH, Cue
 
 # How many digits a cue makes personal. The upper ends allow for a slip that the speaker corrects.
 LENGTHS = {
@@ -38,14 +40,18 @@ FORMATTED = re.compile(
             |\d{{15,16}})
       | (?P<phone>(?:(?:00)?1[ .-])?(?:\(\d{{3}}\)\ ?\d{{3}}[ .-]?|\d{{3}}(?P<dash>[.-])\d{{3}}(?P=dash)
             |[2-9]\d\d\ \d{{3}}-)\d{{4}}){EXTENSION}
-      | (?P<ssn>\d{{3}}-\d\d-\d{{4}})
+      | (?P<ssn>\d{{3}}-\d\d-\d{{4}})(?!-[a-z])
     ))(?![a-z0-9]|[.:-]\d)""",
     re.VERBOSE | re.ASCII,
 )
 NATIONAL_ID = re.compile(r"\b(?:[a-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]|[xyz]?\d{7,8}-?[a-z]|\d\d ?\d{6} ?[a-z] ?\d{3})\b")
+EXPIRY = re.compile(r"[01]?\d/\d\d")
 HTTP_STATUS = re.compile("20[0-4]|30[0-4]|4[02][0-9]|50[0-4]")
 PHONE_GROUPS = {(3, 3, 4), (1, 3, 3, 4), (5, 5)}
 ALTERNATIVES = frozenset({"or", "to", "not", "and", "o", "ou", "oder", "ya", "या"})
+ENTERING = words_of("""enter entered entering type typed typing keyed punched tried trying try use used using put
+    got received
+    introduje ingresé ingrese introduzca puse saisi saisissez tapé entrez eingegeben dala daala डाला""")
 TIME_WORDS = words_of("in since by until after before around about than en desde depuis après avant seit nach vor")
 
 
@@ -66,6 +72,10 @@ def find_national_ids(passage: Passage) -> Iterator[Finding]:
     for match in NATIONAL_ID.finditer(passage.folded):
         if any(cue.kind == "ssn" for cue, _ in passage.cues_before(passage.index_at(match.start()))):
             yield found(*match.span(), "ssn", "literal", match[0])
+    for first in (passage.skip(cue.stop, LINKS, FILLERS) for cue in passage.cues if cue.kind == "ssn"):
+        if len(passage.spelling_at(first)[0]) > 1 and len((spelled := read_characters(passage, first, 18))[0]) >= 8:
+            stop = passage.spelling_at(spelled[1])[1]
+            yield passage.finding(first, stop, "ssn", "words", passage.typed(first, stop))
 
 
 def find_numerals(passage: Passage) -> Iterator[Finding]:
@@ -86,7 +96,6 @@ def find_numerals(passage: Passage) -> Iterator[Finding]:
 
 def numeral_finding(passage: Passage, numeral: Numeral, kind: str) -> Finding:
     first = numeral.first - (kind == "phone" and passage.words[numeral.first - 1] in PLUS)
-    first -= 2 * (passage.words[first - 2 : first] == ["po", "box"])
     start = passage.start(first) - (kind == "phone" and passage.gaps[first].endswith("+"))
     start -= passage.gaps[first].endswith("(") and ")" in passage.gaps[first + 1] and numeral.stop > first + 1
     return found(start, passage.end(numeral.stop - 1), kind.replace("postcode", "address"), "digits", numeral.digits)
@@ -106,9 +115,13 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
     digits = numeral.digits
     if is_major_card(digits.lstrip("0")) and not is_inside_id(passage, numeral):
         return "card"
+    if len(digits) <= 4 and _follows_card(passage, numeral):
+        return "pin"
     is_doubtful = is_a_number = False
     for cue, adjacent in passage.cues_before(numeral.first):
         kind = cue_kind(passage, cue)
+        if passage.words[cue.first] in ("ends", "ending") and _is_near(passage, numeral, "ssn"):
+            continue
         if kind == "reference" and adjacent and not _is_attached(passage, cue, numeral.first):
             return None
         if kind == "code" and adjacent and _is_passcode(passage, cue, digits):
@@ -117,17 +130,56 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
             return "card" if kind == "phone" and len(digits) > 14 and is_card(digits) else kind
         is_doubtful = is_doubtful or kind == "reference"
         is_a_number = is_a_number or kind == "number"
-    if numeral.is_quantity or is_inside_id(passage, numeral):
+    if numeral.is_quantity:
         return None
+    if is_inside_id(passage, numeral):  # Some senders put their initial before a code, as in G-604417.
+        return "pin" if len(passage.words[numeral.first - 1]) == 1 and _kind_after(passage, numeral) == "pin" else None
     if (kind_after := _kind_after(passage, numeral)) or is_doubtful:
         return kind_after
+    if kind_nearby := _kind_nearby(passage, numeral):
+        return kind_nearby
     if is_a_number and 7 <= len(digits) <= 13:
         return "phone"
     return kind_by_shape(passage, numeral)
 
 
+def _follows_card(passage: Passage, numeral: Numeral) -> bool:
+    """After a card's number, its expiry date or the one word "code" is enough to announce the security code."""
+    before = passage.words[numeral.first - 1]
+    if numeral.is_quantity or not (before == "code" or EXPIRY.fullmatch(before)):
+        return False
+    masks = (n for n in range(max(numeral.first - 5, 0), numeral.first) if passage.words[n][0] == MASK)
+    removed = (passage.text[passage.start(n) : passage.end(n)] for n in masks)
+    is_card_before = any(text == "[card]" or is_card(re.sub(r"\D", "", text)) for text in removed)
+    return is_card_before and not passage.is_reference(numeral.first - (before == "code"))
+
+
+def _kind_nearby(passage: Passage, numeral: Numeral) -> str | None:
+    """A number of just the right length needs only a cue somewhere near, however the sentence runs."""
+    length, before = len(numeral.digits), passage.words[max(numeral.first - 3, 0) : numeral.first]
+    after = passage.words[numeral.stop]
+    if (
+        passage.gaps[numeral.stop] == " " and is_english(after) and after not in GRAMMAR
+    ):  # It counts or dates something.
+        return None
+    is_entered = not ENTERING.isdisjoint(before)
+    if (length == 9 or (length == 4 and "four" in before)) and _is_near(passage, numeral, "ssn"):
+        return "ssn"
+    if (length == 6 or (is_entered and length <= 8)) and _is_near(passage, numeral, "pin"):
+        return "pin"
+    return "pin" if is_entered and 4 <= length <= 8 and _is_near(passage, numeral, "code") else None
+
+
+def _is_near(passage: Passage, numeral: Numeral, kind: str) -> bool:
+    around = (*range(numeral.first - CUE_REACH, numeral.first), *range(numeral.stop, numeral.stop + CUE_REACH))
+    cues = (cue for index in around if (cue := passage.cue_at(index)) and cue.kind == kind)
+    return any(not _follows_reference(passage, cue) for cue in cues)
+
+
 def cue_kind(passage: Passage, cue: Cue) -> str:
     """The cue's kind, where "meter number" and "numéro de lot" are references although no list names them."""
+    if cue.kind == "pin" and passage.words[cue.first] in ("number", "numbers", "code", "digits"):
+        return "reference" if _follows_reference(passage, cue) else "pin"
     if cue.kind != "number":
         return cue.kind
     before, after = passage.words[cue.first - 1], passage.words[cue.stop]
@@ -137,6 +189,11 @@ def cue_kind(passage: Passage, cue: Cue) -> str:
     is_noun = is_noun and before not in POSSESSIVES and passage.words[cue.first] == "number"
     is_cued = any(other.stop == cue.first for other, _ in passage.cues_before(cue.first))
     return "reference" if is_noun and not is_cued else "number"
+
+
+def _follows_reference(passage: Passage, cue: Cue) -> bool:
+    """As in "the model number on the back"."""
+    return any(other.stop == cue.first and other.kind == "reference" for other, _ in passage.cues_before(cue.first))
 
 
 def _is_attached(passage: Passage, cue: Cue, index: int) -> bool:
@@ -158,11 +215,13 @@ def _is_passcode(passage: Passage, cue: Cue, digits: str) -> bool:
 def _reaches(passage: Passage, cue: Cue, numeral: Numeral) -> bool:
     """Whether a cue some words back still speaks of this number. The shorter the number, the more that takes."""
     between = [word for word in passage.words[cue.stop : numeral.first] if word not in FILLERS]
-    if numeral.is_quantity or is_inside_id(passage, numeral) or passage.gaps[cue.stop] == "/":
+    if numeral.is_quantity or is_inside_id(passage, numeral) or passage.gaps[cue.stop] in ("/", ".", "_"):
         return False
     if len(numeral.digits) >= (12 if cue.kind == "card" else 7):
         return True
     is_stated = between[-1] in LINKS or between[-1] in ("to", "from", "as") or passage.gaps[numeral.first] != " "
+    if between[-2:] in (["ends", "in"], ["ending", "in"], ["ends", "with"]):
+        return cue.kind == "ssn"
     is_stated = is_stated or len(numeral.pieces) > 2 or between[-1] in ("digits", "four")
     return cue.kind != "card" and is_stated and between[-1] not in TIME_WORDS and CONJUNCTIONS.isdisjoint(between)
 
@@ -212,7 +271,7 @@ def kind_by_shape(passage: Passage, numeral: Numeral) -> str | None:
         return None
     if layout in PHONE_GROUPS or is_pairs or (passage.words[numeral.first - 1] in PLUS and len(digits) > 9):
         return "phone"
-    if words[0].isdigit() and len(layout) > 2 and digits[0] != "0" and layout[:2] not in ((3, 3), (3, 2)):
+    if all(map(str.isdigit, words)) and len(layout) > 2 and digits[0] != "0" and layout[:2] not in ((3, 3), (3, 2)):
         return None
     is_spanish = words[-1] in BY_LANGUAGE["es"] or (len(layout) > 2 and len(digits) == 9)
     regions = ("US", "GB", "FR", "DE") + ("ES",) * is_spanish + ("IN",) * (words[0] in BY_LANGUAGE["hi"])

@@ -29,6 +29,7 @@ NOT_DOMAINS = frozenset({"png", "jpg", "jpeg", "svg", "webp", "gif", "js", "css"
 NAMING = frozenset({"number", "numbers", "letter", "digit", "digits", "lowercase", "word"})
 DIALLED = re.compile(r"(?:sips?|tel): *\+?\d{7,15}$")
 WITHIN_DOMAIN = re.compile(r"[ ,.-]{0,2}")
+HANDING_OVER = frozenset({"", "to", "use", "try", "yes", "yeah", "sure", "okay", "so", "just", "cc"})
 LONGEST_MAILBOX = 128
 MOST_MAILBOX_WORDS = 60
 MOST_DOMAIN_WORDS = 16
@@ -48,7 +49,7 @@ def find_typed(passage: Passage) -> Iterator[Finding]:
 def find_spoken(passage: Passage) -> Iterator[Finding]:
     for at in [index for index, word in enumerate(passage.words) if word in AT]:
         stop = domain_stop(passage, at)
-        if stop is None:
+        if stop is None or DIALLED.search(passage.folded, max(passage.start(at) - 24, 0), passage.start(at)):
             continue
         is_personal = not MAIL_PROVIDERS.isdisjoint(passage.words[at:stop]) or passage.words[at] != "at"
         first = _mailbox_start(passage, at)
@@ -72,7 +73,7 @@ def domain_stop(passage: Passage, at: int) -> int | None:
         if (follows_dot and is_domain and index > first) or (word in MAIL_PROVIDERS and stop is None):
             stop = after
         elif (
-            (stop is not None and not (word in DOTS or word in FILLERS or follows_dot))
+            (stop is not None and not (word in DOTS or word in FILLERS or follows_dot or word == "mail"))
             or word[0] == MASK
             or word == "@"
             or _ends_domain(passage, index)
@@ -84,6 +85,7 @@ def domain_stop(passage: Passage, at: int) -> int | None:
 
 def _ends_domain(passage: Passage, index: int) -> bool:
     word, is_label = passage.words[index], passage.words[index + 1] in DOTS or passage.gaps[index + 1] == "."
+    is_label = is_label or (word in ("and", "of", "for") and passage.words[index + 2] in DOTS)
     return word in CLAUSE_WORDS and len(word) > 1 and word != "my" and not is_label
 
 
@@ -135,4 +137,4 @@ def _is_mailbox(passage: Passage, first: int, at: int) -> bool:
     is_announced = any(cue.kind == "email" for cue, _ in passage.cues_before(first))
     is_rare = words[-1] not in EVERYDAY and not words[-1].endswith(EVERYDAY_ENDINGS)
     before = passage.words[first - 1]
-    return is_built or is_announced or (is_rare and (before in COPULAS or before in ("", "to", "use")))
+    return is_built or is_announced or (is_rare and (before in COPULAS or before in FILLERS or before in HANDING_OVER))

@@ -11,7 +11,7 @@ from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.numerals import read_piece
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
-from telemetry.redaction.vocabulary.numbers import FILLERS
+from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
 
 TYPED = re.compile(r"(?<![a-z0-9])[a-z]{2} ?\d\d(?=(?:[ -]?[a-z0-9]){11})")
 OPENING = re.compile(r"[a-z]{2}\d\d")
@@ -45,7 +45,7 @@ def find_spelled(passage: Passage) -> Iterator[Finding]:
     for first, word in enumerate(passage.words[: passage.count]):
         if first < stop or not (len(word) == 2 or OPENING.match(word) or passage.letter_at(first)):
             continue
-        if word.isdigit() or not OPENING.match(read_characters(passage, first, 4)[0]):
+        if word.isdigit() or word in VALUES or not OPENING.match(read_characters(passage, first, 4)[0]):
             continue
         characters, after = read_characters(passage, first, LONGEST)
         is_cued = any(cue.kind == "iban" for cue, _ in passage.cues_before(first)) and word not in ("is", "to", "on")

@@ -7,19 +7,24 @@ from telemetry.redaction.finding import Finding, Form
 from telemetry.redaction.folding import LETTER, phrases_of, words_of
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import COPULAS, LINKS
+from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import BUSINESSES, EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES, PARTICLES, SURNAMES, TITLES
+from telemetry.redaction.vocabulary.places import STREETS
 from telemetry.redaction.words import Cue
 
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
 OPENERS = (
     "(?:hi|hello|hey|morning|afternoon),? it's|this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht"
-    "|main|मैं"
+    "|main|मैं|myself"
 )
 # And these so seldom that only a known given name counts after them.
 HINTS = "it's|it is|c'est|call me|under"
 GREETINGS = "hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
+HELLOS = words_of("hi hello hey morning afternoon evening hola bonjour hallo tag")
+# The dictionary is English, so it cannot tell a name from an adjective after these.
+SAID_OF_ANYTHING = ("soy", "je suis", "ich bin")
 CLOSERS = words_of("speaking here calling again from apparat appareil bol hoon hun hu बोल हूं")
 RANKS = TITLES | words_of("doctor dr professor prof nurse officer docteur doktor doctora")
 BOOKED = "(?:booking|reservation|table|order|account|it)(?: is|'s| should be| will be)? under"
@@ -32,16 +37,26 @@ OPENING = re.compile(
     rf"|(?P<title>{TITLE})\.?|(?P<greeting>{GREETINGS})|{HINTS}),? (?:u[hm]+,? )?"
     rf"(?=(?P<name>[{LETTER}]+))"
 )
-ON_THE_LINE = "speaking|am apparat|a l'appareil|al habla"
-SPEAKING = re.compile(rf"(?:^|[.!?,] )([{LETTER}]+)( [{LETTER}-]+)? (?:(here|calling)|{ON_THE_LINE})\b")
-LABEL = re.compile(rf"(?:^|[\n,;.(] ?)(?:{LABELS}): +")
+ON_THE_LINE = "speaking|am apparat|a l'appareil|al habla|mein name|is my name|is the name"
+CLAUSE_OPENERS = "there|tag|hi|hello|hey|yeah|yes|morning|afternoon|evening|hallo|bonjour"
+SPEAKING = re.compile(
+    rf"(?=(?:\b(?:{CLAUSE_OPENERS}) |^|[.!?,] )"
+    rf"([{LETTER}]+)( [{LETTER}-]+)?(?: [{LETTER}]+(?= speaking))?,? (?:(here|calling)|{ON_THE_LINE})\b)"
+)
+FRAME = re.compile(rf",? (?:{ON_THE_LINE})")
+SIGN_OFFS = "regards|sincerely|faithfully|best wishes|signed|saludos|atentamente|cordialement|gru(?:ß|ss)en?"
+LABEL = re.compile(rf"(?:^|[\n,;.(] ?)(?:{LABELS}): +|\b(?:{SIGN_OFFS})[,:]?\s{{1,4}}")
 VERBS = phrases_of("me llamo, m'appelle, heiße, heisse, a nombre de, au nom de, in the name of, under the name")
 THINGS = words_of("""file product company business hotel plan model tool function agent field user host domain bucket
     table project app street pet dog cat brand network store restaurant item event queue service class column""")
 SPELLING = words_of("spelled spelt that 's it is se escribe ça s'écrit geschrieben")
 PLAIN_NAMES = GIVEN_NAMES - GRAMMAR
+SURE_NAMES = GIVEN_NAMES - EVERYDAY
 LONE_SURNAMES = SURNAMES - GRAMMAR - {"good"}
 LEAD_INS = LINKS - {"will", "al"}
+CAPITALISED_PAIR = re.compile(r"(?<![\w'-])(?=([A-ZÀ-Þ][a-zß-ÿ]{1,15}) (?:[A-Z]\.? )?([A-ZÀ-Þ][\w'’]{0,24}[a-zß-ž])\b)")
+NOT_BEFORE_PEOPLE = words_of("a an san santa saint st sainte fort port lake mount")
+NAMED_AFTER = BUSINESSES | STREETS | words_of("airport station school university college museum stadium bridge")
 MOST_WORDS = 5
 
 
@@ -67,11 +82,13 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
     if first >= passage.count or ("?" in passage.gaps[index] and first == index):
         return None
     is_stated = not COPULAS.isdisjoint(words[cue.first : first]) or phrase in VERBS or ":" in passage.gaps[index]
+    if phrase[-2:] in (("you", "are"), ("calls", "me"), ("go", "by"), ("known", "as")):
+        return first if first == index and (is_unlisted(words[first]) or words[first] in SURE_NAMES) else None
     is_stated = is_stated or phrase[-1] in ("naam", "नाम", "namen")
     if is_stated and (can_open_name(passage, first) or len(passage.spelling_at(first)[0]) > 2):
         return first
     if phrase[0] in ("speaking", "talking"):
-        is_whole = is_rare(words[first]) and (passage.is_capitalised(first) or is_rare(words[first + 1]))
+        is_whole = is_rare(words[first]) and (passage.is_capitalised(first) or _name_stop(passage, first) > first + 1)
         return first if first == index and (is_whole or words[first] in PLAIN_NAMES) else None
     is_label = phrase[0] in ("first", "last", "surname", "apellido", "nachname", "vorname", "prenom")
     return first if words[first] in PLAIN_NAMES or (is_label and is_rare(words[first])) else None
@@ -83,7 +100,9 @@ def can_open_name(passage: Passage, index: int, is_answer: bool = False) -> bool
     is_proper = passage.is_capitalised(index) and word not in GRAMMAR and word.isalpha()
     if is_answer:
         is_proper = (is_proper and passage.is_capitalised(index + 1)) or word in LONE_SURNAMES
-    return word in GIVEN_NAMES or is_proper or (_is_word(word) and word not in EVERYDAY and not word.endswith("ed"))
+    is_remark = word in EVERYDAY or (word.endswith(EVERYDAY_ENDINGS) and is_english(word))
+    is_initial = len(word) == 1 and word not in "ai" and is_unlisted(passage.words[passage.spelling_at(index)[1]])
+    return word in GIVEN_NAMES or is_proper or is_initial or (_is_word(word) and not is_remark)
 
 
 def _is_word(word: str) -> bool:
@@ -94,6 +113,14 @@ def _is_word(word: str) -> bool:
 
 def is_rare(word: str) -> bool:
     return _is_word(word) and word not in EVERYDAY and not word.endswith(EVERYDAY_ENDINGS)
+
+
+def is_unlisted(word: str) -> bool:
+    return is_rare(word) and not is_english(word)
+
+
+def has_name_word(words: list[str]) -> bool:
+    return any(word in LONE_SURNAMES or is_unlisted(word) for word in words)
 
 
 def find_implied(passage: Passage) -> Iterator[Finding]:
@@ -115,10 +142,27 @@ def find_implied(passage: Passage) -> Iterator[Finding]:
             yield from (finding._replace(echo=None) for finding in findings) if index in addressed else findings
 
 
+def find_full(passage: Passage) -> Iterator[Finding]:
+    """A given name and a surname, both with capitals, are a person wherever they stand."""
+    for match in CAPITALISED_PAIR.finditer(passage.text):
+        given, family = (passage.folded[match.start(n) : match.end(n)] for n in (1, 2))
+        if given in SURE_NAMES and has_name_word([family]):
+            first = passage.index_at(match.start())
+            stop = _name_stop(passage, first)
+            is_place = passage.words[first - 1] in NOT_BEFORE_PEOPLE or not NAMED_AFTER.isdisjoint(
+                passage.words[first : stop + 1]
+            )
+            if not is_place:
+                yield passage.finding(first, stop, "name", "name", "")._replace(echo=None)
+
+
 def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
     if match[1] in GIVEN_NAMES:
         return match[1] not in EVERYDAY or is_rare((match[2] or "").strip())
+    if is_unlisted(match[1]) and passage.text[match.start(1) : match.end(2)].istitle() and match[2]:
+        return match[2].strip() not in BUSINESSES
     is_sure = not match[3] or passage.is_capitalised(passage.index_at(match.start(1)) + 1)
+    is_sure = is_sure or (is_unlisted(match[1]) and has_name_word([(match[2] or "").strip()]))
     is_business = (match[2] or "").strip() in BUSINESSES
     return is_sure and not is_business and is_rare(match[1]) and is_rare((match[2] or "").strip())
 
@@ -159,17 +203,30 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     if word in GIVEN_NAMES:
         return word not in EVERYDAY or (bool(opening["opener"]) and (is_proper or is_rare(words[first + 1])))
     is_framed, is_ended = words[stop] in CLOSERS, passage.gaps[stop] != " " or words[stop] in GRAMMAR
+    is_framed = is_framed or FRAME.match(passage.folded, passage.end(stop - 1)) is not None
+    if opening[0].startswith("call me") and is_proper and is_unlisted(word):
+        return True
+    is_full = stop - first > 1 and is_unlisted(word) and has_name_word(words[first + 1 : stop])
     if not opening["opener"]:
-        return is_proper and stop - first == 2 and is_rare(words[first + 1]) and (is_framed or words[stop] == "i")
+        is_full = is_full or (is_proper and stop - first == 2 and is_rare(words[first + 1]))
+        is_opening = is_ended and first <= 4 and not opening[0].startswith(("c'est", "under"))
+        is_plain = is_opening and is_unlisted(word) and NAME_ENDING.search(words[stop - 1]) is not None
+        return is_full and (is_framed or words[stop] == "i" or is_plain)
     if opening["opener"] in ("main", "मैं"):
         return words[stop] in ("bol", "बोल") or (stop - first == 2 and is_framed and is_proper)
+    is_greeting = words[passage.index_at(opening.start()) - 1] in HELLOS or opening["opener"].endswith("it's")
+    if not (has_name_word(words[first:stop]) or is_framed):
+        return False
+    if is_full and is_ended and opening["opener"] not in SAID_OF_ANYTHING:
+        return True
     if is_proper and not passage.text[passage.start(first) : passage.end(first)].isupper():
-        is_personal = stop - first > 1 or NAME_ENDING.search(word) is not None
+        is_personal = stop - first > 1 or is_unlisted(word) or NAME_ENDING.search(word) is not None
         is_personal = is_personal or opening["opener"] not in ("this is", "ich bin", "hier ist", "ici")
-        return is_framed or (is_ended and is_personal)
+        return is_framed or (is_ended and (is_personal or is_greeting))
     is_whole = stop - first == 2 and is_rare(words[first + 1])
-    is_greeting = words[passage.index_at(opening.start()) - 1] in ("hi", "hello", "hey", "hola", "bonjour", "hallo")
-    is_greeting = is_greeting or opening["opener"].endswith("it's")
+    is_alone = stop - first == 1 and is_unlisted(word) and opening["opener"] not in SAID_OF_ANYTHING
+    if is_alone and is_ended and (is_greeting or is_framed):
+        return True
     is_namelike = is_ended and any(map(NAME_ENDING.search, words[first:stop])) and opening["opener"] != "ich bin"
     return (is_whole and (is_framed or is_greeting or is_namelike)) or words[stop] in ("speaking", "calling")
 
@@ -204,9 +261,11 @@ def _name_stop(passage: Passage, first: int) -> int:
             belongs = belongs or (index == first + 1 and is_rare(word) and words[index + 1] == "")
         else:
             is_surname = index == first + 1 and word not in GRAMMAR and (words[index + 1] or "and") in GRAMMAR
-            is_surname = is_surname and (word not in EVERYDAY or word in SURNAMES)
-            belongs = _is_word(word) and (is_rare(word) or word in PLAIN_NAMES or is_surname)
-        if not belongs or (passage.cue_at(index) and not is_cased):
+            is_surname = is_surname and word not in EVERYDAY
+            is_listed = word in PLAIN_NAMES or (word in LONE_SURNAMES and (index <= first + 2 or gap == "-"))
+            is_odd = is_unlisted(word) or (is_rare(word) and (index == first + 1 or gap == "-"))
+            belongs = _is_word(word) and (is_odd or is_listed or is_surname)
+        if not belongs or word in TITLES or (passage.cue_at(index) and not is_cased):
             break
         stop = index + 1
     return stop

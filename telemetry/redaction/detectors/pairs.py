@@ -9,7 +9,22 @@ from telemetry.redaction.passage import Passage
 
 KEY = re.compile(r"""(?<![\w.-])(?P<key>[\w.-]{2,80}+)\\*+["']? ?(?P<sign>=>|[:=]) ?(?![=/])""")
 VALUE = re.compile(r"""b?\\*+"([^"\\\n]{1,300})\\*"|b?'([^'\n]{1,300})'|([^\s"'&,;(){}<>\[\]\\]{1,2000})""")
+IDENTIFIER = re.compile(r"[A-Za-z_.]+")
 HEADER = re.compile(r"(?:(?:bearer|basic|digest|token) )?([^\n\"'\\]{1,4000})")
+
+
+def _is_expression(text: str, key: str, start: int, end: int) -> bool:
+    """Source code names its values: `password = form.get(...)`, `secret=secret`, `token = self.token`."""
+    value = text[start:end]
+    is_named_alike = value.endswith(f"_{key}") or (value == key and text[end : end + 1] in (",", ")"))
+    is_used = text[end : end + 1] in ("(", "[") or value.startswith(("self.", "this.")) or is_named_alike
+    return is_used and IDENTIFIER.fullmatch(value) is not None
+
+
+def _is_key(text: str, position: int) -> bool:
+    """Whether another telling key stands where the value should, as in an empty "password: pin: 1234"."""
+    pair = KEY.match(text, position)
+    return pair is not None and bool(meaning_of("text." + pair["key"]).holds)
 
 
 def find(passage: Passage) -> Iterator[Finding]:
@@ -17,12 +32,14 @@ def find(passage: Passage) -> Iterator[Finding]:
     done = 0
     for pair in KEY.finditer(text):
         holds = meaning_of("text." + pair["key"]).holds
-        if not holds or pair.end() < done:
+        if not holds or pair.end() < done or _is_key(text, pair.end()):
             continue
         is_cookie = pair["key"].lower().endswith("cookie") and pair["sign"] == ":" and text[pair.end("key")] == ":"
         if not (value := (HEADER if is_cookie else VALUE).match(text, pair.end())):
             continue
         start, end = value.span(value.lastindex or 0)
+        if value.lastindex == 3 and _is_expression(text, pair["key"], start, end):
+            continue
         is_prose = value.lastindex == 3 and pair["sign"] == ":" and text[pair.end("key")] == ":"
         # After "Phone:" or "Address:" the value goes on past a space, which other detectors know how to follow.
         if is_prose and not re.search("[a-z][A-Z_-]|[A-Z]_", pair["key"]) and holds not in ("token", "secret"):

@@ -53,39 +53,47 @@ EVERYDAY = (
     GRAMMAR
     | UNITS
     | BUSINESSES
-    | words_of("""via able absurd acceptable account add address afraid afternoon ahead allergic alone amazing
-        angry annoyed answer app appointment ask available aware awesome awful bad balance best better big bill bit
-        black blue book booking brilliant bring business busy buy cancel car card certain change charge cheap check
-        clear close code cold come comfortable confirm confident contact cool crazy critical curious cut date deal
-        delivery details difficult disabled double drive due early easy eligible email emergency end enough error
-        evening excellent expensive extra fair familiar family fantastic far fast fed few file final find fine
-        first fix follow form forward free friend front full fun funny furious glad good grateful great green guess
-        half happy hard head hear help helpful high holder home hot house huge hungry husband idea ill important
-        impossible information insane internet issue item job keep kind large late leave left less life light
-        likely line link list little live local long look lot love low mad mail make man manager many matter medium
-        meeting member message mind money morning mother move name nervous new nice night nonsense normal note
-        number nuts odd old online open order outrageous overdue owner paid parcel part password past pay payment
-        perfect person phone pick place plan plus point poor positive possible pregnant premium pretty price
-        private problem product put question quick read ready real reason receipt red refund remember repeat report
-        request return ridiculous room rude run sad safe second serious set short show sick side sign silly simple
-        single sir slow small sort sound stand standard start status stop strange stuck stupid super system table
-        take talk tell terrible test text thing third ticket time tired top total trouble try turn type unable
-        unacceptable unfair unhappy unsure update upset urgent useful useless usual visit way website weird welcome
-        white whole wife wonderful word work worse worst write yellow madam ma'am everyone guys folks mom dad son
-        daughter brother sister doctor anonymous user caller guest string american british canadian english french
-        german indian irish italian mexican spanish australian chinese european diabetic vegan vegetarian deaf
-        blind senior student retired married january february march july september october november december will
-        mark rose grace hope faith joy may april june august pat sue rob chase grant frank rich dawn penny summer
-        young brown king hall wood cook bell hill stone gold silver cliente nuevo nueva titular pedido factura
-        cuenta problema ayuda cita tarjeta número nombre correo cancelar cambiar pagar saber hacer tarde tardes
-        noches mismo misma señor señora dueño alérgico alérgica mayor client cliente nouveau nouvelle désolé
-        désolée content contente ravi ravie commande facture compte problème aide carte nom sûr sûre prêt prête
-        déjà toujours encore vraiment allé malade retard intéressé intéressée monsieur madame titulaire possible
-        parfait bon bonne né née d'accord accord là kunde kundin neu gut tag abend bestellung rechnung konto frage
-        termin karte hilfe müde krank sicher zufrieden unterwegs zuhause alles etwas nichts kein keine wieder
-        gerade herr frau geboren schluss ende naam paisa paise madad samasya ghar kaam baat dhanyavad shukriya
-        accha acha pareshan grahak likh likhiye नाम पैसे मदद समस्या घर काम बात धन्यवाद शुक्रिया अच्छा परेशान ग्राहक
-        लिख लिखिए बदलना बताएं""")
+    | words_of("""via able absurd acceptable account add address afraid afternoon ahead allergic
+        alone amazing angry annoyed answer app appointment ask available aware awesome awful bad balance best
+        better big bill bit black blue book booking brilliant bring business busy buy cancel car card certain
+        change charge cheap check clear close code cold come comfortable confirm confident contact cool crazy
+        critical curious cut date deal delivery details difficult disabled double drive due early easy eligible
+        email emergency end enough error evening excellent expensive extra fair familiar family fantastic far fast
+        fed few file final find fine first fix follow form forward free friend front full fun funny furious glad
+        good grateful great green guess half happy hard head hear help helpful high holder home hot house huge
+        hungry husband idea ill important impossible information insane internet issue item job keep kind large
+        late leave left less life light likely line link list little live local long look lot love low mad mail
+        make man manager many matter medium meeting member message mind money morning mother move name nervous new
+        nice night nonsense normal note number nuts odd old online open order outrageous overdue owner paid parcel
+        part password past pay payment perfect person phone pick place plan plus point poor positive possible
+        pregnant premium pretty price private problem product put question quick read ready real reason receipt red
+        refund remember repeat report request return ridiculous room rude run sad safe second serious set short
+        show sick side sign silly simple single sir slow small sort sound stand standard start status stop strange
+        stuck stupid super system table take talk tell terrible test text thing third ticket time tired top total
+        trouble try turn type unable unacceptable unfair unhappy unsure update upset urgent useful useless usual
+        visit way website weird welcome white whole wife wonderful word work worse worst write yellow madam ma'am
+        everyone guys folks mom dad son daughter brother sister doctor anonymous user caller guest string american
+        british canadian english french german indian irish italian mexican spanish australian chinese european
+        diabetic vegan vegetarian deaf blind senior student retired married january february march july september
+        october november december will mark rose grace hope faith joy may april june august pat sue rob chase grant
+        frank rich dawn penny summer young brown king hall wood cook bell hill stone gold silver cliente nuevo
+        nueva titular pedido factura cuenta problema ayuda cita tarjeta número nombre correo cancelar cambiar pagar
+        saber hacer tarde tardes noches mismo misma señor señora dueño alérgico alérgica mayor client nouveau
+        nouvelle désolé désolée content contente ravi ravie commande facture compte problème aide carte nom sûr
+        sûre prêt prête déjà toujours encore vraiment allé malade retard intéressé intéressée monsieur madame
+        titulaire parfait bon bonne né née d'accord accord là kunde kundin neu gut tag abend bestellung rechnung
+        konto frage termin karte hilfe müde krank sicher zufrieden unterwegs zuhause alles etwas nichts kein keine
+        wieder gerade herr frau geboren schluss ende naam paisa paise madad samasya ghar kaam baat dhanyavad
+        shukriya accha acha pareshan grahak likh likhiye नाम पैसे मदद समस्या घर काम बात धन्यवाद शुक्रिया अच्छा
+        परेशान ग्राहक लिख लिखिए बदलना बताएं wifi voicemail login logout signup username offline broadband bluetooth
+        iphone ipad android google amazon netflix paypal microsoft apple samsung whatsapp facebook uber asthmatic
+        anxious bullshit crap autopay chatbot japanese portuguese polish dutch scottish welsh korean brazilian
+        african asian muslim jewish catholic usuario usuaria propietario propietaria estudiante jubilado jubilada
+        socio socia enfadado molesto abonné abonnée propriétaire locataire mécontent mécontente déçu déçue étudiant
+        inquiet niemand jemand ziemlich wirklich echt ganz genervt sauer verärgert enttäuscht mieter mieterin
+        rentner bereits immer seit autumn olive sage pearl violet jade drew skip rod sandy cliff gene wade hunter
+        ivy willow iris hazel earl glen poppy daisy dale mercedes milan georgia dakota chelsea sherry rosemary
+        chosen""")
 )
 # Endings of English words that are seldom those of a name.
 EVERYDAY_ENDINGS = ("ing", "ed", "ly", "ous", "ful", "able", "ible", "tion", "sion", "ment", "ness", "less", "ive")

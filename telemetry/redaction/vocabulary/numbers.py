@@ -80,9 +80,9 @@ FILLERS = words_of("""um umm uh uhh uhm er erm ah ahh eh ehm em hmm hm mm mmm li
 BRIDGES = (
     FILLERS
     | AND
-    | words_of("""dash hyphen space slash then sorry no wait i mean okay ok yeah so next it's it 's that followed by
-        comma let me see hold hang on guion luego después perdón tiret puis ensuite pardon strich bindestrich dann nein
-        phir fir aur फिर और""")
+    | words_of("""dash hyphen space slash then sorry no wait i mean okay ok yeah so next it's it 's that
+        followed by comma let me see hold hang on guion luego después perdón tiret puis ensuite pardon strich
+        bindestrich dann nein phir fir aur फिर और you got right oops actually rather alright""")
 )
 UNITS = words_of("""dollar dollars buck bucks cent cents euro euros pound pounds quid pence rupee rupees rupaye rupay
     rupaiye rs peso pesos dólares francs usd eur gbp inr percent prozent second seconds sec secs ms minute minutes min

@@ -45,11 +45,41 @@ GIVEN_NAMES = words_of("""aaron abby abdul abigail adam aditi aditya adrian adri
     trevor tyler ursula uwe valentina valeria valerie vanessa varun vera veronica vicky victor victoria vijay
     vikram vincent vinod virginia vivek walter wanda wayne wei wendy werner will william wolfgang xavier yolanda
     yuki yusuf yves yvonne zach zachary zainab zara zoe अजय अमित अनिल अनीता अंजलि अर्जुन आदित्य दीपक गीता कविता
-    मनोज मोहन नेहा पूजा प्रिया राहुल राज राजेश रमेश रवि रोहित संजय सीमा सुनील सुनीता सुरेश विजय विक्रम""")
-PARTICLES = words_of("de del la las los da di du le van von der den bin ibn al el d' l' mac mc st dos")
+    मनोज मोहन नेहा पूजा प्रिया राहुल राज राजेश रमेश रवि रोहित संजय सीमा सुनील सुनीता सुरेश विजय विक्रम hope faith
+    grant chase summer autumn hazel ivy iris jade pearl violet willow daisy poppy olive sage hunter cliff drew earl
+    gene glen miles rod sandy skip wade abdullah abhishek adaeze addison aiden aiko aishwarya alana alberta alec
+    alessandro alfie alma amal amrita anastasia anders andrei angelo angus anika ankit annette anton anya aoife
+    archie aria ariana arnaud arnold asha asif astrid aubrey ayesha bailey baptiste beatrice bella bernadette
+    bethany bharat bianca bilal blake brendan brianna bridget brooke bryce callum calvin carrie casey cassandra
+    cecilia cedric celia cesar chad chelsea chiara chidi chinedu ciara clarence claude clifford clint cody colleen
+    connie corey courtney curtis dakota dale damian damien dante daphne darius darnell darryl delia demetrius denis
+    desmond devin devon dinesh dominique duncan dustin dwayne edgar edith edwin eileen elaine elias elise eliza
+    elliot eloise elsa emeka emilio emmanuel ernest ernesto esteban ezra fabian fabio faisal farah farhan federico
+    felicia finn francis franz freya gabrielle gail gareth gavin georgia geraldine gilbert gillian giulia giuseppe
+    glenn gonzalo greta gustavo gwen hailey hamza harish harper harriet harvey hasan hayden hayley hilary hugh
+    ignacio igor imani imogen irina isaiah isla ismael jada jamila janelle janine jasper jayden jeanette jillian
+    jin joanie jody jolene josie juanita judd julius kai kaitlyn kamal kareem karina karthik katarzyna katelyn
+    katya keisha kendra kenny kerry khalid kieran kirk kirsten kofi krista kristin kristina kurt kylie lana latoya
+    leticia levi lewis lillian lionel lloyd lois lola lorenzo loretta lorraine luz lyle mackenzie madeline maeve
+    magdalena malcolm malik mandy marcel marcia margot mariana marianne marisa marjorie marlon marvin matteo
+    mauricio maurice maxine meghan melinda melvin mercedes meredith micah mikhail mila milan ming miranda mitch
+    mitchell moira morgan nadine naveen neal nelson niamh nigel nikita nikolai nolan noor norman oleg omari orla
+    paige parker paulo phoebe phyllis piotr pranav preeti quentin quinn rachael radha rajiv rashid reggie reza
+    rhonda rhys ricky riley rishi roberta rodney roland ronnie rory rosalind rosemary rosie roxanne sadie salma
+    salvador sana sasha saul selena serena seth shane shauna sheena shelby shelly sherry shruti sidney sonya
+    spencer sylvia tabitha takeshi tammy tasha tatiana taylor terrence tess tessa thea toby tomasz tonya trent
+    tricia trisha tristan troy tyrone uma vince vishal vivian vladimir warren wesley whitney yara yasmin yvette
+    zack zane""")
+PARTICLES = words_of("""de del la las los da di du le van von der den bin ibn al el d' l' mac mc st dos ní ó nic
+    della dal ten ter abu bint""")
 TITLES = words_of(
     "mr mrs ms miss mister señor señora señorita sr sra monsieur madame mme herr herrn frau shri श्री श्रीमती"
 )
 # Surnames that are everyday words too.
-SURNAMES = words_of("""bell black brown chase cook day frank gold good grant green hall hill hope king little long love
-    may miles price rich rose short silver small stone weeks white wood young""")
+SURNAMES = words_of("""bell black brown chase cook day frank gold good grant green hall hill hope king little long
+    love may miles price rich rose short silver small stone weeks white wood young archer baker banks barber berry
+    bird bishop booth brewer bridges brooks burns bush butler carpenter carter cole cooper cross dean farmer fields
+    finch fisher flowers ford foster fox frost fuller gates gray grey hale hardy hart hunt hunter knight lamb lane
+    marsh marshall mason miller mills moody moon moore moss noble page palmer park parks payne porter potter powers
+    reed rice rivers sharp shepherd smith snow sparks stark strong summers swift tanner taylor tucker turner wade
+    walker walls ward warren waters weaver webb wells west wheeler winter winters wise wolf woods""")
