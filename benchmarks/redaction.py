@@ -30,7 +30,20 @@ CONVERSATION = (
 COMMON = """the a to I you my your is was and of for on it that can could would please need want check change cancel
     book order refund delivery account payment appointment tomorrow morning today week thanks sorry sure let me see one
     moment help with about when where how much late two""".split()  # noqa: SIM905
-HOSTILE = ("1", "1 ", "4111 ", "five ", "@", "a@b.co ", "a at b dot com ", "my pin is 1234 ", "my name is ", "[", "\\")
+HOSTILE: tuple[str, ...] = (
+    "1",
+    "1 ",
+    "4111 ",
+    "five ",
+    "@",
+    "a@b.co ",
+    "a at b dot com ",
+    "my pin is 1234 ",
+    "my name is ",
+    "[",
+    "\\",
+)
+HOSTILE += ("d e 1 2 ", "mr zork ", "pin:", "oh ", "1 dot ", "0207946095 x ")
 Span = tuple[int, dict[str, Any], str, str]
 
 

@@ -85,8 +85,8 @@ def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
         if is_known or ((is_alone or is_opening) and not is_phrase):
             yield from findings
             return
-    if not is_continued and (first := _odd_one_out(passage)) is not None:
-        yield from names.name_at(passage, first, "name")
+    if not is_continued and (odd := _odd_one_out(passage)) is not None:
+        yield from names.name_at(passage, odd, "name")
 
 
 def _odd_one_out(passage: Passage) -> int | None:

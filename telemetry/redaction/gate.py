@@ -99,10 +99,10 @@ def _patterns() -> dict[str, str]:
         "postal": addresses.POSTAL_SIGN,
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
-        "opener": f"{BEFORE}(?:{names.OPENERS}),? (?:u[hm]+,? )?{uncommon}"
-        f"|{BEFORE}(?:{names.HINTS}) {uncommon}"
-        f"|{BEFORE}(?:{names.HINTS}) [^ ]+ [^ ]+ (?:i|{'|'.join(sorted(names.CLOSERS))}){AFTER}"
+        # Counting words here would multiply the automaton's states, and with them the time that it takes to warm up.
+        "opener": f"{BEFORE}(?:{names.OPENERS}|call me),? (?:u[hm]+,? )?{uncommon}"
+        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}|u[hm]|sure|okay) )(?:{names.HINTS}) {uncommon}"
         f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.SIGN_OFFS}|{names.BOOKED}|{names.ON_THE_LINE}"
-        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}) ){uncommon}[^ ]* ?(?:[^ ]+ )?(?:here|calling)"
+        f"|(?:[^m]|[^'a]m|[^ ]am),? (?:here|calling){AFTER}"
         f"|{BEFORE}(?:{names.GREETINGS}|{names.HINTS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",
     }

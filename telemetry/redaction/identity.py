@@ -52,7 +52,7 @@ def possible_identities(identity: str) -> list[str]:
     forms = [normalise_identity(identity)]
     if number := _dialled(_visible(identity)):
         digits = _digits(number)
-        readings = [(f"+{digits}", None)]
+        readings: list[tuple[str, str | None]] = [(f"+{digits}", None)]
         if "+" not in number:
             readings += [(digits, region) for region in sorted(phonenumbers.SUPPORTED_REGIONS)]
         for parsed in (phonenumbers.parse(*reading) for reading in readings if is_in_service(*reading)):

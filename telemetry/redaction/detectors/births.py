@@ -38,7 +38,8 @@ class Date(NamedTuple):
 
 def find(passage: Passage) -> Iterator[Finding]:
     for date in read_dates(passage):
-        if date.is_day and (_follows_cue(passage, date) or _precedes_cue(passage, date) or _is_old(passage, date)):
+        is_possible = date.is_day and (date.has_month or not passage.is_reference(date.first))
+        if is_possible and (_follows_cue(passage, date) or _precedes_cue(passage, date) or _is_old(passage, date)):
             yield passage.finding(date.first, date.stop, "dob", "date", date.key)
 
 

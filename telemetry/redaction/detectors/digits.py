@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from telemetry.redaction.checks import COUNTING, is_card, is_major_card, is_phone
+from telemetry.redaction.checks import COUNTING, is_card, is_in_service, is_major_card, is_phone
 from telemetry.redaction.detectors.ibans import read_characters
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.folding import MASK, words_of
@@ -115,6 +115,8 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
     digits = numeral.digits
     if is_major_card(digits.lstrip("0")) and not is_inside_id(passage, numeral):
         return "card"
+    if passage.words[numeral.first - 1] in PLUS and len(digits) <= 15 and is_in_service(f"+{digits}"):
+        return "phone"
     if len(digits) <= 4 and _follows_card(passage, numeral):
         return "pin"
     is_doubtful = is_a_number = False
@@ -289,6 +291,7 @@ def _cards_within(passage: Passage, numeral: Numeral) -> Iterator[Finding]:
     """A card with more digits said straight before or after it, such as its expiry date."""
     pieces = numeral.pieces
     starts = {group.first for group in groups(passage, numeral)[:4]}
+    starts.add(pieces[1].first)  # "Use the other one four one one one ..."
     for index in [index for index, piece in enumerate(pieces[:32]) if piece.first in starts]:
         for stop in range(index + 1, min(index + 16, len(pieces)) + 1):
             if is_major_card((card := join(pieces[index:stop])).digits) and not passage.is_reference(numeral.first):

@@ -21,22 +21,23 @@ GRAMMAR = FILLERS | words_of("""a about above actually after again ago all almos
     broken missing required reset changed forgotten lost stolen working failing rejected saved stored updated weak
     case unknown none null undefined true false empty optional different misspelled listed monday tuesday wednesday
     thursday friday saturday sunday noon asap moment regarding al algo antes aquí ahora así bien claro como con
-    cuál cuando de del desde donde el ella en entonces era es esa eso esta estoy está favor gracias ha hasta hay he
-    hola hoy la las le llamo lo los mañana me mi mis momento muy nada necesito nos para pero por porque puede puedo
+    cuál cuando de del desde donde el ella en entonces era es esa eso esta estoy está favor gracias ha hasta hay
+    hola hoy la las le llamo lo los mañana mi mis momento muy nada necesito nos para pero por porque puede puedo
     que quería quiero quisiera se ser sería sí sin sobre son soy su sus también te tengo tiene todo tu un una usted
     vale y ya yo incorrecta incorrecto correcta mal olvidado buenos buenas à ai au aujourd'hui aussi aux avant avec
     bonjour bonsoir c'est ça ce cette chez comme d' dans demain des donc du elle est et été être il j'ai j'aimerais
     j'appelle je l' les ma mais merci mes moi mon n'est ne non nous ou oui par parce pas peux plus pour pouvez qui
     quoi s'il sa sont suis sur très une veux voici voilà votre voudrais vous s'écrit appareil instant aber als auch
     auf aus bei bin bis bitte da danke das dass dem den der die doch ein eine einen er falsch für gern gerne guten
-    habe haben hallo hat heute hier ich ihnen ihr ihre im ist ja jetzt kann klar können lautet leider mal mein
-    meine meinen meiner mich mir mit möchte morgen nach nein nicht noch nur oder schon sehr sich sie sind über und
-    uns vom von vor war wegen weil wenn wie wir wird würde zu zum zur abgelaufen gesperrt vergessen geschrieben aap
+    habe haben hallo hat heute hier ich ihnen ihr ihre im ist ja jetzt kann klar können lautet leider mein meine
+    meinen meiner mich mir mit möchte morgen nach nein nicht noch nur oder schon sehr sich sie sind über und uns
+    vom von vor war wegen weil wenn wie wir wird würde zu zum zur abgelaufen gesperrt vergessen geschrieben aap
     aapka aapki aapko abhi apna apni aur bahut bata bataiye bhi bol chahiye gaya hai hain ho hoon hu hun hua hui ji
-    jo ka kal kar karna ke ki ko koi kripya kya lekin main mai mein mera mere meri mujhe nahi nahin namaste par pe
-    raha rahi se tha theek thi toh wala woh ye yeh galat bhool आप आपका आपकी आपको अभी अपना और बहुत बता बताइए भी बोल
-    चाहिए गया है हैं हो हूं हुआ हुई जी जो का कल कर करना के की को कोई कृपया क्या लेकिन मैं में मेरा मेरे मेरी मुझे
-    नहीं नमस्ते पर रहा रही से था ठीक थी तो वह यह ये गलत भूल""")
+    jo ka kal kar karna ke ki ko koi kripya kya lekin main mai mera mere meri mujhe nahi nahin namaste pe raha rahi
+    tha theek thi toh wala woh ye yeh galat bhool आप आपका आपकी आपको अभी अपना और बहुत बता बताइए भी बोल चाहिए गया है
+    हैं हो हूं हुआ हुई जी जो का कल कर करना के की को कोई कृपया क्या लेकिन मैं में मेरा मेरे मेरी मुझे नहीं नमस्ते पर
+    रहा रही से था ठीक थी तो वह यह ये गलत भूल lunes martes miércoles jueves viernes sábado lundi mardi mercredi
+    jeudi vendredi samedi dimanche montag dienstag mittwoch donnerstag samstag sonntag""")
 
 CLAUSE_WORDS = GRAMMAR - FILLERS
 
@@ -90,7 +91,7 @@ EVERYDAY = (
         anxious bullshit crap autopay chatbot japanese portuguese polish dutch scottish welsh korean brazilian
         african asian muslim jewish catholic usuario usuaria propietario propietaria estudiante jubilado jubilada
         socio socia enfadado molesto abonné abonnée propriétaire locataire mécontent mécontente déçu déçue étudiant
-        inquiet niemand jemand ziemlich wirklich echt ganz genervt sauer verärgert enttäuscht mieter mieterin
+        inquiet niemand jemand ziemlich wirklich echt ganz genervt verärgert enttäuscht mieter mieterin
         rentner bereits immer seit autumn olive sage pearl violet jade drew skip rod sandy cliff gene wade hunter
         ivy willow iris hazel earl glen poppy daisy dale mercedes milan georgia dakota chelsea sherry rosemary
         chosen""")
