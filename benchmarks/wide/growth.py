@@ -42,7 +42,7 @@ ALERT = {"name": "Slow", "metric": "wait", "statistic": "p95", "above": 60_000, 
 # Runs of one length, so that a page of one has the same job at both sizes.
 TYPICAL_RUNS = "select name from runs_run where status = 'success' order by abs(event_count - 40), id limit 6"
 # Starting Python and Django varies by this much.
-COMMAND_NOISE_MS = 400
+COMMAND_NOISE_MS = 200
 
 
 @dataclass

@@ -59,7 +59,7 @@ class Browser:
         timed, untimed = {}, []
         web, (postgres, *_) = itemgetter("web", "postgres")(self.server.parts())
         for route in routes:
-            label = route.replace("%(", "{").replace(")s", "}")
+            label = route.replace("%(", "{").replace(")s", "}").replace("%%", "%")
             try:
                 path = route % known
             except KeyError:
@@ -89,7 +89,7 @@ def compare(small: dict[str, float], large: dict[str, float], allowed: float, no
             "small": round(cost, 1),
             "large": round(large[what], 1),
             "growth": round(large[what] / cost, 2) if cost > 0 else None,
-            "too_fast": large[what] > allowed * cost + noise_ms,
+            "too_fast": large[what] > allowed * max(cost, noise_ms) + noise_ms,
         }
         for what, cost in small.items()
         if what in large

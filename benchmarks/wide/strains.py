@@ -16,8 +16,8 @@ from benchmarks.wide.routes import Browser
 
 LONG_RUN = "long-run"
 SINGLE_APPENDS, APPENDS_PER_SECOND = 40, 10
-# A stream replays the whole log.
-READING_WHOLE_RUN = ("/events", "export")
+# These return the whole run, or for turns a page of 1,000, which the shorter run may not fill.
+READING_WHOLE_RUN = ("/events", "/narrate", "/turns", "export")
 CALLS_PER_TENANT = 2
 PARLORA_SAMPLE = Path(__file__).parents[2] / "tests/samples/parlora/session.jsonl"
 AUDIO_KINDS, AUDIO_PER_SECOND = ("tick", "frame", "playout"), 300
