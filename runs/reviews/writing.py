@@ -81,7 +81,7 @@ def remove_review(access: Access, run_id: str, review_id: int) -> Run:
 
 
 def may_remove(access: Access, review: Review) -> bool:
-    return access.is_admin or (review.user, review.key) == (access.user, access.key)
+    return access.is_admin or (review.key == access.key if access.key else review.user == access.user)
 
 
 def _open(revision: Revision, access: Access, run_id: str) -> Run:

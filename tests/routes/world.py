@@ -73,6 +73,9 @@ def build_world():
     store_recording(tenant, RUN_ID, io.BytesIO(f"RIFF....WAVE{CONTENT}".encode()).read, None)
     price = Price.objects.create(tenant=tenant, model=f"agent-{FACT}", provider="", given_rates={"input": 1})
     review = add_review(admin, RUN_ID, NewReview(comment=CONTENT, turn=1)).reviews.get()
+    # Only its author may remove it, so both callers of a member's standing are made that.
+    review.user, review.key = tenant.memberships.get(role=Role.MEMBER).user, tenant.keys.get(scope="read")
+    review.save()
     arguments = {
         "tenant": tenant.slug,
         "run_id": RUN_ID,
