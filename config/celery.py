@@ -1,6 +1,7 @@
 import os
 
-from celery import Celery
+from celery import Celery, signals
+from django.db import close_old_connections
 
 from config import environment
 
@@ -19,6 +20,10 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
 )
+# Celery would otherwise connect to Postgres anew for every task, which costs more than a small drain.
+app.conf["CELERY_DB_REUSE_MAX"] = 10**9
+signals.task_prerun.connect(lambda **_: close_old_connections(), weak=False)
+
 SECONDS_BETWEEN = {
     "runs.tasks.sweep_inbox": 2,
     "runs.tasks.merge_rollups": 1,

@@ -58,5 +58,6 @@ def integers(values: Iterable[int]) -> str:
 def _cursor() -> psycopg.Cursor[Any]:
     # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
     connection.close_if_health_check_failed()
+    connection.close_if_health_check_failed()
     connection.ensure_connection()
     return psycopg.Cursor(connection.connection)
