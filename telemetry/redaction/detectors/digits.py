@@ -222,7 +222,7 @@ def _reaches(passage: Passage, cue: Cue, numeral: Numeral) -> bool:
     if len(numeral.digits) >= (12 if cue.kind == "card" else 7):
         return True
     is_stated = between[-1] in LINKS or between[-1] in ("to", "from", "as") or passage.gaps[numeral.first] != " "
-    if between[-2:] in (["ends", "in"], ["ending", "in"], ["ends", "with"]):
+    if "ends" in between[-2:] or "ending" in between[-2:]:
         return cue.kind == "ssn"
     is_stated = is_stated or len(numeral.pieces) > 2 or between[-1] in ("digits", "four")
     return cue.kind != "card" and is_stated and between[-1] not in TIME_WORDS and CONJUNCTIONS.isdisjoint(between)

@@ -17,7 +17,7 @@ from telemetry.redaction.words import Cue
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
 OPENERS = (
     "(?:hi|hello|hey|morning|afternoon),? it's|this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht"
-    "|main|मैं|myself"
+    "|main|मैं|myself|you've reached|you've got|you have reached"
 )
 # And these so seldom that only a known given name counts after them.
 HINTS = "it's|it is|c'est|call me|under"
@@ -38,7 +38,7 @@ OPENING = re.compile(
     rf"(?=(?P<name>[{LETTER}]+))"
 )
 ON_THE_LINE = "speaking|am apparat|a l'appareil|al habla|mein name|is my name|is the name"
-CLAUSE_OPENERS = "there|tag|hi|hello|hey|yeah|yes|morning|afternoon|evening|hallo|bonjour"
+CLAUSE_OPENERS = "uh|um|there|tag|hi|hello|hey|yeah|yes|morning|afternoon|evening|hallo|bonjour"
 SPEAKING = re.compile(
     rf"(?=(?:\b(?:{CLAUSE_OPENERS}) |^|[.!?,] )"
     rf"([{LETTER}]+)( [{LETTER}-]+)?(?: [{LETTER}]+(?= speaking))?,? (?:(here|calling)|{ON_THE_LINE})\b)"
@@ -217,7 +217,7 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     is_greeting = words[passage.index_at(opening.start()) - 1] in HELLOS or opening["opener"].endswith("it's")
     if not (has_name_word(words[first:stop]) or is_framed):
         return False
-    if is_full and is_ended and opening["opener"] not in SAID_OF_ANYTHING:
+    if is_full and (is_ended or is_english(words[stop])) and opening["opener"] not in SAID_OF_ANYTHING:
         return True
     if is_proper and not passage.text[passage.start(first) : passage.end(first)].isupper():
         is_personal = stop - first > 1 or is_unlisted(word) or NAME_ENDING.search(word) is not None
