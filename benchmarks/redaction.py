@@ -43,7 +43,7 @@ HOSTILE: tuple[str, ...] = (
     "[",
     "\\",
 )
-HOSTILE += ("d e 1 2 ", "mr zork ", "pin:", "oh ", "1 dot ", "0207946095 x ")
+HOSTILE += ("iban d e 1 2 ", "mr zork ", "pin:", "oh ", "1 dot ", "0207946095 x ")
 Span = tuple[int, dict[str, Any], str, str]
 
 

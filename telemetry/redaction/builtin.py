@@ -4,7 +4,18 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from telemetry.redaction.detectors import addresses, births, credentials, digits, emails, ibans, names, network, pairs
+from telemetry.redaction.detectors import (
+    addresses,
+    births,
+    credentials,
+    digits,
+    emails,
+    ibans,
+    layouts,
+    names,
+    network,
+    pairs,
+)
 from telemetry.redaction.finding import Finding, without_overlaps
 from telemetry.redaction.gate import signs_in
 from telemetry.redaction.passage import Passage
@@ -18,12 +29,12 @@ DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (emails.find_typed, [{"at sign"}]),
     (network.find_typed, [{"network"}]),
     (ibans.find_typed, [{"country", "several"}]),
-    (digits.find_formatted, [{"long"}]),
+    (layouts.find_formatted, [{"long"}]),
     (pairs.find, [{"label"}]),
     (emails.find_spoken, [{"at", "domain"}]),
     (network.find_spoken, [{"dot", "long"}]),
     (ibans.find_spelled, [{"long"}, {"iban", "several"}]),
-    (digits.find_national_ids, [{"ssn", "several"}]),
+    (layouts.find_national_ids, [{"ssn", "several"}]),
     (births.find, [{"dob", "numeral"}, {"dob", "month"}]),
     (credentials.find_passwords, [{"secret"}]),
     (addresses.find_streets, [{"street", "numeral"}]),

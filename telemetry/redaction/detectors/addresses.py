@@ -228,6 +228,10 @@ def _street_first(passage: Passage, street: int) -> int | None:
         return street - 1 if street and _is_place(words[street - 1]) else None
     if kind not in LEADING_STREETS or kind in ("avenue", "boulevard", "place", "route", "cours"):
         return None
+    if words[street + 1] == kind or not any(
+        word in VALUES or word[:1].isdigit() for word in words[street : street + 10]
+    ):
+        return None
     stop = address_stop(passage, street + 1)
     return (
         street if any(_is_number(passage, index) for index in range(street + 1, stop)) and stop > street + 2 else None

@@ -1,10 +1,9 @@
-"""Cards, phone numbers, national ids and PINs: numbers known by their shape, their checksum or a cue."""
+"""Cards, phone numbers, national ids and PINs: numbers known by a cue, their checksum or how they are grouped."""
 
 import re
 from collections.abc import Iterator
 
 from telemetry.redaction.checks import COUNTING, is_card, is_in_service, is_major_card, is_phone
-from telemetry.redaction.detectors.ibans import read_characters
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.numerals import Numeral, groups, join
@@ -31,20 +30,6 @@ LENGTHS = {
     "pin": range(3, 13),
     "postcode": range(3, 10),
 }
-EXTENSION = r"(?:[ ]?(?:x|ext\.?[ ]?)\d{1,5})?"
-FORMATTED = re.compile(
-    rf"""(?=[\d(+])(?:
-      (?<![a-z0-9+])(?P<international>\(?\+\ ?[1-9](?:[ .()-]{{0,2}}\d){{6,14}}){EXTENSION}
-    | (?<![a-z0-9])(?<!\d[.-])(?:
-        (?P<card>\d{{4}}(?P<gap>[ .-]|\ -\ |\ \ )(?:\d{{4}}(?P=gap)\d{{4}}(?P=gap)\d{{4}}|\d{{6}}(?P=gap)\d{{5}})
-            |\d{{15,16}})
-      | (?P<phone>(?:(?:00)?1[ .-])?(?:\(\d{{3}}\)\ ?\d{{3}}[ .-]?|\d{{3}}(?P<dash>[.-])\d{{3}}(?P=dash)
-            |[2-9]\d\d\ \d{{3}}-)\d{{4}}){EXTENSION}
-      | (?P<ssn>\d{{3}}-\d\d-\d{{4}})(?!-[a-z])
-    ))(?![a-z0-9]|[.:-]\d)""",
-    re.VERBOSE | re.ASCII,
-)
-NATIONAL_ID = re.compile(r"\b(?:[a-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]|[xyz]?\d{7,8}-?[a-z]|\d\d ?\d{6} ?[a-z] ?\d{3})\b")
 EXPIRY = re.compile(r"[01]?\d/\d\d")
 HTTP_STATUS = re.compile("20[0-4]|30[0-4]|4[02][0-9]|50[0-4]")
 PHONE_GROUPS = {(3, 3, 4), (1, 3, 3, 4), (5, 5)}
@@ -53,29 +38,6 @@ ENTERING = words_of("""enter entered entering type typed typing keyed punched tr
     got received
     introduje ingresé ingrese introduzca puse saisi saisissez tapé entrez eingegeben dala daala डाला""")
 TIME_WORDS = words_of("in since by until after before around about than en desde depuis après avant seit nach vor")
-
-
-def find_formatted(passage: Passage) -> Iterator[Finding]:
-    """Numbers whose layout says what they are."""
-    for match in FORMATTED.finditer(passage.folded):
-        kind = next(name for name in ("international", "card", "phone", "ssn") if match[name])
-        digits = re.sub(r"\D", "", match[kind])
-        if kind == "international":
-            if len(digits) > 7 and not re.fullmatch(r"\+\d+\.\d+", match[kind]):
-                yield found(*match.span(), "phone", "digits", digits)
-        elif is_major_card(digits) if kind == "card" else not _is_labelled(passage, passage.index_at(match.start())):
-            yield found(*match.span(), kind, "digits", digits)
-
-
-def find_national_ids(passage: Passage) -> Iterator[Finding]:
-    """British, Spanish and German ids, which hold letters."""
-    for match in NATIONAL_ID.finditer(passage.folded):
-        if any(cue.kind == "ssn" for cue, _ in passage.cues_before(passage.index_at(match.start()))):
-            yield found(*match.span(), "ssn", "literal", match[0])
-    for first in (passage.skip(cue.stop, LINKS, FILLERS) for cue in passage.cues if cue.kind == "ssn"):
-        if len(passage.spelling_at(first)[0]) > 1 and len((spelled := read_characters(passage, first, 18))[0]) >= 8:
-            stop = passage.spelling_at(spelled[1])[1]
-            yield passage.finding(first, stop, "ssn", "words", passage.typed(first, stop))
 
 
 def find_numerals(passage: Passage) -> Iterator[Finding]:
@@ -101,16 +63,6 @@ def numeral_finding(passage: Passage, numeral: Numeral, kind: str) -> Finding:
     return found(start, passage.end(numeral.stop - 1), kind.replace("postcode", "address"), "digits", numeral.digits)
 
 
-def _is_labelled(passage: Passage, index: int) -> bool:
-    """Whether the number is called a reference, in words or by a prefix as in INV-300-447-1090."""
-    has_prefix = passage.gaps[index] == "-" and passage.words[index - 1].isalpha()
-    if has_prefix and passage.text[passage.start(index - 1) : passage.end(index - 1)].isupper():
-        return True
-    return passage.is_reference(index) and not any(
-        _is_attached(passage, c, index) for c, _ in passage.cues_before(index)
-    )
-
-
 def _kind(passage: Passage, numeral: Numeral) -> str | None:
     digits = numeral.digits
     if is_major_card(digits.lstrip("0")) and not is_inside_id(passage, numeral):
@@ -124,7 +76,7 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
         kind = cue_kind(passage, cue)
         if passage.words[cue.first] in ("ends", "ending") and _is_near(passage, numeral, "ssn"):
             continue
-        if kind == "reference" and adjacent and not _is_attached(passage, cue, numeral.first):
+        if kind == "reference" and adjacent and not is_attached(passage, cue, numeral.first):
             return None
         if kind == "code" and adjacent and _is_passcode(passage, cue, digits):
             return None if passage.is_reference(cue.first) else "pin"
@@ -198,7 +150,7 @@ def _follows_reference(passage: Passage, cue: Cue) -> bool:
     return any(other.stop == cue.first and other.kind == "reference" for other, _ in passage.cues_before(cue.first))
 
 
-def _is_attached(passage: Passage, cue: Cue, index: int) -> bool:
+def is_attached(passage: Passage, cue: Cue, index: int) -> bool:
     """In "the phone number on my order is ...", the order is not what is being read out."""
     between = passage.words[cue.stop : index]
     has_preposition = not PREPOSITIONS.isdisjoint(passage.words[max(cue.first - 2, 0) : cue.first])

@@ -52,8 +52,8 @@ def find_spelled(passage: Passage) -> Iterator[Finding]:
         if is_iban(characters) or (is_cued and len(characters) >= 12):
             stop = after
             yield passage.finding(first, stop, "iban", "digits", re.sub(r"\D", "", characters))
-        elif len(characters) >= LONGEST:  # Trying each word of an endless run would cost 34 times its length.
-            stop = (first + after) // 2
+        elif len(characters) > LONGEST - 8:  # Trying each word of an endless run would cost 34 times its length.
+            stop = after
 
 
 def read_characters(passage: Passage, first: int, enough: int) -> tuple[str, int]:
