@@ -9,6 +9,11 @@ const REST_FACTOR = 4;
 const TIMEOUT_MS = 15_000;
 const RETRY_MS = 3000;
 
+// Reloading would cancel a form that is on its way, such as the one that erases this very run.
+let leaving = false;
+addEventListener("submit", (event) => (leaving ||= !event.defaultPrevented));
+addEventListener("pageshow", () => (leaving = false));
+
 export class Regions {
   #wanted = false;
   #busy = false;
@@ -38,7 +43,7 @@ export class Regions {
   async #load() {
     const reply = await fetch(location.href, { headers: this.headers(), cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
     // Signed out, removed from the tenant, or the run is renamed or gone: the server's own page says which.
-    if (reply.redirected || [403, 404].includes(reply.status)) return location.reload();
+    if (reply.redirected || [403, 404].includes(reply.status)) return leaving || location.reload();
     if (!reply.ok) throw new Error(`HTTP ${reply.status}`);
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     localiseTimes(page);
