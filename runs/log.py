@@ -17,6 +17,12 @@ from telemetry.sources.facts import Facts
 PAGE_EVENTS = 5_000
 # A search checks its matches against the events of one `Words` row at a time.
 EVENTS_PER_WORDS_ROW = 200
+# Type: how a transcript marks it.
+REMARKS = {
+    "score": "score",
+    "client.dropped": "dropped",
+    **dict.fromkeys(("recording_started", "recording_stopped", "recording_failed"), "recording"),
+}
 COLUMNS = {
     "run_id": "int8",
     "packed_facts": "bytea",
@@ -123,9 +129,9 @@ def write_events(batch: Batch) -> None:
     for run, events in batch.items():
         for event in events:
             facts, *columns = astuple(event)
-            rows.append((run.id, packing.pack(facts), *columns, facts.span is not None))
+            rows.append((run.id, packing.pack(facts), *columns, facts.span is not None, facts.type in REMARKS))
     if rows:
-        copy_rows("runs_event", COLUMNS | {"has_span": "bool"}, rows)
+        copy_rows("runs_event", COLUMNS | {"has_span": "bool", "is_remark": "bool"}, rows)
 
 
 def index_words(tenant_id: int, batch: Batch) -> None:

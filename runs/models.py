@@ -119,6 +119,8 @@ class Event(models.Model):
     # Which facts do not count, as `runs.derive.records.Muted` bits.
     muted = models.SmallIntegerField(default=0)
     has_span = models.BooleanField(default=False)
+    # Shown in a transcript though it takes no part in a turn: see `runs.log.REMARKS`.
+    is_remark = models.BooleanField(default=False)
     packed_facts = models.BinaryField()
 
     # Content. All of it is null once it has expired.
@@ -131,6 +133,7 @@ class Event(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["run", "key"], condition=Q(key__isnull=False), name="event_stored_once")
         ]
+        indexes = [models.Index(fields=["run", "at"], condition=Q(is_remark=True), name="event_remark")]
 
     @cached_property
     def facts(self) -> Facts:
@@ -138,7 +141,7 @@ class Event(models.Model):
 
     @cached_property
     def content(self) -> Fields | None:
-        return None if self.packed_content is None else packing.unpack_content(self.packed_content)
+        return packing.unpack_content(self)
 
 
 class Turn(models.Model):

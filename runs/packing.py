@@ -2,6 +2,7 @@
 
 import threading
 from pathlib import Path
+from typing import Protocol
 
 import zstandard
 from msgspec import json, msgpack
@@ -34,10 +35,45 @@ class _Codec(threading.local):
 _codec = _Codec()
 
 
-def pack_content(fields: Fields) -> bytes:
-    return _codec.compress(json.encode(fields))
+class StoredEvent(Protocol):
+    @property
+    def facts(self) -> Facts: ...
+    @property
+    def user_text(self) -> str | None: ...
+    @property
+    def agent_text(self) -> str | None: ...
+    @property
+    def packed_content(self) -> bytes | memoryview | None: ...
 
 
-def unpack_content(packed: bytes | memoryview) -> Fields:
-    fields: Fields = json.decode(_codec.decompress(packed))
+# Control characters are always escaped in JSON, so these can stand for values that the event's row holds anyway.
+_STAND_INS = (b"\1", b"\2", b"\3", b"\4", b"\5")
+# A shorter text could equal a key, which must not change if the text is redacted later.
+SHORTEST_ELIDED_BYTES = 16
+
+
+def _held_beside(event: StoredEvent) -> tuple[object, ...]:
+    if event.facts.trace is not None and (span := event.facts.span):
+        return event.user_text, event.agent_text, span.id, span.parent_id, span.start
+    return event.user_text, event.agent_text
+
+
+def pack_content(fields: Fields, event: StoredEvent) -> bytes:
+    encoded = json.encode(fields)
+    # An item of history loses its `user_text` if it turns out to repeat a live line.
+    if not ((moment := event.facts.moment) and moment.recalled):
+        for value, stand_in in zip(_held_beside(event), _STAND_INS, strict=False):
+            if value and len(spelling := json.encode(value)) >= SHORTEST_ELIDED_BYTES:
+                encoded = encoded.replace(spelling, stand_in)
+    return _codec.compress(encoded)
+
+
+def unpack_content(event: StoredEvent) -> Fields | None:
+    """None once it has expired."""
+    if event.packed_content is None:
+        return None
+    encoded = _codec.decompress(event.packed_content)
+    for value, stand_in in zip(_held_beside(event), _STAND_INS, strict=False):
+        encoded = encoded.replace(stand_in, json.encode(value))
+    fields: Fields = json.decode(encoded)
     return fields

@@ -3,16 +3,16 @@
 import zstandard
 from django.apps import apps
 
-from runs import packing
+from runs.models import Event
 from runs.retention.batches import relations
 from tenants import vault
 
 
-def _opened(column, value):
+def _opened(row, column, value):
     if not isinstance(value, bytes | memoryview):
         return str(value)
     if column == "packed_content":
-        return str(packing.unpack_content(value))
+        return str(Event.objects.get(run_id=row["run_id"], seq=row["seq"]).content)
     plain = vault.unseal(value) if column.startswith("sealed_") else bytes(value)
     return (zstandard.decompress(plain) if column == "sealed_body" else plain).decode(errors="replace")
 
@@ -23,7 +23,7 @@ def columns_holding(text):
         for model in apps.get_models()
         for row in model._base_manager.values()
         for column, value in row.items()
-        if text.lower() in _opened(column, value).lower()
+        if text.lower() in _opened(row, column, value).lower()
     }
 
 

@@ -120,7 +120,7 @@ def _read_or_skip(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Pa
 
 
 def _read(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, Stretch]:
-    log = Event.objects.filter(run=run).defer("user_text", "agent_text").order_by("seq")
+    log = Event.objects.filter(run=run).order_by("seq")
     # Each refusal halves the stretch, in case its size was the reason.
     last = min(run.event_count, row.seq + (EVENTS_PER_STRETCH >> row.refusals))
     events = _within_size(list(log.filter(seq__gt=row.seq, seq__lte=last)), REQUEST_BYTES >> row.refusals)

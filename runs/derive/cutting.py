@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from runs.derive.fold import sum_known
+from runs.derive.fold import has_realtime_reply, sum_known
 from runs.derive.records import Mark
 from telemetry.sources.facts import Moment, Stage, Usage
 
@@ -73,7 +73,7 @@ def _begins_turn(turn: _Turn, mark: Mark, marks: list[Mark], index: int) -> bool
     if moment is None or not moment.opens:
         if moment is not None and moment.wait_ms is not None and mark.span_key is None:
             return _wait_begins_turn(turn, marks, index)
-        return turn.has_wait and not turn.reports and _starts_unspoken_turn(turn, mark)
+        return not turn.reports and (turn.has_wait or has_realtime_reply([mark])) and _starts_unspoken_turn(turn, mark)
     if moment.opens == "voice":
         return "speech" not in turn.reports
     if moment.opens == "speech":
@@ -97,7 +97,7 @@ def _wait_begins_turn(turn: _Turn, marks: list[Mark], index: int) -> bool:
 
 
 def _starts_unspoken_turn(turn: _Turn, mark: Mark) -> bool:
-    """Where a sender reports timings alone, a stage that comes again after the wait is the next turn's."""
+    """Where a sender reports timings alone, a stage that comes again is the next turn's."""
     return turn.first_reply_end is None and any(stage.name in turn.stage_names for stage in mark.stages)
 
 

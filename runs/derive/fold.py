@@ -74,13 +74,21 @@ def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: boo
     since = None if answered or spoke_until is None else speech_end or spoke_until
     gave_up = since is not None and followed_at is not None and followed_at - since > AT_ONCE_SECONDS
     return Outcome(
-        counted=spoke_until is not None or bool(reply) or wait_ms is not None,
+        counted=spoke_until is not None
+        or bool(reply)
+        or wait_ms is not None
+        or (audible and has_realtime_reply(marks)),
         wait_ms=wait_ms,
         unanswered=gave_up or (since is not None and has_error and followed_at is not None),
         interrupted=interrupted and answered,
         failed=has_error and not answered,
         waiting_since=since,
     )
+
+
+def has_realtime_reply(marks: list[Mark]) -> bool:
+    """Such a model may transcribe neither side, and its reply is then all that shows of a turn."""
+    return any(stage.name == "realtime_ttfb" for mark in marks for stage in mark.stages)
 
 
 def began_at(marks: list[Mark]) -> float:

@@ -61,7 +61,7 @@ class Reader:
             usage.cost_usd = self._prices.cost(event.facts, event.ts)
         elif event.facts.notes:
             self._labels.measure(event.facts)
-        event.packed_content = packing.pack_content(scan.fields)
+        event.packed_content = packing.pack_content(scan.fields, event)
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
         return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields)
 

@@ -42,7 +42,7 @@ class LiveTranscript:
         )
 
     def place(self, memory: Memory, event: Logged, claimed_at: int | None) -> None:
-        """Give a history item its place. A caller's line that is already there adds nothing to the turns."""
+        """Give a history item its place. A caller's line or a tool's failure that is already there adds nothing."""
         ahead = self._lines[bisect_right(self._lines, memory.recalled_at, key=attrgetter("at")) :]
         text, by_caller = event.user_text or event.agent_text, bool(event.user_text)
         twin = _twin(ahead, by_caller, words_of(self._redact(text))) if text else None
@@ -51,6 +51,9 @@ class LiveTranscript:
         else:
             event.at = twin.at
         memory.recalled_at = event.at
+        if event.facts.error == "tool" and memory.tool_errors:
+            memory.tool_errors -= 1
+            event.facts.error = None
         if by_caller and twin:
             event.facts.moment = event.user_text = None
         elif by_caller and event.facts.moment:

@@ -27,6 +27,8 @@ class Memory(Stored):
     ended_early: list[str] = field(default_factory=list)
     # Hashes of the parts of prompts that the log already holds.
     repeated: dict[int, None] = field(default_factory=dict)
+    # Tool failures reported live, which the history will tell again.
+    tool_errors: int = 0
 
 
 _unpack = msgpack.Decoder(Memory).decode

@@ -64,6 +64,8 @@ class Settler:
             if reading.recalled:
                 recalled.append(arrival)
                 continue
+            if event.facts.error == "tool":
+                memory.tool_errors += 1
             if reading.at is None:
                 event.at = memory.last_at = max(position_of(event.ts), memory.last_at + 1)
             else:
@@ -140,4 +142,4 @@ def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Log
 
 def _set_content(arrival: Arrival, content: Fields) -> None:
     if content is not arrival.content:
-        arrival.content, arrival.event.packed_content = content, packing.pack_content(content)
+        arrival.content, arrival.event.packed_content = content, packing.pack_content(content, arrival.event)

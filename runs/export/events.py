@@ -4,7 +4,6 @@ from django.http import StreamingHttpResponse
 from django.utils.text import slugify
 from msgspec import json
 
-from runs import packing
 from runs.export.download import download
 from runs.models import Event, Run
 from runs.queries.params import ContentWithheld, QueryError
@@ -38,9 +37,8 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
 
     def page_at(access: Access, after: int) -> tuple[bytes, int | None]:
         last = min(after + EVENTS_A_PAGE, run.event_count)
-        stretch = Event.objects.filter(run=run, seq__gt=after, seq__lte=last, packed_content__isnull=False)
-        rows = stretch.order_by("seq").values_list("seq", "key", "ts", "packed_content", named=True)
-        events = [_to_post(access.tenant, run, row.seq, row.key, row.ts, row.packed_content or b"") for row in rows]
+        stretch = Event.objects.filter(run=run, seq__gt=after, seq__lte=last).order_by("seq")
+        events = [_to_post(access.tenant, run, event, event.content) for event in stretch if event.content is not None]
         if len(events) < last - after:
             raise RunChanged("The run was erased or merged, or its content expired, while it was being exported.")
         return _encode_lines(events), last if last < run.event_count else None
@@ -49,14 +47,12 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
     return download(access, f"run-{slugify(run.name)[:80]}", "jsonl", page_at, 0)
 
 
-def _to_post(
-    tenant: Tenant, run: Run, seq: int, key: int | None, ts: float, packed_content: bytes | memoryview
-) -> Fields:
-    fields = packing.unpack_content(packed_content) | {"run_id": run.name}
+def _to_post(tenant: Tenant, run: Run, event: Event, content: Fields) -> Fields:
+    fields = content | {"run_id": run.name}
     if fields.get("type") == "span" and "trace_id" in fields:
         return fields
     # Redaction can make two ids equal, and an event with none would be stored again by a second post.
     own_id = identifier(fields.get("id"))
-    if own_id is None or tenant.hash(own_id) != key:
-        fields["id"] = "export-" + f"{tenant.hash(f'{run.pk}/{seq}') % 2**64:016x}".translate(AS_LETTERS)
-    return fields | {"ts": ts}
+    if own_id is None or tenant.hash(own_id) != event.key:
+        fields["id"] = "export-" + f"{tenant.hash(f'{run.pk}/{event.seq}') % 2**64:016x}".translate(AS_LETTERS)
+    return fields | {"ts": event.ts}

@@ -19,7 +19,7 @@ from tenants.access import Access
 KEYED_HASHES = ("trace", "words")
 EVENTS_BETWEEN = """
     SELECT event.* FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) wanted(run_id, first, last), LATERAL (
-        SELECT run_id, seq, ts, packed_facts, packed_content FROM runs_event
+        SELECT run_id, seq, ts, packed_facts, packed_content, user_text, agent_text FROM runs_event
         WHERE run_id = wanted.run_id AND seq BETWEEN wanted.first AND wanted.last ORDER BY seq
     ) event
 """
@@ -31,8 +31,10 @@ class LoggedEvent(NamedTuple):
     run_id: int
     seq: int
     ts: float
-    packed_facts: bytes
+    facts: Facts
     packed_content: bytes | None
+    user_text: str | None
+    agent_text: str | None
 
 
 class PageQuery(Query):
@@ -91,16 +93,15 @@ def events_between(stretches: Collection[tuple[int, int, int]]) -> list[LoggedEv
     if not stretches:
         return []
     rows = rows_of(EVENTS_BETWEEN, [list(column) for column in zip(*stretches, strict=True)])
-    return [LoggedEvent(*row) for row in rows]
+    return [LoggedEvent(run, seq, ts, unpack_facts(facts), *content) for run, seq, ts, facts, *content in rows]
 
 
 def event_of(access: Access, run: Run, event: LoggedEvent) -> Fields:
-    if event.packed_content is None or not shows_content(access, run):
-        facts = unpack_facts(event.packed_facts)
-        return {"seq": event.seq, "type": facts.type, "ts": event.ts, "facts": _plain(facts)}
-    content = unpack_content(event.packed_content)
+    content = unpack_content(event) if shows_content(access, run) else None
+    if content is None:
+        return {"seq": event.seq, "type": event.facts.type, "ts": event.ts, "facts": _plain(event.facts)}
     own_type = content.get("type")
-    kind = own_type if own_type and isinstance(own_type, str) else unpack_facts(event.packed_facts).type
+    kind = own_type if own_type and isinstance(own_type, str) else event.facts.type
     return content | {"seq": event.seq, "type": kind, "ts": event.ts, "run_id": run.name}
 
 

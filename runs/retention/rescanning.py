@@ -60,9 +60,7 @@ def _would_change(redactor: Redactor, event: Logged) -> bool:
 
 
 def _rescan_event(redactor: Redactor, event: Logged) -> Scan:
-    fields = (
-        _strings_among_facts(event) if event.packed_content is None else packing.unpack_content(event.packed_content)
-    )
+    fields = packing.unpack_content(event) or _strings_among_facts(event)
     scan = redactor.scan(fields)
     if scan.fields is not fields:
         redact_stored(event, lambda _: scan.fields, scan.restate)

@@ -41,7 +41,7 @@ def reviews_of(access: Access, run: Run) -> list[ShownReview]:
 
 
 def _shown(access: Access, review: Review, event: Logged, starts: list[int]) -> ShownReview:
-    content = packing.unpack_content(event.packed_content) if event.packed_content else {}
+    content = packing.unpack_content(event) or {}
     return {
         "id": review.pk,
         "turn": None if review.turn_at is None else max(1, bisect_right(starts, review.turn_at)),

@@ -145,7 +145,7 @@ def _withdraw(revision: Revision, run: Run, review: Review) -> None:
     def empty(event: Logged) -> None:
         if event.key == review.event_key:
             event.facts = Facts(WITHDRAWN, event.facts.source)
-            event.packed_content = event.packed_content and packing.pack_content({"type": WITHDRAWN})
+            event.packed_content = event.packed_content and packing.pack_content({"type": WITHDRAWN}, event)
 
     for event in log.events_by_key([(run.pk, review.event_key)]).values():
         rewrite_log(revision, run, empty, after=event.seq - 1)

@@ -39,13 +39,3 @@ def add_to(sketch: Sketch, other: Sketch, sign: int = 1) -> None:
             sketch[bucket] = total
         else:
             del sketch[bucket]
-
-
-def percentile(sketch: Sketch, share: float) -> float | None:
-    """The value that `share` of the measurements are at or below (nearest rank)."""
-    remaining = max(1, math.ceil(share * sum(sketch.values()) - 1e-9))
-    for bucket in sorted(sketch):
-        remaining -= sketch[bucket]
-        if remaining <= 0:
-            return value_of(bucket)
-    return None

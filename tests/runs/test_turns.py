@@ -43,6 +43,23 @@ def test_every_wait_is_a_turn_even_with_no_words(sender, order):
     assert sender.run("call").worst_wait_ms == 504
 
 
+def test_each_reply_of_a_realtime_model_is_a_turn_even_with_no_words(sender):
+    sender.post([own("metrics.realtime", realtime_ttfb=ms) for ms in (300, 400)])
+
+    assert column(sender.run("call"), "stages") == [{"realtime_ttfb": 300}, {"realtime_ttfb": 400}]
+
+
+def test_a_tools_failure_is_one_error_though_the_history_tells_it_again(sender):
+    sender.post([said("user", "check it"), own("tool", name="lookup", error="timeout")])
+    failure = own("function_call_output", name="lookup", output="timeout", is_error=True, history=True)
+
+    sender.post(failure)
+    assert sender.run("call").error_count == 1
+
+    sender.post(failure)
+    assert sender.run("call").error_count == 2
+
+
 def test_a_wait_is_never_a_sum_of_stages(sender):
     sender.post(exchange(0, "uslta"))
 
