@@ -11,7 +11,7 @@ from runs import packing
 from runs.changes import record_change
 from runs.derive.ledger import Entries, Ledger
 from runs.models import Delta, Run
-from telemetry.postgres import Lock, hold, query
+from telemetry.postgres import Lock, hold, prefer_indexes, query
 from telemetry.sources.facts import Count
 from tenants.models import Tenant
 
@@ -56,6 +56,7 @@ def revise(tenant: Tenant) -> Iterator[Revision]:
     """Holds the tenant's log, so its drains wait: keep the work inside short."""
     with transaction.atomic():
         hold(Lock.LOG, tenant.pk)
+        prefer_indexes()
         revision = Revision(tenant)
         yield revision
         revision.save()

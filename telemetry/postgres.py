@@ -34,6 +34,14 @@ def try_to_hold(lock: Lock, tenant_id: int) -> bool:
     return bool(query("SELECT pg_try_advisory_xact_lock(%s, %s::int)", int(lock), tenant_id)[0][0])
 
 
+def prefer_indexes() -> None:
+    """Until the transaction ends. Tables grow faster than their statistics, which then say that a scan is cheap."""
+    query(
+        "SELECT set_config(name, 'off', true)"
+        " FROM unnest('{enable_seqscan,enable_hashjoin,enable_mergejoin,jit}'::text[]) AS name"
+    )
+
+
 def query(sql: str, *parameters: Any) -> list[Any]:
     """Rows travel in binary, which spares the hex decoding of every packed column."""
     with _cursor() as cursor:

@@ -74,10 +74,7 @@ def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: boo
     since = None if answered or spoke_until is None else speech_end or spoke_until
     gave_up = since is not None and followed_at is not None and followed_at - since > AT_ONCE_SECONDS
     return Outcome(
-        counted=spoke_until is not None
-        or bool(reply)
-        or wait_ms is not None
-        or (audible and has_realtime_reply(marks)),
+        counted=spoke_until is not None or bool(reply) or wait_ms is not None or has_realtime_reply(marks),
         wait_ms=wait_ms,
         unanswered=gave_up or (since is not None and has_error and followed_at is not None),
         interrupted=interrupted and answered,
