@@ -24,6 +24,7 @@ from tenants.access import INGEST, OPERATOR, PUBLIC, Access, access_for_key, acc
 logger = logging.getLogger(__name__)
 
 Body = TypeVar("Body")
+Rule = str | Mapping[str, str]
 RETRY_SECONDS = 5
 
 
@@ -92,7 +93,7 @@ class StatedRule(permissions.BasePermission):
 class ApiView(APIView):
     """A subclass states `access_rule`: a role, PUBLIC, OPERATOR, or a dict of those by method."""
 
-    access_rule: ClassVar[str | Mapping[str, str]]
+    access_rule: ClassVar[Rule]
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
     authentication_classes = (KeyAuthentication, SessionAuthentication)
     permission_classes = (StatedRule,)

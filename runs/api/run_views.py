@@ -1,7 +1,7 @@
 """Runs, and all that belongs to one."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Literal, NotRequired, TypedDict
+from typing import Annotated, ClassVar, Literal, NotRequired, TypedDict
 
 from asgiref.sync import sync_to_async
 from django.http import HttpResponseBase, StreamingHttpResponse
@@ -9,7 +9,7 @@ from msgspec import Meta
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs.api.base import ApiView
+from runs.api.base import ApiView, Rule
 from runs.api.schema import described
 from runs.export.download import CSV, JSON_LINES
 from runs.export.events import export_run
@@ -70,7 +70,7 @@ class RunsView(ApiView):
 
 
 class OneRunView(ApiView):
-    access_rule = Role.VIEWER
+    access_rule: ClassVar[Rule] = Role.VIEWER
 
     def open_transcript(self, run_id: str) -> Run:
         run = get_run(self.access, run_id)

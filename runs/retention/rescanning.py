@@ -33,7 +33,7 @@ def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
         if matches[seen.pk] or _new_ids(tenant, redactor, seen) != (seen.name, seen.user_id):
             changed += 1
             with revise(tenant) as revision:
-                if run := Run.objects.filter(pk=seen.pk).first():
+                for run in Run.objects.filter(pk=seen.pk):
                     _rewrite(revision, redactor, run, matches[run.pk])
     return changed
 
