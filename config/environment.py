@@ -149,6 +149,8 @@ def database() -> dict[str, Any]:
             options["pool"] = {"min_size": 1, "max_size": size, "timeout": POOL_WAIT_SECONDS, "reconnect_timeout": 2}
         case "drain" | "chores":
             entry["CONN_MAX_AGE"] = None
+            # Planning the same few statements again is half of what a small drain costs Postgres.
+            options["prepare_threshold"] = 2
     return entry
 
 

@@ -1,5 +1,6 @@
 """Reading and writing a run's events in bulk, without the cost of model instances."""
 
+import struct
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -14,6 +15,7 @@ from runs.words import word_hashes
 from telemetry.postgres import copy_rows, integers, query
 from telemetry.sources.facts import Facts
 
+INT4_OID = 23
 PAGE_EVENTS = 5_000
 # A search checks its matches against the events of one `Words` row at a time.
 EVENTS_PER_WORDS_ROW = 200
@@ -125,11 +127,11 @@ def events_by_key(keys: list[tuple[int, int]]) -> dict[tuple[int, int], Logged]:
 
 
 def write_events(batch: Batch) -> None:
-    rows = []
-    for run, events in batch.items():
-        for event in events:
-            facts, *columns = astuple(event)
-            rows.append((run.id, packing.pack(facts), *columns, facts.span is not None, facts.type in REMARKS))
+    rows = [
+        (run.id, packing.pack(facts := event.facts), *astuple(event)[1:], facts.span is not None, facts.type in REMARKS)
+        for run, events in batch.items()
+        for event in events
+    ]
     if rows:
         copy_rows("runs_event", COLUMNS | {"has_span": "bool", "is_remark": "bool"}, rows)
 
@@ -141,9 +143,16 @@ def index_words(tenant_id: int, batch: Batch) -> None:
             stretch = events[start : start + EVENTS_PER_WORDS_ROW]
             said = " ".join([text for event in stretch for text in (event.user_text, event.agent_text) if text])
             if said and (hashes := word_hashes(said, tenant_id)):
-                rows.append((run.pk, stretch[0].seq, stretch[-1].seq, list(hashes)))
+                rows.append((run.pk, stretch[0].seq, stretch[-1].seq, _int4_array(hashes)))
     if rows:
-        copy_rows("runs_words", {"run_id": "int8", "first_seq": "int4", "last_seq": "int4", "hashes": "int4[]"}, rows)
+        copy_rows("runs_words", {"run_id": "int8", "first_seq": "int4", "last_seq": "int4", "hashes": "bytea"}, rows)
+
+
+def _int4_array(values: set[int]) -> bytes:
+    """Postgres's binary form of one, as (length, value) pairs after a header. psycopg would take five times as long."""
+    items = [4] * (2 * len(values))
+    items[1::2] = values
+    return struct.pack(f"!{5 + len(items)}i", 1, 0, INT4_OID, len(values), 1, *items)
 
 
 def update_muted(changes: list[tuple[int, int, int]], keep: int) -> None:

@@ -11,6 +11,7 @@ from runs.derive.records import Mark, Tally
 from telemetry.sources.facts import Facts, Fields
 
 pack = msgpack.Encoder().encode
+_as_json = json.Encoder().encode
 unpack_facts = msgpack.Decoder(Facts).decode
 unpack_marks = msgpack.Decoder(list[Mark]).decode
 _unpack_tally = msgpack.Decoder(Tally).decode
@@ -59,12 +60,12 @@ def _held_beside(event: StoredEvent) -> tuple[object, ...]:
 
 
 def pack_content(fields: Fields, event: StoredEvent) -> bytes:
-    encoded = json.encode(fields)
+    encoded = _as_json(fields)
     # An item of history loses its `user_text` if it turns out to repeat a live line.
     if not ((moment := event.facts.moment) and moment.recalled):
         for value, stand_in in zip(_held_beside(event), _STAND_INS, strict=False):
-            if value and len(spelling := json.encode(value)) >= SHORTEST_ELIDED_BYTES:
-                encoded = encoded.replace(spelling, stand_in)
+            if value and len(spelling := _as_json(value)) >= SHORTEST_ELIDED_BYTES:
+                encoded = stand_in.join(encoded.split(spelling))
     return _codec.compress(encoded)
 
 
@@ -74,6 +75,6 @@ def unpack_content(event: StoredEvent) -> Fields | None:
         return None
     encoded = _codec.decompress(event.packed_content)
     for value, stand_in in zip(_held_beside(event), _STAND_INS, strict=False):
-        encoded = encoded.replace(stand_in, json.encode(value))
+        encoded = encoded.replace(stand_in, _as_json(value))
     fields: Fields = json.decode(encoded)
     return fields

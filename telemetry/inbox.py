@@ -1,5 +1,6 @@
 """The encrypted queue between acknowledging a post and appending its events."""
 
+import threading
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -21,6 +22,17 @@ CLAIM_POSTS = 2_000
 TURN_SECONDS = 1
 
 
+class _Codec(threading.local):
+    """Setting one up costs more than a small post does."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+
+
 class Letter(NamedTuple):
     """The columns of a `Post`."""
 
@@ -32,10 +44,10 @@ class Letter(NamedTuple):
 
     @classmethod
     def of(cls, tenant_id: int, arrived_at: float, format: str, body: bytes) -> "Letter":
-        return cls(tenant_id, arrived_at, format, len(body), vault.seal(zstandard.compress(body, 1)))
+        return cls(tenant_id, arrived_at, format, len(body), vault.seal(_codec.compress(body)))
 
     def body(self) -> bytes:
-        return zstandard.decompress(vault.unseal(self.sealed_body))
+        return _codec.decompress(vault.unseal(self.sealed_body))
 
 
 COLUMNS = ", ".join(Letter._fields)
@@ -80,18 +92,15 @@ def _claim(tenant_id: int) -> Claim:
     if not letters:
         return Claim({}, [], False)
     last = rows[-1][0]
-    [(earlier, more_waiting)] = query(
-        """
-        SELECT ARRAY(SELECT id FROM telemetry_post WHERE tenant_id = %s AND id < %s),
-               (SELECT min(id) FROM telemetry_post WHERE tenant_id = %s AND id > %s) IS NOT NULL
-        """,
-        *(tenant_id, last) * 2,
-    )
+    sql = "SELECT ARRAY(SELECT id FROM telemetry_post WHERE tenant_id = %s AND id < %s)"
+    [(earlier,)] = query(sql, tenant_id, last)
     others = [post for post in earlier if post not in letters]
     # Posts that a dead worker let go can lie ahead of another's. To take those on both sides would deadlock with it.
     between = min((post for post in others if post > rows[0][0]), default=last + 1)
     unbroken = {post: letter for post, letter in letters.items() if post < between}
-    return Claim(unbroken, [post for post in others if post < between], more_waiting)
+    # Posts that arrive from now on bring a wake of their own.
+    is_full = len(letters) == CLAIM_POSTS or sum(letter.expanded_bytes for letter in letters.values()) >= CLAIM_BYTES
+    return Claim(unbroken, [post for post in others if post < between], is_full or len(unbroken) < len(letters))
 
 
 def await_turn(tenant_id: int, claimed: Claim) -> bool:

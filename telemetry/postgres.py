@@ -46,7 +46,7 @@ def query(sql: str, *parameters: Any) -> list[Any]:
     """Rows travel in binary, which spares the hex decoding of every packed column."""
     with _cursor() as cursor:
         cursor.execute(sql, parameters or None, binary=True)
-        return cursor.fetchall() if cursor.description else []
+        return cursor.fetchall() if cursor.rownumber is not None else []
 
 
 def copy_rows(table: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
@@ -65,7 +65,6 @@ def integers(values: Iterable[int]) -> str:
 
 def _cursor() -> psycopg.Cursor[Any]:
     # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
-    connection.close_if_health_check_failed()
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     return psycopg.Cursor(connection.connection)

@@ -12,6 +12,8 @@ logger = logging.getLogger(__name__)
 
 # Outlasts the wait in a busy queue. If the task was lost, the sweep can queue another after this long.
 WAKE_SECONDS = 3
+# The lowest. Fresh posts go first, and the sweep sees to it that a backlog is never left standing.
+BACKLOG_PRIORITY = 9
 
 
 @cache
@@ -19,11 +21,13 @@ def broker() -> Redis:
     return Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
 
 
-def wake(tenant_id: int) -> None:
+def wake(tenant_id: int, *, for_backlog: bool = False) -> None:
     """A tenant has at most one drain queued, so that a flood cannot fill the queue ahead of the others."""
     try:
         if broker().set(_flag(tenant_id), 1, nx=True, ex=WAKE_SECONDS):
-            current_app.send_task("runs.tasks.drain", (tenant_id,), ignore_result=True)
+            current_app.send_task(
+                "runs.tasks.drain", (tenant_id,), ignore_result=True, priority=BACKLOG_PRIORITY if for_backlog else 0
+            )
     except (RedisError, OperationalError):
         logger.warning("The broker is away. Posts wait in the inbox until it is back.")
 

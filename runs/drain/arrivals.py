@@ -48,9 +48,17 @@ class Reader:
         self._prices = PriceBook(tenant)
         self._labels = Labels(tenant)
 
-    def arrival(self, fields: Fields, arrived_at: float) -> Arrival:
-        reading = read(fields)
-        scan = self.redactor.scan(fields)
+    def arrivals(self, events: list[tuple[Fields, float]]) -> list[Arrival]:
+        """Takes each event with when it arrived. A step at a time over them all keeps the processor's caches warm."""
+        readings = [read(fields) for fields, _ in events]
+        scans = [self.redactor.scan(fields) for fields, _ in events]
+        arrivals = list(map(self._arrival, events, readings, scans))
+        for arrival in arrivals:
+            arrival.event.packed_content = packing.pack_content(arrival.content, arrival.event)
+        return arrivals
+
+    def _arrival(self, sent: tuple[Fields, float], reading: Reading, scan: Scan) -> Arrival:
+        fields, arrived_at = sent
         event = Logged(reading.facts, self._identify(reading), plausible(reading.ts, arrived_at) or arrived_at)
         event.user_text, event.agent_text, event.error_text = reading.user_text, reading.agent_text, reading.error_text
         if scan.fields is not fields:
@@ -61,7 +69,6 @@ class Reader:
             usage.cost_usd = self._prices.cost(event.facts, event.ts)
         elif event.facts.notes:
             self._labels.measure(event.facts)
-        event.packed_content = packing.pack_content(scan.fields, event)
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
         return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields)
 

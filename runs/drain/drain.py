@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from django.db import transaction
 
@@ -18,7 +19,7 @@ from telemetry.counts import Outcomes, count_outcomes
 from telemetry.decode import decode
 from telemetry.inbox import Claim, Letter
 from telemetry.models import Outcome
-from telemetry.postgres import is_outage
+from telemetry.postgres import is_outage, prefer_indexes
 from telemetry.sources.facts import Fields
 from telemetry.wake import wake
 from tenants.models import Tenant
@@ -26,6 +27,7 @@ from tenants.vault import WrongKey
 
 logger = logging.getLogger(__name__)
 
+GROUP_BYTES = 64 * 1024
 TOO_SLOW = "The event took too long to read or redact. Send less text in one event."
 
 
@@ -37,11 +39,12 @@ def drain(tenant_id: int) -> bool:
     """
     tenant = Tenant.objects.get(pk=tenant_id)
     with _without_collecting(), transaction.atomic():
+        prefer_indexes()
         claimed = inbox.claim(tenant_id)
         if not claimed.letters or (claimed.ahead and caution.is_kept_to_one_worker(tenant_id)):
             return False
         if claimed.more_waiting:
-            wake(tenant_id)
+            wake(tenant_id, for_backlog=True)
         with caution.counting_deaths(tenant_id, claimed) as (singly, give_up):
             taken = _Drain(tenant, claimed, give_up).run(most_posts=1 if singly else len(claimed.letters))
     if taken < len(claimed.letters) or caution.is_kept_to_one_worker(tenant_id):
@@ -87,12 +90,13 @@ class _Drain:
         return len(posts)
 
     def _prepare(self, most_posts: int) -> tuple[list[int], list[Arrival]]:
-        posts, arrivals = [], []
+        posts: list[int] = []
+        arrivals: list[Arrival] = []
         self._watchdog.dispensable = bool(self._claimed.ahead)
-        for post, letter in self._claimed.letters.items():
-            posts.append(post)
-            arrivals += self._read(self._decode(letter))
-            if len(posts) == most_posts or self._watchdog.had_its_share:
+        for group in _groups(self._claimed.letters, most_posts):
+            posts += group
+            arrivals += self._read([event for letter in group.values() for event in self._decode(letter)])
+            if self._watchdog.had_its_share:
                 break
         self._watchdog.dispensable = False
         return posts, arrivals
@@ -108,13 +112,14 @@ class _Drain:
             return []
 
     def _read(self, events: list[tuple[Fields, float]]) -> list[Arrival]:
-        arrivals = []
-        for event in events:
-            try:
-                arrivals.append(self._reader.arrival(*event))
-            except Exception as error:
-                self._bad_events.setdefault(_reason("The event could not be read or redacted", error), []).append(event)
-        return arrivals
+        try:
+            return self._reader.arrivals(events)
+        except Exception as error:
+            reason = _reason("The event could not be read or redacted", error)
+        if len(events) > 1:
+            return [arrival for event in events for arrival in self._read([event])]
+        self._bad_events.setdefault(reason, []).extend(events)
+        return []
 
     def _append(self, arrivals: list[Arrival]) -> None:
         try:
@@ -140,6 +145,20 @@ class _Drain:
             body = json.dumps([fields for fields, _ in events]).encode()
             inbox.set_aside(Letter.of(self._tenant.pk, events[0][1], "events", body), reason, len(events))
             self._outcomes[Outcome.SET_ASIDE, reason] += len(events)
+
+
+def _groups(letters: dict[int, Letter], most_posts: int) -> Iterator[dict[int, Letter]]:
+    """Small posts are read together, and large ones alone."""
+    group: dict[int, Letter] = {}
+    size = 0
+    for post, letter in islice(letters.items(), most_posts):
+        group[post] = letter
+        size += letter.expanded_bytes
+        if size >= GROUP_BYTES:
+            yield group
+            group, size = {}, 0
+    if group:
+        yield group
 
 
 def _reason(what: str, error: Exception) -> str:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from django.db import DEFAULT_DB_ALIAS
+
 from runs import log
 from runs.derive.records import Muted
 from runs.derive.replay import finish_rebuilding
@@ -9,7 +11,7 @@ from runs.drain.arrivals import Arrival, redactor_of
 from runs.log import Logged
 from runs.models import Run
 from runs.removal import remove_merged_run, remove_runs
-from runs.revision import Revision
+from runs.revision import RUN_COLUMN_LIST, RUN_COLUMNS, Revision
 from telemetry.postgres import copy_rows, integers, query
 
 
@@ -38,7 +40,8 @@ class Naming:
             self._tenant.pk,
         )
         wanted = integers({run_id for _, run_id in names if run_id})
-        runs = {run.pk: run for run in Run.objects.raw("SELECT * FROM runs_run WHERE id = ANY (%s::int8[])", [wanted])}
+        rows = query(f"SELECT {RUN_COLUMN_LIST} FROM runs_run WHERE id = ANY (%s::int8[])", wanted) if names else ()
+        runs = {row[0]: Run.from_db(DEFAULT_DB_ALIAS, RUN_COLUMNS, row) for row in rows}
         finish_rebuilding(self._revision, runs.values())
         return {key: runs.get(run_id) for key, run_id in names}
 

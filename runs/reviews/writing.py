@@ -116,7 +116,7 @@ def _append(revision: Revision, access: Access, run: Run, turn: Turn | None, fie
     ts = turn.ts if turn else run.last_ts or run.created_at
     event_id = "review-" + "".join(secrets.choice(string.ascii_lowercase) for _ in range(16))
     reader = Reader(revision.tenant)
-    arrival = reader.arrival(fields | {"id": event_id, "ts": ts}, ts)
+    [arrival] = reader.arrivals([(fields | {"id": event_id, "ts": ts}, ts)])
     dialogue = Dialogue(reader.redactor, recall(run).dialogue or None)
     dialogue.learn(arrival.scan)
     event = arrival.event

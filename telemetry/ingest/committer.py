@@ -11,14 +11,17 @@ from telemetry.inbox import COLUMNS, Letter
 from telemetry.wake import wake
 
 COLUMN_TYPES = ["int8", "float8", "text", "int4", "bytea"]
-# Lets posts gather, so that a stream of small ones does not cost a wake each.
-SECONDS_BETWEEN_WAKES = 0.005
+# Under load, the senders that were just answered get this long to join the next write.
+GATHER_SECONDS = 0.001
+# The pause between wakes grows with the number of posts, so that a stream of small ones shares the cost of a drain.
+PAUSE_SECONDS_PER_POST = 0.004
+LONGEST_PAUSE_SECONDS = 0.1
 
 
 class Committer:
     def __init__(self) -> None:
         self._waiting: dict[asyncio.Future[None], Letter] = {}
-        self._unwoken: set[int] = set()
+        self._unwoken: list[int] = []
         self._database: psycopg.AsyncConnection[Any] | None = None
         self._writer: asyncio.Task[None] | None = None
         self._waker: asyncio.Task[None] | None = None
@@ -50,6 +53,8 @@ class Committer:
                     committed.set_exception(failure)
                 else:
                     committed.set_result(None)
+            if len(group) > 1:
+                await asyncio.sleep(GATHER_SECONDS)
 
     async def _write(self, letters: list[Letter]) -> psycopg.OperationalError | None:
         try:
@@ -63,7 +68,7 @@ class Committer:
         except psycopg.Error as error:
             await self.close()
             return psycopg.OperationalError(type(error).__name__)
-        self._unwoken.update(letter.tenant_id for letter in letters)
+        self._unwoken.extend(letter.tenant_id for letter in letters)
         if self._waker is None or self._waker.done():
             self._waker = asyncio.create_task(self._wake_workers())
         return None
@@ -77,9 +82,9 @@ class Committer:
 
     async def _wake_workers(self) -> None:
         while self._unwoken:
-            tenants, self._unwoken = self._unwoken, set()
-            await asyncio.to_thread(_wake_all, tenants)
-            await asyncio.sleep(SECONDS_BETWEEN_WAKES)
+            senders, self._unwoken = self._unwoken, []
+            await asyncio.to_thread(_wake_all, set(senders))
+            await asyncio.sleep(min(len(senders) * PAUSE_SECONDS_PER_POST, LONGEST_PAUSE_SECONDS))
 
 
 def _wake_all(tenant_ids: set[int]) -> None:
