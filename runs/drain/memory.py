@@ -31,6 +31,7 @@ class Memory(Stored):
     tool_errors: int = 0
 
 
+NOTHING = Memory()
 _unpack = msgpack.Decoder(Memory).decode
 
 
@@ -39,4 +40,4 @@ def recall(run: Run) -> Memory:
 
 
 def remember(run: Run, memory: Memory) -> None:
-    run.sealed_memory = vault.seal(packing.pack(memory))
+    run.sealed_memory = None if memory == NOTHING else vault.seal(packing.pack(memory))

@@ -26,6 +26,9 @@ RECHECK_SECONDS = 2
 # An emptied or restarted Valkey forgets who is in a group.
 REJOIN_SECONDS = 3
 LONGEST_REST_SECONDS = 0.25
+# Hundreds of runs can change many times a second, which is more than anyone can read. Lists pause in proportion.
+LIST_PAUSE_SECONDS_PER_RUN = 0.002
+LONGEST_LIST_PAUSE_SECONDS = 0.5
 
 _hubs: dict[int, "Hub"] = {}
 # The event loop keeps only weak references to tasks.
@@ -60,6 +63,8 @@ class Hub:
         self.in_round = asyncio.Lock()
         self._cursor = 0
         self._read_at = 0.0
+        self._unlisted = rounds.Unlisted()
+        self._lists_paused = False
         self._channel: str | None = None
         jobs = (self._serve, self._listen, self._rejoin, self._recheck)
         # A fresh context, or the hub would keep that of the request which happened to come first.
@@ -115,8 +120,14 @@ class Hub:
         lists = [reader for reader in self.readers if isinstance(reader, ListReader)]
         free = [reader for reader in self.readers if isinstance(reader, RunReader) and reader.pending is None]
         lapsed = now - self._read_at > KEEP_SECONDS / 2
-        found = await in_thread(rounds.read, self.tenant, self._cursor, lists, free, lapsed)
+        paused = self._lists_paused
+        found = await in_thread(
+            rounds.read, self.tenant, self._cursor, [] if paused else lists, self._unlisted, free, lapsed
+        )
         self._cursor, self._read_at = found.cursor, now
+        self._unlisted = found.unlisted if paused else rounds.Unlisted()
+        if found.lists:
+            self._pause_lists(len(found.unlisted.changed))
         for reader in self.readers:
             if isinstance(reader, RunReader) and reader in found.updates:
                 reader.offer(found.updates[reader])
@@ -129,6 +140,15 @@ class Hub:
             list_reader.offer(ListChanges({}, reload=True))
         if found.more or any(isinstance(r, RunReader) and r.stale and r.pending is None for r in self.readers):
             self.wake.set()
+
+    def _pause_lists(self, runs_sent: int) -> None:
+        def resume() -> None:
+            self._lists_paused = False
+            self.wake.set()
+
+        self._lists_paused = True
+        seconds = min(runs_sent * LIST_PAUSE_SECONDS_PER_RUN, LONGEST_LIST_PAUSE_SECONDS)
+        asyncio.get_running_loop().call_later(seconds, resume)
 
     async def _listen(self) -> None:
         if layer := get_channel_layer():

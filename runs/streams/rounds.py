@@ -14,12 +14,21 @@ CHANGES_PER_ROUND = 100
 SNAPSHOT_NEWEST = 50
 
 
+@dataclass(frozen=True)
+class Unlisted:
+    """Changes that list readers have not been given yet."""
+
+    changed: frozenset[int] = frozenset()
+    former_names: tuple[str, ...] = ()
+
+
 @dataclass
 class Round:
     cursor: int
     more: bool
     changed: set[int] = field(default_factory=set)
     former_names: list[str] = field(default_factory=list)
+    unlisted: Unlisted = Unlisted()
     lists: dict[ListReader, ListChanges] = field(default_factory=dict)
     updates: dict[RunReader, Update] = field(default_factory=dict)
 
@@ -32,19 +41,22 @@ def latest_change(tenant: Tenant) -> int:
     return Change.objects.filter(tenant=tenant).order_by("-id").values_list("id", flat=True).first() or 0
 
 
-def read(tenant: Tenant, cursor: int, lists: list[ListReader], free: list[RunReader], lapsed: bool) -> Round:
+def read(
+    tenant: Tenant, cursor: int, lists: list[ListReader], held: Unlisted, free: list[RunReader], lapsed: bool
+) -> Round:
     found = _changes_after(tenant, cursor)
+    unlisted = found.unlisted = Unlisted(held.changed | found.changed, (*held.former_names, *found.former_names))
     summaries = Summaries(tenant)
     due = [reader for reader in free if lapsed or reader.stale or found.concerns(reader)]
-    summaries.load(found.changed if lists else ())
+    summaries.load(unlisted.changed if lists else ())
     found.updates = dict(zip(due, advance(tenant, [reader.position for reader in due], summaries), strict=True))
     shared: dict[tuple[bool, bool], ListChanges] = {}
     for reader in lists:
         kind = (reader.access.sees_content, reader.wants_snapshot)
         if kind not in shared:
-            pks = [*found.changed, *(_snapshot(reader.access) if reader.wants_snapshot else ())]
+            pks = [*unlisted.changed, *(_snapshot(reader.access) if reader.wants_snapshot else ())]
             summaries.load(pks)
-            shared[kind] = ListChanges({**dict.fromkeys(found.former_names), **summaries.listed(reader.access, pks)})
+            shared[kind] = ListChanges({**dict.fromkeys(unlisted.former_names), **summaries.listed(reader.access, pks)})
         if shared[kind].runs or reader.wants_snapshot:
             found.lists[reader] = shared[kind]
     return found
