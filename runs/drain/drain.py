@@ -27,7 +27,7 @@ from tenants.vault import WrongKey
 
 logger = logging.getLogger(__name__)
 
-GROUP_BYTES = 64 * 1024
+GROUP_BYTES = 8 * 1024
 TOO_SLOW = "The event took too long to read or redact. Send less text in one event."
 
 
