@@ -1,6 +1,5 @@
 """One turn's marks, folded into its figures. Pure."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -128,12 +127,10 @@ def sum_known(counts: Iterable[int | None]) -> int | None:
 
 
 def _tools(marks: list[Mark]) -> list[str]:
-    """The history sent at the end adds only the calls that were not reported live."""
-    moments = [mark.moment for mark in marks if mark.moment and mark.moment.tools]
-    live = [tool for moment in moments if not moment.recalled for tool in moment.tools]
-    recalled = Counter(tool for moment in moments if moment.recalled for tool in moment.tools)
-    asked = dict(call for mark in marks if mark.moment for call in mark.moment.asked)
-    return live + list((recalled - Counter(live)).elements()) or list(asked.values())
+    """Calls seen in a model's messages or in the history repeat those that were reported, if any were."""
+    moments = [mark.moment for mark in marks if mark.moment]
+    asked = dict(call for moment in moments for call in moment.asked)
+    return [tool for moment in moments for tool in moment.tools] or list(asked.values())
 
 
 def _closest_replies(marks: list[Mark]) -> list[int]:

@@ -8,6 +8,7 @@ from runs import log
 from runs.derive.records import Muted
 from runs.derive.replay import finish_rebuilding
 from runs.drain.arrivals import Arrival, redactor_of
+from runs.drain.redacting import redact_id
 from runs.log import Logged
 from runs.models import Run
 from runs.removal import remove_merged_run, remove_runs
@@ -92,7 +93,7 @@ class Naming:
     def _name(self, arrival: Arrival, run_key: int, traced: Run | None, rename: bool) -> None:
         """A trace that has a name already stays whole, and the further id leads to it as well."""
         assert arrival.reading.run_id is not None
-        name = redactor_of(self._tenant).identifier(arrival.reading.run_id)
+        name = redact_id(arrival.reading.run_id, redactor_of(self._tenant), arrival.scan)
         run = traced or self._create(arrival, name)
         if rename and run.name != name:
             self._revision.renamed(run, run.name)

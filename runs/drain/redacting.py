@@ -63,12 +63,12 @@ def redact_stored(event: Logged, redact_content: Callable[[Fields], Fields], red
     redact_event(event, redact)
 
 
-def redact_user_id(user_id: str, redactor: Redactor, scan: Scan) -> str:
-    """The id alone may show nothing, while its key or a rule for its path had it removed from the event."""
-    if (shown := redactor.identifier(user_id)) != user_id:
+def redact_id(sent_id: str, redactor: Redactor, scan: Scan) -> str:
+    """A run's or a caller's. Alone it may show nothing, while its key or a path rule had it removed."""
+    if (shown := redactor.identifier(sent_id)) != sent_id:
         return shown
-    findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(user_id, ())]
-    return Scan(redactor.matcher, redactor.placeholder).rewrite(user_id, findings)
+    findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(sent_id, ())]
+    return Scan(redactor.matcher, redactor.placeholder).rewrite(sent_id, findings)
 
 
 def _label(label: Label, redact: Redact) -> Label:

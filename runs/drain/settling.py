@@ -9,7 +9,7 @@ from runs.drain.arrivals import Arrival, redactor_of
 from runs.drain.history import LiveTranscript
 from runs.drain.memory import Memory, recall, remember
 from runs.drain.pairing import pair
-from runs.drain.redacting import redact_event, redact_stored, redact_user_id
+from runs.drain.redacting import redact_event, redact_id, redact_stored
 from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run
@@ -126,7 +126,7 @@ def _absorb(run: Run, dialogue: Dialogue, other: Run, redactor: Redactor) -> Non
 def _identify_caller(tenant: Tenant, redactor: Redactor, run: Run, user_id: str, scan: Scan) -> None:
     key = tenant.hash(normalise_identity(user_id))
     if key != run.user_key:
-        run.user_id, run.user_key = redact_user_id(user_id, redactor, scan), key
+        run.user_id, run.user_key = redact_id(user_id, redactor, scan), key
 
 
 def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Logged]) -> None:

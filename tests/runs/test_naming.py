@@ -59,6 +59,16 @@ def test_personal_run_ids_become_pseudonyms_that_stay_apart_and_can_be_found(sen
     assert [sender.run(run.name) for run in runs] == runs
 
 
+def test_a_rule_for_the_run_ids_path_reaches_the_runs_name(sender):
+    sender.tenant.redaction_policy = {"rules": [{"name": "ticket", "path": "run_id", "action": "replace"}]}
+    sender.tenant.save()
+
+    sender.post([own("run.started", run_id=run_id) for run_id in ("for-quintero", "for-okafor")])
+
+    names = {sender.run(run_id).name for run_id in ("for-quintero", "for-okafor")}
+    assert [name.startswith("[ticket:") for name in names] == [True, True]
+
+
 def test_an_erased_run_does_not_come_back_by_name_or_by_a_new_trace(sender):
     sender.post(span(2, 1, attributes=usage(10) | NAMED))
     with revise(sender.tenant) as revision:
