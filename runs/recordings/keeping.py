@@ -1,7 +1,6 @@
 """Storing, finding and deleting a run's recording."""
 
 import io
-import secrets
 import time
 from collections.abc import Callable
 from typing import Any, TypedDict
@@ -14,6 +13,7 @@ from runs.models import Run, RunName
 from runs.names import find_run
 from runs.queries.params import QueryError, RunNotFound
 from runs.queries.summaries import get_run, shows_content
+from runs.recordings.files import new_file_name
 from runs.recordings.formats import HEAD_BYTES, media_type_of
 from runs.recordings.models import Recording
 from runs.revision import revise
@@ -131,10 +131,9 @@ def _reserve(tenant: Tenant, run_id: str, media_type: str, started_at: float | N
             raise RunNotFound("This tenant has no run with that id. Send one of its events first.")
         if run is None or run.content_expired:
             raise ContentGone("This run was erased, or its content is no longer kept.")
-        token = secrets.token_hex(16)
         return Recording.objects.create(
             run=run,
-            file_name=f"{tenant.pk}/{token[:2]}/{token[2:]}",
+            file_name=new_file_name(tenant),
             media_type=media_type,
             started_at=started_at or run.created_at,
         )

@@ -1,5 +1,6 @@
 """What expires after a fixed time, whatever a tenant's periods are."""
 
+import logging
 from itertools import groupby
 from operator import itemgetter
 
@@ -8,10 +9,14 @@ from django.contrib.sessions.backends.db import SessionStore
 from runs.drain.memory import recall, remember
 from runs.models import Pulse, Run, RunName
 from runs.queries.rollups import DAY
-from runs.retention.batches import in_groups, relations, rows_where
+from runs.recordings.files import delete_orphans
+from runs.relations import relations, rows_where
+from runs.retention.batches import in_groups
 from runs.revision import revise
 from telemetry.models import SetAside
 from tenants.models import Erasure, Tenant
+
+logger = logging.getLogger(__name__)
 
 JOB = "tidying"
 SET_ASIDE_SECONDS = 7 * DAY
@@ -35,8 +40,19 @@ def tidy(now: float) -> None:
     _expire_tombstones(now - TOMBSTONE_SECONDS)
     for relation in relations("holds_content"):
         rows_where(relation, content_expired=True, on_hold=False).delete()
+    _delete_orphaned_recordings()
     SessionStore.clear_expired()
     Pulse.objects.update_or_create(job=JOB, defaults={"last_at": now, "since": now})
+
+
+def _delete_orphaned_recordings() -> None:
+    for tenant in Tenant.objects.iterator():
+        try:
+            delete_orphans(tenant)
+        except Exception:
+            # Each tenant would wait out the same dead bucket. The next tidying tries again.
+            logger.exception("Looking for recordings that have no run failed")
+            return
 
 
 def _forget_dialogues(since: float, until: float) -> None:

@@ -12,6 +12,7 @@ from django.core.management import call_command
 from runs.recordings import keeping, playing
 from runs.recordings.models import Recording
 from runs.removal import remove_runs
+from runs.retention.sweep import sweep
 from runs.revision import revise
 from tests.readers import Reader, call, turn
 from tests.runs.senders import T0, own, span
@@ -252,3 +253,20 @@ def test_on_s3_a_seek_fetches_only_its_range(sender, put, get, settings, monkeyp
             Recording.objects.all().delete()
         assert bucket.objects == {}
         bucket.shutdown()
+
+
+def test_a_sweep_deletes_the_file_that_a_crash_left_behind_and_no_other(sender, put, get, folder):
+    sender.post([own("run.started", 0), own("run.started", 0, "erased")])
+    put()
+    of_another_database = folder / str(sender.tenant.pk) / "ab" / "cdef"
+    of_another_database.parent.mkdir(parents=True)
+    of_another_database.write_bytes(WAV)
+    wanted = set(files_in(folder))
+    put(run_id="erased")
+    # Without `committing`, the row goes and the step that deletes its file never comes.
+    Recording.objects.filter(run=sender.run("erased")).delete()
+    assert len(files_in(folder)) == 3
+
+    sweep()
+
+    assert (set(files_in(folder)), get()[1]) == (wanted, WAV)
