@@ -69,14 +69,14 @@ def _logged(row: tuple[Any, ...]) -> Logged:
     return Logged(packing.unpack_facts(row[1]), *row[2:])
 
 
-def pages(runs: Iterable[Run], after: int = 0) -> Iterator[Batch]:
-    """The stored events of these runs beyond seq `after`, in batches of bounded size."""
+def pages(runs: Iterable[Run], after: int = 0, until: int | None = None) -> Iterator[Batch]:
+    """The stored events of these runs beyond seq `after` and up to `until`, in batches of bounded size."""
     page: list[tuple[Run, int, int]] = []
     room = PAGE_EVENTS
     for run in runs:
-        first = after + 1
-        while first <= run.event_count:
-            last = min(run.event_count, first + room - 1)
+        first, end = after + 1, run.event_count if until is None else min(until, run.event_count)
+        while first <= end:
+            last = min(end, first + room - 1)
             page.append((run, first, last))
             room -= last - first + 1
             first = last + 1

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 
-from django.db.models import Min
+from django.db.models import Max, Min
 
 from runs import log
 from runs.derive.replay import rederive, withdraw
@@ -12,14 +12,16 @@ from runs.models import Event, Run, Words
 from runs.revision import Revision
 
 
-def rewrite_log(revision: Revision, run: Run, change: Callable[[Logged], None], after: int = 0) -> bool:
-    """Pass the run's events beyond seq `after` through `change`, and say whether any differ.
+def rewrite_log(
+    revision: Revision, run: Run, change: Callable[[Logged], None], after: int = 0, until: int | None = None
+) -> bool:
+    """Pass the run's events beyond seq `after` and up to `until` through `change`, and say whether any differ.
 
     To alter an event's facts, `change` gives it new ones: it must not modify those that it has.
     """
     withdrawn = rewritten = False
-    reworded_from = None
-    for batch in log.pages([run], after):
+    reworded = []
+    for batch in log.pages([run], after, until):
         changed = []
         for event in batch[run]:
             before = copy(event)
@@ -31,13 +33,13 @@ def rewrite_log(revision: Revision, run: Run, change: Callable[[Logged], None], 
                 withdraw(revision.corrected, [run])
                 withdrawn = True
             if (event.user_text, event.agent_text) != (before.user_text, before.agent_text):
-                reworded_from = reworded_from or event.seq
+                reworded.append(event.seq)
         if changed:
             Event.objects.filter(run=run, seq__in=[event.seq for event in changed]).delete()
             log.write_events({run: changed})
             rewritten = True
-    if reworded_from:
-        _index_again(run, reworded_from)
+    if reworded:
+        _index_again(run, reworded[0], reworded[-1])
     if withdrawn:
         rederive(revision, [run])
     if rewritten:
@@ -46,9 +48,9 @@ def rewrite_log(revision: Revision, run: Run, change: Callable[[Logged], None], 
     return rewritten
 
 
-def _index_again(run: Run, seq: int) -> None:
-    outdated = Words.objects.filter(run=run, last_seq__gte=seq)
-    first = min(seq, outdated.aggregate(first=Min("first_seq"))["first"] or seq)
+def _index_again(run: Run, first: int, last: int) -> None:
+    outdated = Words.objects.filter(run=run, last_seq__gte=first, first_seq__lte=last)
+    covered = outdated.aggregate(first=Min("first_seq", default=first), last=Max("last_seq", default=last))
     outdated.delete()
-    for batch in log.pages([run], after=first - 1):
+    for batch in log.pages([run], min(first, covered["first"]) - 1, max(last, covered["last"])):
         log.index_words(run.tenant_id, batch)

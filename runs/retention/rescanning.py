@@ -1,5 +1,6 @@
 """Passing what is stored through the tenant's present redaction policy."""
 
+from collections import defaultdict
 from copy import copy
 from itertools import count
 
@@ -12,6 +13,7 @@ from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run, RunName, Series
 from runs.prometheus.families import FAMILIES
+from runs.retention.batches import EVENTS_AT_ONCE, is_large
 from runs.retention.metrics import delete_empty_series, merge_pending
 from runs.revision import Revision, revise
 from runs.rollups.merge import Cell, Identity, apply_cells, series_ids
@@ -24,18 +26,30 @@ from tenants.models import Tenant
 
 def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
     """Returns how many changed. The search takes no lock, so drains wait only for runs that hold a match."""
-    matches: dict[int, set[int]] = {run.pk: set() for run in runs}
+    matches: dict[int, dict[int, bool]] = {run.pk: {} for run in runs}
     for batch in log.pages(runs):
         for run, events in batch.items():
-            matches[run.pk].update(event.seq for event in events if _would_change(redactor, event))
-    changed = 0
-    for seen in runs:
-        if matches[seen.pk] or _new_ids(tenant, redactor, seen) != (seen.name, seen.user_id):
-            changed += 1
+            for event in events:
+                _rescan_event(redactor, rescanned := copy(event))
+                if rescanned != event:
+                    matches[run.pk][event.seq] = rescanned.facts != event.facts
+    changed = [run for run in runs if matches[run.pk] or _new_ids(tenant, redactor, run) != (run.name, run.user_id)]
+    for seen in changed:
+        for seqs in _portions(seen, matches[seen.pk]):
             with revise(tenant) as revision:
                 for run in Run.objects.filter(pk=seen.pk):
-                    _rewrite(revision, redactor, run, matches[run.pk])
-    return changed
+                    _rewrite(revision, redactor, run, seqs)
+    return len(changed)
+
+
+def _portions(run: Run, changes_facts: dict[int, bool]) -> list[set[int]]:
+    """The seqs to rewrite under one lock each. New facts mean deriving the whole run again, so those go together."""
+    if not (is_large(run) and changes_facts):
+        return [set(changes_facts)]
+    portions: dict[int | None, set[int]] = defaultdict(set)
+    for seq, in_facts in changes_facts.items():
+        portions[None if in_facts else (seq - 1) // EVENTS_AT_ONCE].add(seq)
+    return list(portions.values())
 
 
 def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -> None:
@@ -46,17 +60,11 @@ def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -
 
     finish_rebuilding(revision, [run])
     if seqs:
-        rewrite_log(revision, run, change, after=min(seqs) - 1)
+        rewrite_log(revision, run, change, after=min(seqs) - 1, until=max(seqs))
     name, run.user_id = _new_ids(revision.tenant, redactor, run)
     if name != run.name:
         _rename(revision, run, name)
     revision.changed(run)
-
-
-def _would_change(redactor: Redactor, event: Logged) -> bool:
-    changed = copy(event)
-    _rescan_event(redactor, changed)
-    return changed != event
 
 
 def _rescan_event(redactor: Redactor, event: Logged) -> Scan:

@@ -148,5 +148,5 @@ def _withdraw(revision: Revision, run: Run, review: Review) -> None:
             event.packed_content = event.packed_content and packing.pack_content({"type": WITHDRAWN}, event)
 
     for event in log.events_by_key([(run.pk, review.event_key)]).values():
-        rewrite_log(revision, run, empty, after=event.seq - 1)
+        rewrite_log(revision, run, empty, after=event.seq - 1, until=event.seq)
     review.delete()

@@ -31,5 +31,5 @@ def no_workers(monkeypatch):
 def any_size(request, monkeypatch):
     """Large runs take another path, which must give the same result."""
     if request.param == "large":
-        for module in ("batches", "content"):
+        for module in ("batches", "content", "rescanning"):
             monkeypatch.setattr(f"runs.retention.{module}.EVENTS_AT_ONCE", 4)

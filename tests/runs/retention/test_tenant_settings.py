@@ -1,10 +1,11 @@
 import time
+from unittest import mock
 
 import pytest
 
 from runs.models import Change
 from runs.rebuild import rebuild
-from runs.retention import applying, tasks
+from runs.retention import applying, rescanning, tasks
 from runs.retention.sweep import sweep
 from runs.rollups.merge import merge_all
 from tests.readers import call, turn
@@ -87,6 +88,25 @@ def test_a_new_rule_reaches_all_that_is_stored(sender, admin, action):
     list(rebuild(sender.tenant))
     assert (total(sender.tenant, "wait"), total(sender.tenant, "wait", version="1.2.3.4")) == (4000, 3200)
     assert apply_rules(admin, KESTREL | {"action": action})["changed_runs"] == 0
+
+
+@pytest.mark.parametrize("any_size", ["large"], indirect=True)
+def test_a_long_run_is_rewritten_a_few_events_at_a_time_and_stays_searchable(sender, admin, any_size, monkeypatch):
+    turns = [turn(f"Kestrel word{letter}", tool=("kestrel", 5)) for letter in "abcdef"]
+    for event in call("long", *turns, turn("Goodbye"), user_id="kestrel"):
+        sender.post(event) if event["type"] == "tool" else sender.queue(event)
+    sender.drain()
+    rewrites = mock.Mock(wraps=rescanning.rewrite_log)
+    monkeypatch.setattr(rescanning, "rewrite_log", rewrites)
+
+    assert apply_rules(admin, KESTREL)["changed_runs"] == 1
+
+    lengths = sorted(each.kwargs["until"] - each.kwargs["after"] for each in rewrites.call_args_list)
+    # The one long pass is for the tool's name, which is a fact.
+    assert len(lengths) > 6 and lengths[-2] <= 4
+    assert columns_holding("kestrel") - {"Run.sealed_memory"} == {"Tenant.redaction_policy"}
+    assert (admin.ids(q="kestrel"), admin.ids(q="project worda wordc wordf goodbye")) == ([], ["long"])
+    assert total(sender.tenant, "wait") == 7 * 800
 
 
 def test_applying_the_policy_that_runs_were_stored_under_changes_nothing(sender, admin):
