@@ -1,7 +1,6 @@
 """What a message says, whichever channel carries it. It holds figures, names and links, and nothing that was said."""
 
 from typing import Literal, NamedTuple
-from urllib.parse import quote
 
 from django.conf import settings
 from msgspec import Struct
@@ -10,6 +9,7 @@ from alerts.blame import Example, blame_for
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, PERCENTILES, period_text, value_text
 from alerts.models import Rule
 from alerts.readings import Standing
+from runs.links import page_url, run_url
 from runs.models import Run
 
 Kind = Literal["firing", "recovered", "test"]
@@ -69,7 +69,7 @@ def reading_text(rule: Rule, value: float) -> str:
 
 
 def rule_url(rule: Rule) -> str:
-    return f"{_console(rule)}/alerts/{rule.pk}"
+    return settings.PUBLIC_URL + page_url(rule.tenant, f"alerts/{rule.pk}")
 
 
 def links_of(rule: Rule, notice: Notice) -> list[Link]:
@@ -80,13 +80,9 @@ def links_of(rule: Rule, notice: Notice) -> list[Link]:
     for example in notice.examples:
         if (name := names.get(example.run)) is not None:
             turn = example.turn
-            url = f"{_console(rule)}/runs/{quote(name, safe='')}{f'?turn={turn}#turn-{turn}' if turn else ''}"
+            url = settings.PUBLIC_URL + run_url(rule.tenant, name, turn=turn) + (f"#turn-{turn}" if turn else "")
             links.append(Link(f"{example.text} in turn {turn}" if turn else example.text, url, name, turn))
     return links
-
-
-def _console(rule: Rule) -> str:
-    return f"{settings.PUBLIC_URL}/dashboard/{rule.tenant.slug}"
 
 
 def _subject(rule: Rule) -> str:

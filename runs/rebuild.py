@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from runs import log
 from runs.derive.replay import finish_rebuilding
 from runs.models import Rollup, Run, Words
+from runs.retention.metrics import merge_pending
 from runs.revision import revise
-from runs.rollups.merge import merge_deltas
 from tenants.models import Tenant
 
 RUNS_AT_ONCE = 100
@@ -15,7 +15,7 @@ RUNS_AT_ONCE = 100
 def rebuild(tenant: Tenant) -> Iterator[int]:
     """Yields how many more runs are done. If it is cut short, run it again."""
     with revise(tenant):
-        _merge_pending(tenant)
+        merge_pending(tenant)
         Rollup.objects.filter(series__in=tenant.series.all(), kept=False).delete()
         tenant.runs.update(packed_tally=None)
         ids = list(tenant.runs.order_by("pk").values_list("pk", flat=True))
@@ -27,9 +27,4 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
             for batch in log.pages(runs):
                 log.index_words(tenant.pk, batch)
         yield len(runs)
-    _merge_pending(tenant)
-
-
-def _merge_pending(tenant: Tenant) -> None:
-    while merge_deltas(tenant.pk):
-        continue
+    merge_pending(tenant)

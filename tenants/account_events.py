@@ -7,7 +7,6 @@ from allauth.mfa import signals as mfa
 from allauth.socialaccount import signals as sign_on
 from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth import signals as auth
-from django.contrib.sessions.backends.db import SessionStore
 from django.dispatch import Signal, receiver
 from django.http import HttpRequest
 
@@ -42,11 +41,6 @@ def record_account_event(signal: Signal, request: HttpRequest, user: User | None
 def record_wrong_password(credentials: dict[str, str], **_: Any) -> None:
     if user := User.objects.filter(email=credentials.get("email", "").lower()).first():
         audit.record_for_person(user, "password.refused")
-
-
-@receiver(auth.user_logged_in)
-def clear_expired_sessions(**_: Any) -> None:
-    SessionStore.clear_expired()
 
 
 @receiver(account.password_reset)

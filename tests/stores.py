@@ -4,7 +4,7 @@ import zstandard
 from django.apps import apps
 
 from runs.models import Event
-from runs.retention.batches import relations
+from runs.relations import relations
 from tenants import vault
 
 

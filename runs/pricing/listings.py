@@ -6,8 +6,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from runs.pricing.rates import Rates
-
-DAY_SECONDS = 86_400
+from runs.times import DAY_SECONDS
 
 # A kind of test, and the text that it compares with or the tests that it joins.
 Clause = tuple[str, Any]

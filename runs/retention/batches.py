@@ -1,9 +1,8 @@
 """Cutting work into pieces small enough to do while the tenant's drains wait."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from django.db.models import ForeignObjectRel, QuerySet
+from django.db.models import QuerySet
 
 from runs.models import Run
 
@@ -25,18 +24,6 @@ def first_batch(runs: QuerySet[Run]) -> list[Run]:
 
 def is_large(run: Run) -> bool:
     return run.event_count > EVENTS_AT_ONCE
-
-
-def relations(marked: str | None = None) -> list[ForeignObjectRel]:
-    """From each model that belongs to a run, or from those that set the class attribute `marked`."""
-    found = (field for field in Run._meta.get_fields(include_hidden=True) if isinstance(field, ForeignObjectRel))
-    return [relation for relation in found if marked is None or getattr(relation.related_model, marked, None)]
-
-
-def rows_where(relation: ForeignObjectRel, **about_run: Any) -> QuerySet[Any]:
-    lookups = {f"{relation.field.name}__{name}": value for name, value in about_run.items()}
-    rows: QuerySet[Any] = relation.field.model._default_manager.filter(**lookups)
-    return rows
 
 
 def in_groups(ids: list[int]) -> Iterator[list[int]]:

@@ -4,7 +4,8 @@ from django.db.models import QuerySet
 
 from runs.drain.memory import recall, remember
 from runs.models import Run, Words
-from runs.retention.batches import EVENTS_AT_ONCE, first_batch, is_large, relations, rows_where
+from runs.relations import relations, rows_where
+from runs.retention.batches import EVENTS_AT_ONCE, first_batch, is_large
 from runs.revision import Revision, revise
 from telemetry.postgres import integers, query
 from tenants.models import Tenant

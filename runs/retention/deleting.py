@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from runs.derive.ledger import Ledger
 from runs.derive.replay import finish_rebuilding, withdraw
 from runs.models import Event, Run, RunName, Turn, Words
+from runs.relations import relations, rows_where
 from runs.removal import remove_runs
-from runs.retention.batches import first_batch, is_large, relations, rows_where
+from runs.retention.batches import first_batch, is_large
 from runs.revision import Revision, revise
 from tenants.models import Erasure, Leftover, Tenant
 

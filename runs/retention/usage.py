@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, Min, Sum
 
-from runs.retention.batches import relations, rows_where
+from runs.relations import relations, rows_where
 from runs.retention.metrics import expired_days
 from runs.retention.sweep import content_due, runs_due
 from telemetry.postgres import query
