@@ -8,7 +8,7 @@ from django.db import transaction
 
 from runs import log, packing
 from runs.derive.replay import finish_rebuilding
-from runs.drain.redacting import redact_event, redact_names, redact_stored, redact_user_id
+from runs.drain.redacting import redact_event, redact_id, redact_names, redact_stored
 from runs.drain.rewriting import rewrite_log
 from runs.log import Logged
 from runs.models import Run, RunName, Series
@@ -56,7 +56,7 @@ def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -
     def change(event: Logged) -> None:
         if event.seq in seqs:
             scan = _rescan_event(redactor, event)
-            run.user_id = run.user_id and redact_user_id(run.user_id, redactor, scan)
+            run.user_id = run.user_id and redact_id(run.user_id, redactor, scan)
 
     finish_rebuilding(revision, [run])
     if seqs:
