@@ -16,7 +16,8 @@ from turnlight_client import Turnlight
 from turnlight_client.recording import UploadError
 
 from tests.alerts.receiver import Receiver
-from tests.server import eventually
+from tests.alerts.support import call
+from tests.server import Server, eventually
 
 # What the caller says, how long the model takes, and the reply.
 SCRIPT = [
@@ -24,6 +25,19 @@ SCRIPT = [
     ("Can you move my appointment?", 4000, "Certainly, Friday is free."),
     ("Thank you, goodbye.", 300, "Goodbye."),
 ]
+
+
+@pytest.fixture(scope="module")
+def alerting(tmp_path_factory):
+    """A server whose webhooks may reach the tests' receivers."""
+    with Server(tmp_path_factory.mktemp("server") / "data", TURNLIGHT_OUTBOUND_ALLOW="127.0.0.1") as server:
+        yield server.start()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
 
 
 @pytest.fixture(scope="module")
@@ -68,15 +82,15 @@ def sign_in(page, tenant):
     page.press("[name=password]", "Enter")
 
 
-def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_exported(make_server, speak, page):
-    server = make_server(TURNLIGHT_OUTBOUND_ALLOW="127.0.0.1").start()
+def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_exported(alerting, receiver, speak, page):
+    server = alerting
     tenant, began = server.new_tenant(), time.time() - 20
     settings = f"{server.url}/dashboard/{tenant.slug}/settings"
     events, audio, spans = make_call(speak, began)
     problems = []
     page.on("pageerror", problems.append)
     admin = httpx.Client(base_url=server.url, headers=tenant.headers("admin"), trust_env=False)
-    with Receiver() as receiver, admin:
+    with admin:
         rule = {"name": "Slow", "metric": "wait", "statistic": "p95", "above": 1500, "window_seconds": 300}
         made = admin.post("/alerts", json=rule | {"min_count": 3, "webhook_url": receiver.url}).raise_for_status()
         client = Turnlight(server.url, tenant.keys["ingest"])
@@ -136,3 +150,32 @@ def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_ex
     usd = 3 * (2000 * 0.15 + 20 * 0.6) / 1e6 + sum(len(reply) for _, _, reply in SCRIPT) / 1000
     assert (row["run_id"], float(row["cost_usd"]), row["cost_partial"]) == ("call/1", pytest.approx(usd), "false")
     assert problems == []
+
+
+def test_a_rule_made_on_the_page_brings_a_signed_link_to_the_slow_turn(alerting, receiver, page):
+    server, tenant = alerting, alerting.new_tenant()
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
+        client.put("/forwarding", json={"endpoint": receiver.url}, headers=tenant.headers("admin")).raise_for_status()
+        slow = call("call/1", time.time() - 5, {}, {"llm": 3000})
+        client.post("/internal/telemetry", json=slow, headers=tenant.headers("ingest")).raise_for_status()
+        eventually(lambda: client.get("/stats?metric=wait", headers=tenant.headers("read")).json()["series"])
+
+    page.goto(f"{server.url}/dashboard/{tenant.slug}/alerts/new")
+    sign_in(page, tenant)
+    page.get_by_text("had enough samples").wait_for()
+    page.select_option("[name=metric]", "unanswered")
+    assert page.locator("[name=statistic] option").all_inner_texts() == ["count", "rate"]
+    page.select_option("[name=metric]", "wait")
+    page.fill("[name=min_count]", "2")
+    page.get_by_text("would have fired once").wait_for()
+    page.fill("[name=webhook_url]", f"{receiver.url}/hook")
+    page.get_by_text("Save rule").click()
+    secret = page.locator(".alert-secret pre").text_content()
+
+    [hook] = eventually(lambda: [request for request in receiver.requests if request.path == "/hook"])
+    data = Webhook(secret).verify(hook.body, dict(hook.headers))["data"]
+    assert data["stage"] == "llm_ttft"
+    page.goto(data["worst_runs"][0]["url"])
+    assert "3.2 s" in page.locator("#turn-2").inner_text()
+    [export] = eventually(lambda: [request for request in receiver.requests if request.path == "/v1/traces"])
+    assert len(export.traces.resource_spans[0].scope_spans[0].spans) == 9

@@ -21,8 +21,8 @@ GRACE_SECONDS = 4
 WATCH_SECONDS = 0.25
 # What dies sooner than this after its start waits this long, so that a lasting fault does not spin.
 RESTART_SECONDS = 2
-# A drain keeps one core busy. More than this many is a choice to spend memory, which is the operator's.
-MOST_DRAINS_BY_DEFAULT = 2
+# Even on one core, it takes a second to keep one tenant from holding up the rest. More cost memory.
+DRAINS_BY_DEFAULT = 2
 LEAN = {
     # Django's checks would load every page and endpoint into each worker.
     "CELERY_SKIP_CHECKS": "1",
@@ -82,8 +82,7 @@ class Child:
 
 
 def start_workers(children: list[Child], *, with_beat: bool) -> None:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    for _ in range(environment.count("TURNLIGHT_DRAIN_WORKERS", default=min(cores, MOST_DRAINS_BY_DEFAULT))):
+    for _ in range(environment.count("TURNLIGHT_DRAIN_WORKERS", default=DRAINS_BY_DEFAULT)):
         children.append(Child("drain"))
     children.append(Child("chores", "with-beat") if with_beat else Child("chores"))
 

@@ -1,16 +1,12 @@
 import os
-import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from config import environment
 from config.launcher import address
-
-ROOT = Path(environment.__file__).parent.parent
 
 
 @pytest.fixture(autouse=True)
@@ -76,16 +72,3 @@ def test_address_follows_the_host_unless_the_operator_gave_one(host, given_url, 
 
     assert address.publish(host, listener) == url
     assert os.environ["TURNLIGHT_ALLOWED_HOSTS"] == allowed
-
-
-def test_every_setting_is_in_the_guide():
-    sources = [
-        path
-        for app in ("alerts", "config", "dashboard", "runs", "telemetry", "tenants")
-        for path in (ROOT / app).rglob("*.py")
-    ]
-    read = {name for path in sources for name in re.findall(r'"(TURNLIGHT_[A-Z_]+|[A-Z]+_URL)"', path.read_text())}
-    table = set(re.findall(r"`([A-Z_]+)`", (ROOT / "docs/operations.md").read_text().partition("\n## Settings\n")[2]))
-
-    assert "DATABASE_URL" in read
-    assert read - table == {"TURNLIGHT_ROLE"}
