@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from typing import TypedDict
 
-from runs.derive.records import Mark
 from runs.log import REMARKS
 from runs.models import Event, Run, Turn
 from runs.queries.events import LoggedEvent, event_of, events_between
@@ -28,7 +27,7 @@ def notes_of(
     """Each turn's notes, and how many more it has. What came before the first turn is shown with it."""
     if not turns:
         return []
-    places = [{mark.seq: mark.at for mark in _tool_calls(turn.marks)} for turn in turns]
+    places = [{mark.seq: mark.at for mark in turn.marks if mark.moment and mark.moment.tools} for turn in turns]
     starts = [turn.at for turn in turns]
     remarks = Event.objects.filter(run=run, is_remark=True)
     remarks = remarks if from_start else remarks.filter(at__gte=starts[0])
@@ -41,13 +40,6 @@ def notes_of(
         ([notes[seq] for seq in seqs if seq in notes], len(found) - len(seqs))
         for seqs, found in zip(shown, places, strict=True)
     ]
-
-
-def _tool_calls(marks: list[Mark]) -> list[Mark]:
-    """The history sent at the end repeats the calls that were reported live."""
-    calls = [(mark, mark.moment) for mark in marks if mark.moment and mark.moment.tools]
-    live = {tool for _, moment in calls if not moment.recalled for tool in moment.tools}
-    return [mark for mark, moment in calls if not (moment.recalled and live.issuperset(moment.tools))]
 
 
 def _note(access: Access, run: Run, event: LoggedEvent) -> Note | None:
