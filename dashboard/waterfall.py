@@ -17,6 +17,8 @@ class Bar:
     # None if the sender gave no start.
     x: str | None
     width: str
+    # Its parent is on another page, or has not arrived.
+    is_detached: bool
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,16 @@ class Waterfall:
     # Place, and milliseconds from the first start.
     ticks: list[tuple[str, float]]
 
+    @property
+    def has_detached(self) -> bool:
+        return any(bar.is_detached for bar in self.bars)
+
 
 def waterfall_of(spans: list[SpanRow]) -> Waterfall:
     timed = [(span["start"] * 1000, span["duration_ms"] or 0) for span in spans if span["start"] is not None]
     origin = min((start for start, _ in timed), default=0)
     length = max((start + ms - origin for start, ms in timed), default=0) or 1
+    ids = {None, *(span["id"] for span in spans)}
     bars = []
     for span, depth in in_tree_order(spans):
         offset = None if span["start"] is None else span["start"] * 1000 - origin
@@ -37,7 +44,8 @@ def waterfall_of(spans: list[SpanRow]) -> Waterfall:
         # The briefest span is still wide enough to see.
         width = max(ms, length / 400)
         x = None if offset is None else share(min(offset, length - width), length)
-        bars.append(Bar(span, min(depth, DEEPEST_INDENT) * INDENT_PIXELS, x, share(width, length)))
+        indent = min(depth, DEEPEST_INDENT) * INDENT_PIXELS
+        bars.append(Bar(span, indent, x, share(width, length), span["parent_id"] not in ids))
     return Waterfall(bars, [(share(ms, length), ms) for ms in round_steps(length, 7) if ms < length * 0.9])
 
 

@@ -67,21 +67,23 @@ def review(request: HttpRequest, access: Access) -> HttpResponse:
             raise QueryError(" ".join(f"{name.capitalize()}: {errors[0]}" for name, errors in form.errors.items()))
         add_review(access, run_id, NewReview(**form.cleaned_data))
     except QueryError as error:
-        messages.error(request, error.message)
-        return redirect(run_url(access.tenant, run_id))
-    turn = form.cleaned_data["turn"]
-    return redirect(run_url(access.tenant, run_id, turn=turn) + (f"#turn-{turn}" if turn else "#review"))
+        return _refusal(error)
+    return HttpResponse(status=204)
 
 
 @tenant_page(Role.MEMBER)
 @require_POST
 def withdraw_review(request: HttpRequest, access: Access, review_id: int) -> HttpResponse:
-    run_id = request.POST.get("run_id", "")
     try:
-        remove_review(access, run_id, review_id)
+        remove_review(access, request.POST.get("run_id", ""), review_id)
     except QueryError as error:
-        messages.error(request, error.message)
-    return redirect(run_url(access.tenant, run_id))
+        return _refusal(error)
+    return HttpResponse(status=204)
+
+
+def _refusal(error: QueryError) -> HttpResponse:
+    """The page sends reviews in the background, so that a recording plays on, and shows this beside the form."""
+    return HttpResponse(error.message, status=400, content_type="text/plain; charset=utf-8")
 
 
 @tenant_page(Role.ADMIN)

@@ -6,6 +6,8 @@ from urllib.parse import quote
 from django import template
 from django.template import Context
 
+from runs.queries.turns import TurnRow
+
 register = template.Library()
 
 
@@ -17,3 +19,10 @@ def of_turn(by_number: Mapping[int, object], number: int) -> object:
 @register.simple_tag(takes_context=True)
 def run_api_url(context: Context, part: str = "") -> str:
     return f"/runs/{quote(context['run']['run_id'], safe='')}{part}?tenant={context['access'].tenant.slug}"
+
+
+@register.filter
+def untimed_tools(turn: TurnRow) -> list[str]:
+    """Those with no event of their own. Pipecat names a tool only in the model's next request."""
+    noted = {name for note in turn["notes"] for name in (note["name"] or "").split(", ")}
+    return [name for name in dict.fromkeys(turn["tools"]) if name not in noted]

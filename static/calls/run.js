@@ -1,4 +1,5 @@
-// Plays the recording in step with the transcript, and points the review form at a turn.
+// Plays the recording in step with the transcript, and saves reviews without stopping it.
+import { regions } from "../js/run.js";
 
 // A seek can land a moment before the time that was asked for.
 const SLACK_SECONDS = 0.05;
@@ -22,6 +23,31 @@ function review(turn) {
   form.elements.turn.value = turn;
   (form.elements.comment ?? form.elements.turn).focus();
 }
+
+async function refusalOf(form) {
+  const reply = await fetch(form.action, { method: "POST", body: new FormData(form), redirect: "error" }).catch(() => null);
+  if (reply?.ok) return "";
+  return reply?.status === 400 ? reply.text() : "That was not saved. Check that you are online and signed in, and try again.";
+}
+
+const sending = new WeakSet();
+
+async function send(form) {
+  if (sending.has(form)) return;
+  sending.add(form);
+  const refusal = await refusalOf(form);
+  sending.delete(form);
+  Object.assign(document.querySelector("#review-form [role=alert]"), { textContent: refusal, hidden: !refusal });
+  if (!refusal) form.reset();
+  regions.update();
+}
+
+// This runs after the shell's listener, which holds back a form until it is confirmed.
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || !event.target.closest("#review")) return;
+  event.preventDefault();
+  send(event.target);
+});
 
 document.addEventListener("click", ({ target }) => {
   const turn = target.closest("[data-review]")?.dataset.review;

@@ -21,4 +21,8 @@ function prepare() {
 
 // A long call that ends while it is watched stays on its last page.
 const wasRunning = Boolean(document.querySelector("#run-title .running"));
-follow({ onFrame, prepare, headers: () => (wasRunning ? { "X-Following": "1" } : {}) });
+export const regions = follow({ onFrame, prepare, headers: () => (wasRunning ? { "X-Following": "1" } : {}) });
+
+// Signing in on the way from an alert drops the link's fragment.
+const linked = document.getElementById(`turn-${new URLSearchParams(location.search).get("turn")}`);
+if (linked && !location.hash) location.replace(`#${linked.id}`);

@@ -90,6 +90,26 @@ def test_words_that_a_later_turn_reveals_leave_the_open_page(console, page):
     assert "4111" not in page.locator("main").inner_text()
 
 
+def test_a_review_is_refused_saved_and_removed_without_leaving_the_page(console, page):
+    console.post(call("judged", turn(), at=time.time() - 30, end=None))
+    open_run(console, "judged")
+    page.evaluate("window.stayed = true")
+    comment, save = page.get_by_label("Comment", exact=True), page.get_by_role("button", name="Save review")
+    comment.fill("Too slow")
+    page.fill("[name=turn]", "9")
+    save.click()
+    expect(page.locator("#review [role=alert]")).to_contain_text("turn")
+    page.fill("[name=turn]", "1")
+    save.click()
+    expect(page.locator("#turn-1")).to_contain_text("Too slow")
+    expect(comment).to_be_empty()
+    expect(page.locator("#review [role=alert]")).to_be_hidden()
+    page.locator(".review button").click()
+    page.locator("#confirm [value=yes]").click()
+    expect(page.locator("#turn-1")).not_to_contain_text("Too slow")
+    assert page.evaluate("window.stayed")
+
+
 def test_rows_keep_their_places_under_the_pointer(console, page):
     now = time.time()
     console.post(call("older", turn(), at=now - 60, end=None) + call("newer", turn(), at=now - 30, end=None))

@@ -14,7 +14,7 @@ from telemetry.models import Post, SetAside
 from tenants.models import Membership, Tenant
 from tests.dashboard.console import as_admin, as_member, as_viewer  # noqa: F401
 from tests.readers import call, turn
-from tests.senders import SAMPLES, bodies_of, lines_of
+from tests.senders import SAMPLES, bodies_of, lines_of, span, traces
 
 # ruff: noqa: F811
 
@@ -171,6 +171,25 @@ def test_lists_make_no_query_per_row(sender, as_member):
     few = queries()
     sender.post([event for n in range(20) for event in call(f"n{n}", turn(), end=n % 2 and "run.complete")])
     assert queries() == few
+
+
+def test_a_span_says_when_its_parent_is_not_on_the_page(sender, as_viewer, monkeypatch):
+    sender.queue(traces(span(1, "root"), span(2, "first", parent=1), span(3, "second", parent=1)), "traces.proto")
+    sender.post(call("other", turn()))
+    path = f"runs/{(1).to_bytes(16).hex()}?tab=waterfall"
+    assert "↳" not in as_viewer.reads(path)
+    monkeypatch.setattr("dashboard.pages.run.SPANS_A_PAGE", 2)
+    words = as_viewer.reads(f"{path}&after=2")
+    assert "parent is on another page" in words
+    assert re.findall(r"↳ (\w+)", words) == ["marks", "second"]
+
+
+def test_a_tool_with_no_span_is_marked_in_its_turn(sender, as_member):
+    for format, body in bodies_of("pipecat"):
+        sender.queue(body, format)
+    sender.post(call("timed", turn(tool=("lookup", 90))))
+    for run_id in ("conv-pizza-01", "timed"):
+        assert as_member.get(f"runs/{run_id}").text.count('<b class="mono">lookup</b>') == 1
 
 
 def test_a_parlora_call_opens_on_its_waterfall_with_audio_health(sender, as_viewer):
