@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 from runs import packing
 from runs.models import Run
 from runs.words import word_hashes
-from telemetry.postgres import copy_rows, integers, query
+from telemetry.postgres import copy_rows, integers, query, rows_at
 from telemetry.sources.facts import Facts
 
 INT4_OID = 23
@@ -157,13 +157,7 @@ def _int4_array(values: set[int]) -> bytes:
 
 def update_muted(changes: list[tuple[int, int, int]], keep: int) -> None:
     """For each (run, seq, bits), set those bits and clear all others but `keep`."""
-    if changes:
-        query(
-            """
-            UPDATE runs_event AS event SET muted = (muted & %s::int2) | bits
-            FROM unnest(%s::int8[], %s::int[], %s::int2[]) AS changed (run_id, seq, bits)
-            WHERE event.run_id = changed.run_id AND event.seq = changed.seq
-            """,
-            keep,
-            *(integers(column) for column in zip(*changes, strict=True)),
-        )
+    sql = "UPDATE runs_event SET muted = (muted & %s::int2) | %s::int2 WHERE "
+    for bits in {bits for _, _, bits in changes}:
+        keys = zip(*((run_id, seq) for run_id, seq, theirs in changes if theirs == bits), strict=True)
+        query(sql + rows_at("runs_event", run_id="int8", seq="int"), keep, bits, *map(integers, keys))

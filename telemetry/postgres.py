@@ -58,6 +58,18 @@ def copy_rows(table: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]
             copy.write_row(row)
 
 
+def rows_at(table: str, **key: str) -> str:
+    """A condition for the rows with given keys. It takes an array parameter per column, of the type named here.
+
+    It costs one index probe per key. A join could read the whole table, if its statistics said that it was empty.
+    """
+    arrays = ", ".join(f"%s::{kind}[]" for kind in key.values())
+    matches = " AND ".join(f"held.{column} = wanted.{column}" for column in key)
+    return f"""ctid = ANY (ARRAY(
+        SELECT (SELECT ctid FROM {table} AS held WHERE {matches}) FROM unnest({arrays}) AS wanted ({", ".join(key)})
+    ))"""
+
+
 def integers(values: Iterable[int]) -> str:
     """An array parameter, to be cast. psycopg adapts a list item by item, at ten times the cost."""
     return "{" + ",".join(map(str, values)) + "}"

@@ -13,7 +13,7 @@ from runs.derive.samples import Sample, turn_samples
 from runs.log import Logged
 from runs.models import Run, Status
 from runs.times import END_OF_TIME, plausible
-from telemetry.postgres import copy_rows, integers, query
+from telemetry.postgres import copy_rows, integers, query, rows_at
 
 RECENT_TURNS = 24
 # Turns that begin in the same microsecond are stored a microsecond apart, so a window reaches a little further.
@@ -182,10 +182,7 @@ def _update_worst_wait(run: Run, gone: list[TurnRow], made: list[TurnRow]) -> bo
 def _write(outdated: list[TurnRow], written: list[TurnRow]) -> None:
     if outdated:
         query(
-            """
-            DELETE FROM runs_turn AS turn USING unnest(%s::int8[], %s::int8[]) AS old (run_id, at)
-            WHERE turn.run_id = old.run_id AND turn.at = old.at
-            """,
+            "DELETE FROM runs_turn WHERE " + rows_at("runs_turn", run_id="int8", at="int8"),
             integers(row.run_id for row in outdated),
             integers(row.at for row in outdated),
         )

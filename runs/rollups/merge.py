@@ -13,7 +13,7 @@ from runs.derive.records import SeriesLabels
 from runs.models import Delta, Series
 from runs.prometheus import add_totals
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
-from telemetry.postgres import Lock, copy_rows, hold, integers, is_outage, query, try_to_hold
+from telemetry.postgres import Lock, copy_rows, hold, integers, is_outage, query, rows_at, try_to_hold
 
 logger = logging.getLogger(__name__)
 
@@ -117,12 +117,9 @@ def _series(tenant_id: int, identity: Identity, key: int) -> Series:
 
 def apply_cells(cells: dict[Place, Cell]) -> None:
     stored = query(
-        """
-        DELETE FROM runs_rollup AS rollup
-        USING unnest(%s::int8[], %s::int[], %s::int8[], %s::bool[]) AS place (series_id, step, start, kept)
-        WHERE (rollup.series_id, rollup.step, rollup.start, rollup.kept)
-            = (place.series_id, place.step, place.start, place.kept)
-        RETURNING rollup.series_id, rollup.step, rollup.start, rollup.kept, sum, packed_sketch
+        f"""
+        DELETE FROM runs_rollup WHERE {rows_at("runs_rollup", series_id="int8", step="int", start="int8", kept="bool")}
+        RETURNING series_id, step, start, kept, sum, packed_sketch
         """,
         *(integers(column) for column in zip(*cells, strict=True)),
     )
