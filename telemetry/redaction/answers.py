@@ -17,6 +17,7 @@ from telemetry.redaction.vocabulary.spelling import AT, SIGNS
 LEAD_INS = words_of("""name first full surname use try put write ready sec second moment minute course problem
     nombre nom naam नाम apunte anote notez fine good great live living address email goes sir""")
 DELAYS = words_of("sec second moment minute momento segundo instant sekunde minuto")
+ARTICLES = words_of("a an any no")
 MOST_LEAD_INS = 10
 # An answer is short. In a longer speech a number is about something else, unless it is long itself.
 MOST_OTHER_WORDS = 10
@@ -114,7 +115,12 @@ def _address(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     is_alone = GRAMMAR.issuperset(passage.words[stop : passage.count]) and not EVERYDAY.issuperset(
         passage.words[first:stop]
     )
-    if stop > first and (has_number or is_alone or (has_street and stop - first > 1)):
+    # A place is named at once. Common words that end a sentence, as in "I don't have a printer", are none.
+    is_sentence = (first > 2 or passage.words[first - 1] in ARTICLES) and all(
+        map(is_english, passage.words[first:stop])
+    )
+    is_place = is_alone and (not is_sentence or passage.is_capitalised(first))
+    if stop > first and (has_number or is_place or (has_street and stop - first > 1)):
         yield addresses.address(passage, first, stop)
 
 

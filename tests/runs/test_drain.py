@@ -277,3 +277,10 @@ def test_a_claim_stops_short_of_the_posts_that_another_worker_holds(sender):
         in_thread(lambda: claims.append(inbox.claim(sender.tenant.pk))).join()
 
     assert [(list(claim.letters), claim.ahead) for claim in claims] == [([first], [])]
+
+
+@pytest.mark.parametrize("remark", ["I don't have a printer.", "It's a gift.", "Sorry, I am not at the computer."])
+def test_a_remark_after_a_question_about_an_address_is_no_address(sender, remark):
+    sender.post([said("assistant", "What is your address?"), said("user", remark), said("user", "It's Milton Keynes.")])
+
+    assert texts(sender)[1:] == [remark, "It's [address]."]
