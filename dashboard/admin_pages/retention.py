@@ -12,7 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from dashboard.links import page_url, run_url
+from runs.links import page_url, run_url
 from runs.models import Pulse
 from runs.queries.params import QueryError
 from runs.retention import erasure, sweep

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from dashboard.audio_health import is_audio
 from dashboard.charts import Chart, Trace, histogram_of
-from dashboard.links import page_url
 from dashboard.pages.common import Control, console_page, label_selects, select, show
 from dashboard.periods import Period, period_of
 from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timing, style_of
+from runs.links import page_url
 from runs.queries.agents import Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, compare
 from runs.queries.stats import StatsQuery, StatsSeries, stats

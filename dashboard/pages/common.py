@@ -8,7 +8,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from dashboard.links import page_url
+from runs.links import page_url
 from runs.queries.agents import Agents
 from runs.queries.params import QueryError
 from tenants.access import Access, View, tenant_page

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from dashboard import formats
 from dashboard.charts import Format
 from dashboard.geometry import Versus, share, versus
-from dashboard.links import page_url
 from dashboard.pages.common import Control, console_page, label_selects, show
 from dashboard.periods import period_of
 from dashboard.vocabulary import STAGE_LABELS, format_of
+from runs.links import page_url
 from runs.queries.agents import Agent, Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, Difference, Row, compare
 from tenants.access import Access

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from dashboard.links import page_url
+from runs.links import page_url
 from tenants.access import signed_in
 from tenants.models import Tenant
 

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_POST
 
 from dashboard import formats
 from dashboard.charts import Chart, Trace
-from dashboard.links import page_url
 from dashboard.pages.common import console_page, show
 from dashboard.periods import Period, period_of
+from runs.links import page_url
 from runs.queries.ingest import IngestHealth, IngestQuery, ingest_health, retry_set_aside
 from runs.queries.rollups import HOUR
 from tenants.access import Access, tenant_page

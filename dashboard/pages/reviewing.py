@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from dashboard.links import run_url
+from runs.links import run_url
 from runs.models import Run
 from runs.queries.params import QueryError
 from runs.queries.turns import TurnRow

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from dashboard.audio_health import audio_health, is_audio
 from dashboard.geometry import Versus, segments, versus, wait_tone
-from dashboard.links import page_url, run_url
 from dashboard.pages.common import console_page, show
 from dashboard.pages.reviewing import reviewing_context
 from dashboard.vocabulary import STAGE_LABELS, is_timing
 from dashboard.waterfall import waterfall_of
+from runs.links import page_url, run_url
 from runs.models import Run, Status
 from runs.queries.events import PageQuery, event_page, measures_of, span_page
 from runs.queries.headline import headline_of

@@ -7,7 +7,6 @@ from runs.derive.records import Muted
 from runs.log import Batch, Logged
 from runs.models import Run
 
-INHERITED = Muted.USAGE | Muted.ERROR
 # Parents that never arrive, such as remote ones, would otherwise pile up.
 MOST_AWAITED = 5_000
 _SIGN_BIT = 1 << 63
