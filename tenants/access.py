@@ -62,6 +62,17 @@ class Access:
         return self.key is not None and self.key.scope == Scope.INGEST
 
 
+def bearer_of(authorization: str) -> str:
+    """The secret in an `Authorization` header, or nothing if it has another scheme."""
+    scheme, _, secret = authorization.strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def rule_of(view: Any, method: str | None) -> str | None:
+    rule: str | dict[str | None, str] = view.access_rule
+    return rule if isinstance(rule, str) else rule.get("GET" if method == "HEAD" else method)
+
+
 def access_for_key(secret: str) -> Access | None:
     return _key_access(digest_of(secret))
 

@@ -17,9 +17,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView, set_rollback
 
-from runs.api.credentials import bearer_of, rule_of
 from runs.queries.params import QueryError, explain
-from tenants.access import INGEST, OPERATOR, PUBLIC, Access, access_for_key, access_for_user
+from tenants.access import INGEST, OPERATOR, PUBLIC, Access, access_for_key, access_for_user, bearer_of, rule_of
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,8 @@ import msgspec
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 
-from runs.api.credentials import rule_of
 from runs.queries.params import Query
-from tenants.access import INGEST, OPERATOR, PUBLIC
+from tenants.access import INGEST, OPERATOR, PUBLIC, rule_of
 from tenants.models import Role
 
 Schema = dict[str, Any]

@@ -9,8 +9,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from runs.api.credentials import bearer_of
-from tenants.access import Access, access_for_key, access_for_user
+from tenants.access import Access, access_for_key, access_for_user, bearer_of
 
 
 def access_of_socket(headers: Mapping[str, str], slug: str) -> Access | None:

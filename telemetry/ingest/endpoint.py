@@ -18,6 +18,7 @@ from telemetry.ingest.replies import Refusal, Reply
 from telemetry.ingest.senders import Senders
 from telemetry.limits import MAX_EXPANDED_BYTES, MIB
 from telemetry.postgres import UNAVAILABLE
+from tenants.access import bearer_of
 
 # Path: what it carries.
 ROUTES = {"/internal/telemetry": "events", "/v1/traces": "traces", "/v1/logs": "logs", "/v1/metrics": "metrics"}
@@ -105,8 +106,7 @@ class Ingest:
 
 
 def bearer_key(headers: dict[bytes, bytes]) -> str:
-    scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").strip().partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else ""
+    return bearer_of(headers.get(b"authorization", b"").decode("latin-1"))
 
 
 async def send_reply(send: ASGISendCallable, reply: Reply) -> None:
