@@ -11,7 +11,8 @@ from django.template import Context
 from django.utils.html import escape
 from django.utils.safestring import mark_safe
 
-from dashboard import formats, geometry, links, vocabulary
+from dashboard import formats, geometry, vocabulary
+from runs import links
 from runs.queries.summaries import RecentTurn
 from telemetry.redaction import KINDS
 from telemetry.sources.facts import Fields
