@@ -8,10 +8,9 @@ function onFrame(data) {
   if (frame.moved) {
     const runs = document.querySelector("a[data-section=runs]").pathname;
     location.replace(`${runs}/${encodeURIComponent(frame.moved)}${location.search}${location.hash}`);
-  } else if (frame.reload) {
-    location.reload();
   }
-  return frame.moved || frame.reload;
+  // Any other frame, `reload` included, fetches all that the page shows again, and leaves a recording playing.
+  return frame.moved;
 }
 
 // Someone who has scrolled to the end of a call stays there as it grows.
