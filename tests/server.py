@@ -120,8 +120,8 @@ class Server:
 
     def kill(self, name=None):
         """kill -9 of one part, which the supervisor starts again, or of every process."""
-        victims = self.processes(name)
-        assert victims
+        # After an earlier kill, the supervisor may not have started it again yet.
+        victims = eventually(lambda: list(filter(is_alive, self.processes(name))))
         for victim in victims:
             with suppress(psutil.NoSuchProcess):
                 victim.kill()
