@@ -1,6 +1,6 @@
 """Taking whole runs out of the rollups, and deriving them again from their logs. Both cost the runs' size."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from runs import log
 from runs.derive import turns
@@ -8,7 +8,7 @@ from runs.derive.advance import advance, samples_of_run
 from runs.derive.labels import series_labels, show_labels, take_labels
 from runs.derive.ledger import Kind, Ledger
 from runs.derive.records import Muted, Tally
-from runs.derive.samples import event_samples
+from runs.derive.samples import Sample, event_samples
 from runs.log import Batch
 from runs.models import Failure, Run, Status, Turn
 from runs.revision import Revision
@@ -17,20 +17,22 @@ from runs.revision import Revision
 def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("removed",)) -> None:
     """Enter everything that these runs have added to the rollups again, as these kinds."""
     labels = {run: run.tally.series_labels for run in runs if run.tally.series_labels}
-    by_id = {run.pk: run for run in labels}
-    for kind in kinds:
-        for run in labels:
-            ledger.enter(kind, labels[run], samples_of_run(run))
-    for turn in turns.stored_turns(list(by_id)) if by_id else ():
+    for run, samples, model in _contributions(list(labels)):
         for kind in kinds:
-            ledger.enter(kind, labels[by_id[turn.run_id]], turn.samples())
-    for batch in log.pages(labels):
+            ledger.enter(kind, labels[run], samples, model)
+
+
+def _contributions(runs: list[Run]) -> Iterator[tuple[Run, list[Sample], str | None]]:
+    """The samples of each run, of its turns and of its events, with the model that they belong to."""
+    by_id = {run.pk: run for run in runs}
+    for run in runs:
+        yield run, samples_of_run(run), None
+    for turn in turns.stored_turns(list(by_id)) if by_id else ():
+        yield by_id[turn.run_id], turn.samples(), None
+    for batch in log.pages(runs):
         for run, events in batch.items():
             for event in events:
-                for kind in kinds:
-                    ledger.enter(
-                        kind, labels[run], event_samples(event.facts, event.ts, event.muted), event.facts.model
-                    )
+                yield run, event_samples(event.facts, event.ts, event.muted), event.facts.model
 
 
 def replay(revision: Revision, runs: list[Run]) -> None:
@@ -68,9 +70,9 @@ def take_labels_and_replay(revision: Revision, batch: Batch) -> None:
     affected = []
     for run, events in batch.items():
         tally = run.tally
-        accounts = list(tally.accounts)
+        had_only_second_account = tally.accounts == ["second"]
         take_labels(run, events)
-        restated = accounts == ["second"] != tally.accounts
+        restated = had_only_second_account and "first" in tally.accounts
         if tally.series_labels and (restated or tally.series_labels != series_labels(revision.tenant, run)):
             affected.append(run)
     withdraw(revision.corrected, affected)
