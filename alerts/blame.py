@@ -10,7 +10,8 @@ from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, value_text
 from alerts.models import Rule
 from alerts.readings import Standing, scope_of, window_of
 from runs.derive.fold import fold
-from runs.models import Event, Failure, Run, Status, Turn
+from runs.log import Depth, events_at
+from runs.models import Failure, Run, Status, Turn
 from runs.queries.headline import STAGE_NAMES
 from runs.queries.rollups import DAY, HOUR, STAGES, USUAL_LEAST_SAMPLES, measure, whole_minutes
 from runs.reviews.labels import ANY, label_in
@@ -142,10 +143,9 @@ def _failures(failures: QuerySet[Failure]) -> Blame:
         return Blame()
     source, count = _commonest(sources)
     latest = failures.filter(source=source).order_by("-ts").values_list("run", "seq")[:CANDIDATE_RUNS]
-    examples = []
-    for run_id, seq in list(dict(latest).items())[:EXAMPLES]:
-        at = Event.objects.filter(run=run_id, seq=seq).values_list("at", flat=True).first()
-        examples.append(Example(run_id, _turn_number(run_id, at or 0), "Had an error"))
+    seqs = dict(list(dict(latest).items())[:EXAMPLES])
+    places = {run_id: event.at for (run_id, _), event in events_at(seqs.items(), Depth.FACTS).items()}
+    examples = [Example(run_id, _turn_number(run_id, places.get(run_id, 0)), "Had an error") for run_id in seqs]
     return Blame(source, f"Most to blame: {source}, with {count:,} of {sources.total():,} errors.", tuple(examples))
 
 

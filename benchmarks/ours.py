@@ -57,7 +57,7 @@ class Turnlight(Contender):
         return parts
 
     def stored(self) -> int:
-        return int(self.value("select count(*) from runs_event"))
+        return int(self.value("select coalesce(sum(last_seq - first_seq + 1), 0) from runs_block"))
 
     def is_settled(self) -> bool:
         # One snapshot, and a drain removes its posts in the transaction that writes their delta.

@@ -15,7 +15,6 @@ from runs.derive.records import Mark, Tally
 from runs.pricing import models as pricing  # noqa: F401
 from runs.recordings import models as recordings  # noqa: F401
 from runs.reviews import models as reviews  # noqa: F401
-from telemetry.sources.facts import Facts, Fields
 from tenants.models import Tenant
 
 
@@ -48,6 +47,8 @@ class Run(models.Model):
     beat_interval = models.FloatField(null=True)
     # What the next drain needs to go on: `runs.drain.memory`.
     sealed_memory = models.BinaryField(null=True)
+    # Of its latest events, in order: `runs.log.keys`.
+    recent_keys = models.BinaryField(null=True)
 
     # All below is derived from the log.
     status = models.CharField(choices=Status, default=Status.RUNNING)
@@ -107,41 +108,36 @@ class RunName(models.Model):
     follows_merge = True
 
 
-class Event(models.Model):
-    pk = models.CompositePrimaryKey("run_id", "seq")
-    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="events")
-    # The keyed hash of the sender's event id.
-    key = models.BigIntegerField(null=True)
-    ts = models.FloatField()
-    # Its place among turns, in microseconds.
-    at = models.BigIntegerField()
-    seq = models.IntegerField()
-    # Which facts do not count, as `runs.derive.records.Muted` bits.
-    muted = models.SmallIntegerField(default=0)
-    has_span = models.BooleanField(default=False)
-    # Shown in a transcript though it takes no part in a turn: see `runs.log.REMARKS`.
-    is_remark = models.BooleanField(default=False)
-    packed_facts = models.BinaryField()
+class Block(models.Model):
+    """Consecutive events of one run. Only `runs.log` reads and writes these."""
 
-    # Content. All of it is null once it has expired.
+    pk = models.CompositePrimaryKey("run_id", "last_seq")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="blocks")
+    # The lowest and highest place among turns.
+    first_at = models.BigIntegerField()
+    last_at = models.BigIntegerField()
+    first_seq = models.IntegerField()
+    last_seq = models.IntegerField()
+    span_count = models.SmallIntegerField()
+    has_remark = models.BooleanField()
+    # A byte for each event. It alone changes often, so it is not compressed with the rest.
+    muted = models.BinaryField()
+    # The layers of `packing.compress_layers`. The last two are null once the content has expired.
+    packed_facts = models.BinaryField()
+    packed_texts = models.BinaryField(null=True)
     packed_content = models.BinaryField(null=True)
-    user_text = models.TextField(null=True)
-    agent_text = models.TextField(null=True)
-    error_text = models.TextField(null=True)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["run", "key"], condition=Q(key__isnull=False), name="event_stored_once")
-        ]
-        indexes = [models.Index(fields=["run", "at"], condition=Q(is_remark=True), name="event_remark")]
+        indexes = [models.Index(fields=["run", "last_at"], condition=Q(has_remark=True), name="block_remark")]
 
-    @cached_property
-    def facts(self) -> Facts:
-        return packing.unpack_facts(self.packed_facts)
 
-    @cached_property
-    def content(self) -> Fields | None:
-        return packing.unpack_content(self)
+class EventKey(models.Model):
+    """Leads to an event that is no longer among its run's `recent_keys`."""
+
+    pk = models.CompositePrimaryKey("run_id", "key")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="event_keys")
+    key = models.BigIntegerField()
+    seq = models.IntegerField()
 
 
 class Turn(models.Model):

@@ -24,7 +24,7 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
             runs = list(Run.objects.filter(pk__in=ids[start : start + RUNS_AT_ONCE]))
             finish_rebuilding(revision, runs)
             Words.objects.filter(run__in=runs).delete()
-            for batch in log.pages(runs):
+            for batch in log.pages(runs, log.Depth.TEXTS):
                 log.index_words(tenant.pk, batch)
         yield len(runs)
     merge_pending(tenant)

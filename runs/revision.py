@@ -78,6 +78,6 @@ def _save_runs(runs: list[Run]) -> None:
 
 def _as_json(run: Run) -> dict[str, object]:
     row = dict(zip(RUN_COLUMNS, _columns_of(run), strict=True))
-    for name in ("sealed_memory", "packed_tally"):
+    for name in ("sealed_memory", "recent_keys", "packed_tally"):
         row[name] = row[name] and "\\x" + row[name].hex()
     return row

@@ -3,16 +3,33 @@
 import zstandard
 from django.apps import apps
 
-from runs.models import Event
+from runs import log
+from runs.models import Block, Run
+from runs.packing import decompress_layers
 from runs.relations import relations
 from tenants import vault
+
+LAYERS = ["packed_facts", "packed_texts", "packed_content"]
+
+
+def events_of(*runs):
+    return [event for batch in log.pages(runs, log.Depth.CONTENT) for events in batch.values() for event in events]
+
+
+def all_events():
+    return events_of(*Run.objects.order_by("pk"))
+
+
+def stored_count():
+    """Whether or not their runs still exist."""
+    return sum(block.last_seq - block.first_seq + 1 for block in Block.objects.all())
 
 
 def _opened(row, column, value):
     if not isinstance(value, bytes | memoryview):
         return str(value)
-    if column == "packed_content":
-        return str(Event.objects.get(run_id=row["run_id"], seq=row["seq"]).content)
+    if column in LAYERS:
+        return decompress_layers([row[layer] for layer in LAYERS])[LAYERS.index(column)].decode(errors="replace")
     plain = vault.unseal(value) if column.startswith("sealed_") else bytes(value)
     return (zstandard.decompress(plain) if column == "sealed_body" else plain).decode(errors="replace")
 

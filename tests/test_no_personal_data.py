@@ -10,7 +10,6 @@ from urllib.parse import quote
 import httpx
 import psycopg
 import redis
-import zstandard
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
@@ -18,6 +17,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from runs import packing
 from tests.senders import key_values, lines_of, log, span, traces
 from tests.server import eventually
+from tests.stores import LAYERS
 
 # How a caller would give each kind, and the part of it that must not survive.
 PERSONAL = {
@@ -42,14 +42,14 @@ NESTED = {"note": ALL, "list": SAYINGS, "keys": dict.fromkeys(SAYINGS, 1), "card
 NESTED["json"] = json.dumps({"inner": json.dumps(NESTED)})
 # Harmless words, which the same search must find: in what was said, and only in compressed content.
 SAID, COMPRESSED = "gooseberryfool", "quincejelly"
-ZSTD_FRAME = re.compile(re.escape(zstandard.FRAME_HEADER))
+PLAIN = "damsoncheese"
 TASK_BODY = re.compile(rb'body\\": ?\\"([\w+/=]+)')
 ADDRESSES = "from config import environment as e; print(e.database_url(), e.redis_url(), sep='\\n')"
 
 
 def own_events(run_id):
     events = [
-        {"type": "run.started", "agent": "desk", "user_id": PHONE, "tags": {"caller": EMAIL, EMAIL: PHONE}},
+        {"type": "run.started", "agent": PLAIN, "user_id": PHONE, "tags": {"caller": EMAIL, EMAIL: PHONE}},
         {"type": "message", "role": "user", "text": f"{SAID}. {ALL}", "id": EMAIL},
         {"type": "message", "role": "assistant", "content": [{"type": "text", "text": text} for text in SAYINGS]},
         {"type": "tool", "name": "find", "arguments": NESTED, "result": json.dumps(NESTED), "error": ALL},
@@ -174,20 +174,26 @@ def type_into_pages(client, tenant):
     assert client.delete(f"/users/{EMAIL}", headers=tenant.headers("admin")).json()["erased_runs"]
 
 
-def with_content_decompressed(data):
-    """Finds it in the write-ahead log and in dead rows too."""
-    parts = [data]
-    for frame in ZSTD_FRAME.finditer(data):
-        with suppress(zstandard.ZstdError):
-            parts.append(packing._codec.decompress(data[frame.start() : frame.start() + 20_000], 10**6))
-    return b"\n".join(parts)
+def keep_every_block(database):
+    """A search of the write-ahead log and of dead rows cannot see into a block, so each version of one is copied."""
+    database.execute("""
+        CREATE TABLE every_block (LIKE runs_block);
+        CREATE FUNCTION keep_block() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO every_block VALUES (NEW.*); RETURN NULL; END';
+        CREATE TRIGGER kept AFTER INSERT OR UPDATE ON runs_block FOR EACH ROW EXECUTE FUNCTION keep_block();
+    """)
+
+
+def blocks_ever_written(database):
+    blocks = database.execute(f"SELECT {', '.join(LAYERS)} FROM every_block")
+    return b"\n".join(layer for block in blocks for layer in packing.decompress_layers(block))
 
 
 def rows_of_every_table(database):
     """Postgres compresses long values itself, which could hide one from a search of its files."""
     tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
     values = [value for (table,) in tables for row in database.execute(f"SELECT * FROM {table}") for value in row]
-    return b"\n".join(with_content_decompressed(v) if isinstance(v, bytes) else str(v).encode() for v in values)
+    return b"\n".join(value if isinstance(value, bytes) else str(value).encode() for value in values)
 
 
 def monitor(broker):
@@ -223,6 +229,7 @@ def test_personal_data_is_in_no_file_log_broker_message_or_reply(make_server):
         httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client,
     ):
         monitored = monitor(broker)
+        keep_every_block(database)
         # Compressed page images would hide a leak from the search, and from nobody else.
         database.execute("ALTER SYSTEM SET wal_compression = off")
         database.execute("SELECT pg_reload_conf()")
@@ -230,23 +237,21 @@ def test_personal_data_is_in_no_file_log_broker_message_or_reply(make_server):
         send_everything(client, tenant)
         read_everything(client, tenant)
         client.event_hooks["response"] = []
-        places = {"rows": rows_of_every_table(database)}
+        places = {"rows": rows_of_every_table(database), "blocks": blocks_ever_written(database)}
         type_into_pages(client, tenant)
         database.execute("CHECKPOINT")
         places["broker"] = commands_heard(monitored)
     for path in server.data_dir.rglob("*"):
         with suppress(FileNotFoundError):
             if path.is_file():
-                places[str(path.relative_to(server.data_dir))] = with_content_decompressed(
-                    path.read_bytes().rstrip(b"\0")
-                )
+                places[str(path.relative_to(server.data_dir))] = path.read_bytes().rstrip(b"\0")
     server.stop()
     places |= {"output": server.log.read_bytes(), "replies": b"\n".join(replies)}
 
     assert {place: leaks for place, data in places.items() if (leaks := leaks_in(data))} == {}
-    for marker in (SAID, COMPRESSED):
+    for marker, expected in {SAID: ["blocks"], COMPRESSED: ["blocks"], PLAIN: ["rows", "pg_wal", "base"]}.items():
         holding = " ".join(place for place, data in places.items() if marker.encode() in data)
-        assert all(place in holding for place in ("rows", "pg_wal", "base", "replies")), holding
+        assert all(place in holding for place in (*expected, "replies")), holding
     assert b"runs.tasks.drain" in places["broker"]
     assert b"Turnlight is running" in places["output"]
     assert all(needle in ALL + PHONE + str(CARD) for needle in NEEDLES)

@@ -1,6 +1,7 @@
 """The names and attributes under which a stored event is forwarded."""
 
-from runs.models import Event, Run
+from runs.log import Logged
+from runs.models import Run
 from telemetry.sources import own
 from telemetry.sources.facts import Facts, Fields
 from telemetry.sources.values import mapping
@@ -32,8 +33,8 @@ def event_name(facts: Facts) -> str:
     return f"{facts.source}.{observed}" if observed else facts.type
 
 
-def event_fields(event: Event) -> Fields:
-    facts, content = event.facts, event.content
+def event_fields(event: Logged) -> Fields:
+    facts, content = event.facts, event.fields
     if content is None:
         return _fact_fields(facts)
     if facts.trace is not None:

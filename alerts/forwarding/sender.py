@@ -3,6 +3,7 @@
 import gzip
 import logging
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,9 @@ from alerts import outbound
 from alerts.forwarding.traces import Ids, Placement, Stretch, place
 from alerts.lanes import Lane
 from alerts.models import ForwardedRun, Forwarder, opened
-from runs.models import Event, Run, Status, Turn
+from runs import log
+from runs.log import Logged
+from runs.models import Run, Status, Turn
 
 logger = logging.getLogger(__name__)
 
@@ -120,29 +123,30 @@ def _read_or_skip(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Pa
 
 
 def _read(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, Stretch]:
-    log = Event.objects.filter(run=run).order_by("seq")
     # Each refusal halves the stretch, in case its size was the reason.
     last = min(run.event_count, row.seq + (EVENTS_PER_STRETCH >> row.refusals))
-    events = _within_size(list(log.filter(seq__gt=row.seq, seq__lte=last)), REQUEST_BYTES >> row.refusals)
+    events = _within_size(log.between(run, row.seq + 1, last), REQUEST_BYTES >> row.refusals)
     ids = Ids(forwarder.tenant, run)
     if row.trace_id and row.root_id:
         placement = Placement(bytes.fromhex(row.trace_id), bytes.fromhex(row.root_id))
     else:
-        ending = log.filter(seq__gt=max(events[-1].seq, run.event_count - OUTERMOST_EVENTS))
-        placement = place(ids, events if events[-1].seq == run.event_count else [*events, *ending])
+        ending = log.between(run, max(events[-1].seq, run.event_count - OUTERMOST_EVENTS) + 1, run.event_count)
+        placement = place(ids, [*events, *ending])
     stretch = Stretch(run, ids, placement, events, _turns(run, events))
     return Part(row, placement, events[-1].seq, stretch.span_count), stretch
 
 
-def _within_size(events: list[Event], room: int) -> list[Event]:
-    for count, event in enumerate(events, 1):
-        room -= len(msgspec.json.encode(event.content))
+def _within_size(events: Iterator[Logged], room: int) -> list[Logged]:
+    taken = []
+    for event in events:
+        taken.append(event)
+        room -= len(event.content or b"")
         if room <= 0:
-            return events[:count]
-    return events
+            break
+    return taken
 
 
-def _turns(run: Run, events: list[Event]) -> list[tuple[int, Turn]]:
+def _turns(run: Run, events: list[Logged]) -> list[tuple[int, Turn]]:
     if not run.turn_count or run.tally.rooted_traces or run.tally.open_traces:
         return []
     turns = Turn.objects.filter(run=run, counted=True).order_by("at")

@@ -12,7 +12,8 @@ from alerts.forwarding.fields import event_fields, event_name, resource_of, root
 from alerts.forwarding.protobuf import attributes, nanoseconds
 from runs.derive.fold import fold
 from runs.derive.records import Muted
-from runs.models import Event, Run, Turn
+from runs.log import Logged
+from runs.models import Run, Turn
 from runs.models import Status as RunStatus
 from telemetry.decode.records import hex_id
 from telemetry.sources.facts import Fields
@@ -39,12 +40,12 @@ class Ids:
     def derived(self, name: str, size: int = 8) -> bytes:
         return hashlib.blake2b(f"{self._run} {name}".encode(), key=self._secret, digest_size=size).digest()
 
-    def span(self, event: Event, name: str | None) -> bytes:
+    def span(self, event: Logged, name: str | None) -> bytes:
         given = hex_id(name, 8) if event.facts.trace is not None else None
         return bytes.fromhex(given) if given else self.derived(f"span {name}" if name else f"seq {event.seq}")
 
 
-def place(ids: Ids, outermost: Sequence[Event]) -> Placement:
+def place(ids: Ids, outermost: Sequence[Logged]) -> Placement:
     """Finds the run's root among its first and last events: OTLP's before ours, and an ended one before an open one."""
     roots = [
         ((event.facts.trace is not None, bool(event.facts.lifecycle), -event.ts), event, span)
@@ -59,8 +60,8 @@ def place(ids: Ids, outermost: Sequence[Event]) -> Placement:
     return Placement(traced or ids.derived("trace", 16), ids.derived("root"), needs_root=True)
 
 
-def _trace_id(event: Event) -> bytes | None:
-    given = event.facts.trace is not None and hex_id((event.content or {}).get("trace_id"), 16)
+def _trace_id(event: Logged) -> bytes | None:
+    given = event.facts.trace is not None and hex_id((event.fields or {}).get("trace_id"), 16)
     return bytes.fromhex(given) if given else None
 
 
@@ -68,7 +69,7 @@ class Stretch:
     """`turns` are the numbered turns that these events fall in, where no sender's span stands for them."""
 
     def __init__(
-        self, run: Run, ids: Ids, placement: Placement, events: Sequence[Event], turns: Sequence[tuple[int, Turn]]
+        self, run: Run, ids: Ids, placement: Placement, events: Sequence[Logged], turns: Sequence[tuple[int, Turn]]
     ) -> None:
         self._run, self._ids, self._placement = run, ids, placement
         self._turn_starts = [turn.at for _, turn in turns]
@@ -118,7 +119,7 @@ class Stretch:
         )
         return span
 
-    def _add_turn(self, n: int, turn: Turn, events: list[Event]) -> None:
+    def _add_turn(self, n: int, turn: Turn, events: list[Logged]) -> None:
         fields: Fields = {f"turnlight.{stage}_ms": ms for stage, ms in fold(turn.marks, turn.wait_ms).stages.items()}
         fields |= {"turnlight.turn": n, "turnlight.wait_ms": turn.wait_ms}
         fields |= {"turnlight.unanswered": turn.unanswered, "turnlight.interrupted": turn.interrupted}
@@ -126,7 +127,7 @@ class Stretch:
         end = max((mark.end for mark in turn.marks if mark.error != "run"), default=start)
         self._add("turn", self._ids.derived(f"turn {turn.at}"), self._placement.root_id, start, end, fields)
 
-    def _add_event(self, event: Event) -> bool:
+    def _add_event(self, event: Logged) -> bool:
         """False if it is no span of its own."""
         recorded, root_id = event.facts.span, self._placement.root_id
         if recorded is None or event.muted & Muted.SPAN:
@@ -138,7 +139,7 @@ class Stretch:
             parent_id = self._ids.span(event, recorded.parent_id)
         else:
             parent_id = b"" if is_otlp or span_id == root_id else self._holder_of(event)
-        start, sent = recorded.start or event.ts, (event.content or {}) if is_otlp else {}
+        start, sent = recorded.start or event.ts, (event.fields or {}) if is_otlp else {}
         end = number(sent.get("end")) or start + (recorded.duration_ms or 0) / 1000
         fields = event_fields(event) | {"turnlight.unfinished": recorded.duration_ms is None or None}
         span = self._add(recorded.name, span_id, parent_id, start, end, fields, sent)
@@ -148,14 +149,14 @@ class Stretch:
         _copy_events_and_links(span, sent, start)
         return True
 
-    def _holder_of(self, event: Event) -> bytes:
+    def _holder_of(self, event: Logged) -> bytes:
         """The turn that an event is part of, or else the root."""
         facts, index = event.facts, bisect_right(self._turn_starts, event.at)
         if index and (facts.moment or facts.stages or facts.usage or facts.error) and not facts.lifecycle:
             return self._ids.derived(f"turn {self._turn_starts[index - 1]}")
         return self._placement.root_id
 
-    def _attach(self, events: list[Event]) -> None:
+    def _attach(self, events: list[Logged]) -> None:
         """A span is sent once, so events whose span is in another request get one to carry them."""
         carried = []
         for event in events:
@@ -183,7 +184,7 @@ class Stretch:
             root.status.code = Status.STATUS_CODE_ERROR
 
 
-def _note(span: Span, event: Event) -> None:
+def _note(span: Span, event: Logged) -> None:
     fields = attributes(event_fields(event))
     span.events.add(name=event_name(event.facts), time_unix_nano=nanoseconds(event.ts), attributes=fields)
 

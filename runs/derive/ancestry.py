@@ -4,7 +4,7 @@ from itertools import islice
 
 from runs import log
 from runs.derive.records import Muted
-from runs.log import Batch, Logged
+from runs.log import Batch, Depth, Logged
 from runs.models import Run
 
 # Parents that never arrive, such as remote ones, would otherwise pile up.
@@ -22,7 +22,7 @@ def mute_ancestors(batch: Batch) -> dict[Run, list[tuple[Logged, int]]]:
     trees = [_Tree(run, events) for run, events in batch.items() if any(event.facts.trace for event in events)]
     climbing = [tree for tree in trees if tree.unknown]
     while climbing:
-        stored = log.events_by_key([(t.run.pk, key) for t in climbing if t.run.tally.derived_seq for key in t.unknown])
+        stored = log.events_by_key({t.run: t.unknown for t in climbing if t.run.tally.derived_seq}, Depth.FACTS)
         for tree in climbing:
             tree.climb(stored)
         climbing = [tree for tree in climbing if tree.unknown]

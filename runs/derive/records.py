@@ -9,7 +9,7 @@ SeriesLabels = tuple[str, str, str, tuple[tuple[str, str], ...]]
 
 
 class Muted:
-    """Bits of `Event.muted`. Plain integers, since the drain tests them for every event."""
+    """Bits of `Logged.muted`, at most eight. Plain integers, since the drain tests them for every event."""
 
     USAGE = 1  # A descendant span reports usage.
     ERROR = 2  # A descendant span reports the error.
@@ -65,7 +65,7 @@ class Tally(Stored):
     waiting: tuple[float, str | None] | None = None
     # (`Turn.at`, wait, unanswered) of the latest turns.
     recent_turns: list[tuple[int, float | None, bool]] = field(default_factory=list)
-    # (`Event.at`, seq) of the latest thing said.
+    # (`Logged.at`, seq) of the latest thing said.
     last_said: tuple[int, int] | None = None
     # The last event that these figures include.
     derived_seq: int = 0

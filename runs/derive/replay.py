@@ -9,7 +9,7 @@ from runs.derive.labels import series_labels, show_labels, take_labels
 from runs.derive.ledger import Kind, Ledger
 from runs.derive.records import Muted, Tally
 from runs.derive.samples import Sample, event_samples
-from runs.log import Batch
+from runs.log import Batch, Depth
 from runs.models import Failure, Run, Status, Turn
 from runs.revision import Revision
 
@@ -29,7 +29,7 @@ def _contributions(runs: list[Run]) -> Iterator[tuple[Run, list[Sample], str | N
         yield run, samples_of_run(run), None
     for turn in turns.stored_turns(list(by_id)) if by_id else ():
         yield by_id[turn.run_id], turn.samples(), None
-    for batch in log.pages(runs):
+    for batch in log.pages(runs, Depth.FACTS):
         for run, events in batch.items():
             for event in events:
                 yield run, event_samples(event.facts, event.ts, event.muted), event.facts.model
@@ -45,7 +45,7 @@ def replay(revision: Revision, runs: list[Run]) -> None:
         _reset(run)
         revision.changed(run)
     lost = [run for run in runs if run.status == Status.LOST]
-    for batch in log.pages(runs):
+    for batch in log.pages(runs, Depth.TEXTS):
         _replay_page(revision, batch)
     advance(revision.tenant, revision.corrected, {run: [] for run in lost}, lost=True)
 
@@ -54,7 +54,7 @@ def rederive(revision: Revision, runs: list[Run]) -> None:
     """Derive withdrawn runs again from nothing but their logs, labels included."""
     for run in runs:
         run.tally = Tally()
-    for batch in log.pages(runs):
+    for batch in log.pages(runs, Depth.FACTS):
         for run, events in batch.items():
             take_labels(run, events)
     replay(revision, runs)

@@ -17,7 +17,7 @@ from telemetry.models import Outcome
 
 RUN_IS_FULL = f"The run already holds {MAX_EVENTS_PER_RUN:,} events, the most that one can."
 RUN_WAS_ERASED = "The run was erased."
-ALL_BITS = 0x7FFF
+ALL_BITS = 0xFF
 
 
 def append(revision: Revision, arrivals: list[Arrival]) -> Outcomes:
@@ -37,22 +37,19 @@ def append(revision: Revision, arrivals: list[Arrival]) -> Outcomes:
     log.update_muted(settler.closed, keep=ALL_BITS)
     take_labels_and_replay(revision, batch)
     advance(revision.tenant, revision.observed, batch)
-    log.write_events(batch)
-    log.index_words(revision.tenant.pk, batch)
-    for run, events in batch.items():
-        run.event_count += len(events)
+    log.append(revision.tenant.pk, batch)
+    for run in batch:
         revision.changed(run)
     return outcomes
 
 
 def _stored_keys(naming: Naming) -> set[tuple[int, int]]:
-    keys = []
+    keys = {}
     for run, arrivals in naming.arrivals.items():
         if run.event_count:
             moved = [event for _, events in naming.merged.get(run, []) for event in events]
-            run_id = run.pk
-            keys += [(run_id, e.key) for e in moved + [arrival.event for arrival in arrivals] if e.key is not None]
-    return log.stored_keys(keys)
+            keys[run] = [e.key for e in moved + [arrival.event for arrival in arrivals] if e.key is not None]
+    return set(log.find_keys(keys))
 
 
 def _is_first(held: set[tuple[int, int]], run_id: int, key: int | None) -> bool:

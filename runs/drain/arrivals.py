@@ -27,7 +27,7 @@ class Arrival(Struct, gc=False):
     scan: Scan
     run_key: int | None
     event: Logged
-    # What `event.packed_content` holds.
+    # What `event.content` holds.
     content: Fields
 
 
@@ -54,7 +54,7 @@ class Reader:
         scans = [self.redactor.scan(fields) for fields, _ in events]
         arrivals = list(map(self._arrival, events, readings, scans))
         for arrival in arrivals:
-            arrival.event.packed_content = packing.pack_content(arrival.content, arrival.event)
+            arrival.event.content = packing.pack_content(arrival.content)
         return arrivals
 
     def _arrival(self, sent: tuple[Fields, float], reading: Reading, scan: Scan) -> Arrival:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from runs import log
 from runs.drain.memory import Memory
 from runs.log import Logged
 from runs.models import Run
 from runs.words import words_of
-from telemetry.postgres import query
 
 # History that opens before anything live goes this far ahead of it.
 LEAD_MICROSECONDS = 10_000
@@ -28,16 +28,12 @@ class Line(NamedTuple):
 class LiveTranscript:
     def __init__(self, run: Run, new_events: list[Logged], redact: Callable[[str], str], after: int) -> None:
         """History only moves forward, so it needs no line before the place `after`."""
-        sql = """
-            SELECT at, user_text, agent_text FROM runs_event
-            WHERE run_id = %s AND at > %s AND (user_text > '' OR agent_text > '')
-        """
-        said = query(sql, run.pk, after) + [(event.at, event.user_text, event.agent_text) for event in new_events]
+        said = [*log.said_after(run, after), *new_events]
         self._redact = redact
         self._lines = sorted(
-            Line(at, by_caller, words_of(redact(text)))
-            for at, user_text, agent_text in said
-            for by_caller, text in ((True, user_text), (False, agent_text))
+            Line(event.at, by_caller, words_of(redact(text)))
+            for event in said
+            for by_caller, text in ((True, event.user_text), (False, event.agent_text))
             if text
         )
 

@@ -9,7 +9,7 @@ from runs.derive.records import Muted
 from runs.derive.replay import finish_rebuilding
 from runs.drain.arrivals import Arrival, redactor_of
 from runs.drain.redacting import redact_id
-from runs.log import Logged
+from runs.log import Depth, Logged
 from runs.models import Run
 from runs.removal import remove_merged_run, remove_runs
 from runs.revision import RUN_COLUMN_LIST, RUN_COLUMNS, Revision
@@ -122,7 +122,7 @@ class Naming:
         if named is None:
             remove_runs(self._revision, [traced], tombstones=True)
         else:
-            events = [event for batch in log.pages([traced]) for event in batch[traced]]
+            events = [event for batch in log.pages([traced], Depth.CONTENT) for event in batch[traced]]
             for event in events:
                 event.muted &= Muted.SPAN
             self.merged[named] += [(traced, events), *absorbed]

@@ -57,9 +57,9 @@ def redact_names(event: Logged, redact: Redact) -> None:
 
 def redact_stored(event: Logged, redact_content: Callable[[Fields], Fields], redact: Redact) -> None:
     """`redact_content` is called first, and returns the same object if it has nothing to remove."""
-    content = packing.unpack_content(event)
+    content = event.fields
     if content is not None and (redacted := redact_content(content)) is not content:
-        event.packed_content = packing.pack_content(redacted, event)
+        event.content = packing.pack_content(redacted)
     redact_event(event, redact)
 
 

@@ -7,8 +7,8 @@ from django.db.models import Max, Min
 
 from runs import log
 from runs.derive.replay import rederive, withdraw
-from runs.log import Logged
-from runs.models import Event, Run, Words
+from runs.log import Depth, Logged
+from runs.models import Run, Words
 from runs.revision import Revision
 
 
@@ -21,7 +21,7 @@ def rewrite_log(
     """
     withdrawn = rewritten = False
     reworded = []
-    for batch in log.pages([run], after, until):
+    for batch in log.pages([run], Depth.CONTENT, after, until):
         changed = []
         for event in batch[run]:
             before = copy(event)
@@ -35,8 +35,7 @@ def rewrite_log(
             if (event.user_text, event.agent_text) != (before.user_text, before.agent_text):
                 reworded.append(event.seq)
         if changed:
-            Event.objects.filter(run=run, seq__in=[event.seq for event in changed]).delete()
-            log.write_events({run: changed})
+            log.replace({run: changed})
             rewritten = True
     if reworded:
         _index_again(run, reworded[0], reworded[-1])
@@ -52,5 +51,5 @@ def _index_again(run: Run, first: int, last: int) -> None:
     outdated = Words.objects.filter(run=run, last_seq__gte=first, first_seq__lte=last)
     covered = outdated.aggregate(first=Min("first_seq", default=first), last=Max("last_seq", default=last))
     outdated.delete()
-    for batch in log.pages([run], min(first, covered["first"]) - 1, max(last, covered["last"])):
+    for batch in log.pages([run], Depth.TEXTS, min(first, covered["first"]) - 1, max(last, covered["last"])):
         log.index_words(run.tenant_id, batch)

@@ -104,7 +104,7 @@ class Settler:
         run.content_expired = run.content_expired or not run.event_count
         memory.dialogue, memory.repeated, run.user_id = b"", {}, None
         for event in events:
-            event.packed_content = event.user_text = event.agent_text = event.error_text = None
+            event.content = event.user_text = event.agent_text = event.error_text = None
 
 
 def _hear(dialogue: Dialogue, arrival: Arrival) -> None:
@@ -142,4 +142,4 @@ def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Log
 
 def _set_content(arrival: Arrival, content: Fields) -> None:
     if content is not arrival.content:
-        arrival.content, arrival.event.packed_content = content, packing.pack_content(content, arrival.event)
+        arrival.content, arrival.event.content = content, packing.pack_content(content)

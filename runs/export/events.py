@@ -4,8 +4,10 @@ from django.http import StreamingHttpResponse
 from django.utils.text import slugify
 from msgspec import json
 
+from runs import log
 from runs.export.download import download
-from runs.models import Event, Run
+from runs.log import Logged
+from runs.models import Run
 from runs.queries.params import ContentWithheld, QueryError
 from telemetry.sources.facts import Fields
 from telemetry.sources.values import identifier
@@ -32,13 +34,13 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
     """The events that it holds now."""
     if not access.sees_content:
         raise ContentWithheld("Exporting a run's events needs a member's access.")
-    if run.content_expired or Event.objects.filter(run=run, packed_content=None).exists():
+    if run.content_expired or log.lacks_content(run):
         raise ContentExpired("This run's content has expired, so its events cannot be exported.")
 
     def page_at(access: Access, after: int) -> tuple[bytes, int | None]:
         last = min(after + EVENTS_A_PAGE, run.event_count)
-        stretch = Event.objects.filter(run=run, seq__gt=after, seq__lte=last).order_by("seq")
-        events = [_to_post(access.tenant, run, event, event.content) for event in stretch if event.content is not None]
+        stretch = [(event, event.fields) for event in log.between(run, after + 1, last)]
+        events = [_to_post(access.tenant, run, event, fields) for event, fields in stretch if fields is not None]
         if len(events) < last - after:
             raise RunChanged("The run was erased or merged, or its content expired, while it was being exported.")
         return _encode_lines(events), last if last < run.event_count else None
@@ -47,7 +49,7 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
     return download(access, f"run-{slugify(run.name)[:80]}", "jsonl", page_at, 0)
 
 
-def _to_post(tenant: Tenant, run: Run, event: Event, content: Fields) -> Fields:
+def _to_post(tenant: Tenant, run: Run, event: Logged, content: Fields) -> Fields:
     fields = content | {"run_id": run.name}
     if fields.get("type") == "span" and "trace_id" in fields:
         return fields

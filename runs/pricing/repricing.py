@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runs import log
 from runs.derive.replay import finish_rebuilding
 from runs.drain.rewriting import rewrite_log
-from runs.log import Logged
+from runs.log import Depth, Logged
 from runs.models import Run
 from runs.pricing.book import PriceBook
 from runs.pricing.models import Repricing
@@ -63,7 +63,7 @@ def _outdated(book: PriceBook, runs: list[Run]) -> set[Run]:
     """Found without holding the tenant's log."""
     return {
         run
-        for page in log.pages(runs)
+        for page in log.pages(runs, Depth.FACTS)
         for run, events in page.items()
         if any(e.facts.usage and e.facts.usage.cost_usd != book.cost(e.facts, e.ts) for e in events)
     }

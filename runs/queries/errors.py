@@ -7,23 +7,21 @@ from django.db.models import BigIntegerField, Count, F, Max, QuerySet
 from django.db.models.functions import Cast, Floor
 from msgspec import Meta
 
+from runs import log
 from runs.error_groups import pattern_of
-from runs.models import Failure
+from runs.models import Failure, Run
 from runs.queries.listing import error_group_id
 from runs.queries.params import Position, Text
 from runs.queries.sql import rows_of
 from runs.queries.stats import PeriodQuery, step_for
+from runs.queries.summaries import shows_content
 from tenants.access import Access
 
 EXAMPLES = 3
+MESSAGE_CHARACTERS = 1000
 FIRST_SEEN = """
     SELECT id, (SELECT min(ts) FROM runs_failure WHERE tenant_id = %(tenant)s AND "group" = id)
     FROM unnest(%(groups)s::bigint[]) id
-"""
-EXAMPLE_TEXTS = """
-    SELECT run_id, seq, run.name, CASE WHEN NOT run.content_expired THEN left(error_text, 1000) END FROM runs_event
-    JOIN unnest(%(runs)s::bigint[], %(seqs)s::integer[]) wanted(run_id, seq) USING (run_id, seq)
-    JOIN runs_run run ON run.id = run_id
 """
 
 
@@ -148,13 +146,12 @@ def _examples(access: Access, failures: QuerySet[Failure]) -> dict[int, list[Exa
     )
     ranked = f"SELECT *, row_number() OVER (PARTITION BY g ORDER BY ts DESC) n FROM ({per_run}) f(g, run_id, seq, ts)"
     latest = rows_of(f"SELECT g, run_id, seq, ts FROM ({ranked}) r WHERE n <= {EXAMPLES} ORDER BY n", params)
-    wanted = {"runs": [row[1] for row in latest], "seqs": [row[2] for row in latest]}
-    texts = {(run_id, seq): rest for run_id, seq, *rest in rows_of(EXAMPLE_TEXTS, wanted)}
+    runs = Run.objects.only("name", "content_expired").in_bulk({run_id for _, run_id, _, _ in latest})
+    texts = log.texts_at((pk, seq) for _, pk, seq, _ in latest if pk in runs and shows_content(access, runs[pk]))
     examples: dict[int, list[Example]] = defaultdict(list)
     for group, run_id, seq, ts in latest:
-        if (run_id, seq) in texts:
-            name, message = texts[run_id, seq]
-            examples[group].append(
-                {"run_id": name, "seq": seq, "ts": ts, "message": message if access.sees_content else None}
-            )
+        if run_id in runs:
+            error = texts.get((run_id, seq), log.Texts()).error
+            message = error and error[:MESSAGE_CHARACTERS]
+            examples[group].append({"run_id": runs[run_id].name, "seq": seq, "ts": ts, "message": message})
     return examples

@@ -1,40 +1,21 @@
 """A run's log, and the spans and measurements in it."""
 
-from collections.abc import Collection
 from enum import Enum
-from typing import Any, NamedTuple, TypedDict
+from itertools import islice
+from typing import Any, TypedDict
 
-from django.db.models import F
 from msgspec import Struct
 
+from runs import log
 from runs.derive.records import Muted
-from runs.models import Event, Run
-from runs.packing import unpack_content, unpack_facts
+from runs.log import Depth, Logged
+from runs.models import Run
 from runs.queries.params import Limit, Position, Query
-from runs.queries.sql import rows_of
 from runs.queries.summaries import shows_content
-from telemetry.sources.facts import Facts, Fields
+from telemetry.sources.facts import Fields
 from tenants.access import Access
 
 KEYED_HASHES = ("trace", "words")
-EVENTS_BETWEEN = """
-    SELECT event.* FROM unnest(%s::bigint[], %s::integer[], %s::integer[]) wanted(run_id, first, last), LATERAL (
-        SELECT run_id, seq, ts, packed_facts, packed_content, user_text, agent_text FROM runs_event
-        WHERE run_id = wanted.run_id AND seq BETWEEN wanted.first AND wanted.last ORDER BY seq
-    ) event
-"""
-
-
-class LoggedEvent(NamedTuple):
-    """A tenth of the cost of a model instance."""
-
-    run_id: int
-    seq: int
-    ts: float
-    facts: Facts
-    packed_content: bytes | None
-    user_text: str | None
-    agent_text: str | None
 
 
 class PageQuery(Query):
@@ -84,20 +65,16 @@ class RunMeasures(TypedDict):
 
 def event_page(access: Access, run: Run, query: PageQuery) -> EventPage:
     last = min(query.after + query.limit, run.event_count)
-    rows = events_between([(run.pk, query.after + 1, last)])
+    rows = log.between(run, query.after + 1, last, depth_for(access, run))
     return {"events": [event_of(access, run, row) for row in rows], "next": last if last < run.event_count else None}
 
 
-def events_between(stretches: Collection[tuple[int, int, int]]) -> list[LoggedEvent]:
-    """Each stretch is a run's primary key, a first `seq` and a last one."""
-    if not stretches:
-        return []
-    rows = rows_of(EVENTS_BETWEEN, [list(column) for column in zip(*stretches, strict=True)])
-    return [LoggedEvent(run, seq, ts, unpack_facts(facts), *content) for run, seq, ts, facts, *content in rows]
+def depth_for(access: Access, run: Run, most: Depth = Depth.CONTENT) -> Depth:
+    return most if shows_content(access, run) else Depth.FACTS
 
 
-def event_of(access: Access, run: Run, event: LoggedEvent) -> Fields:
-    content = unpack_content(event) if shows_content(access, run) else None
+def event_of(access: Access, run: Run, event: Logged) -> Fields:
+    content = event.fields if shows_content(access, run) else None
     if content is None:
         return {"seq": event.seq, "type": event.facts.type, "ts": event.ts, "facts": _plain(event.facts)}
     own_type = content.get("type")
@@ -107,14 +84,8 @@ def event_of(access: Access, run: Run, event: LoggedEvent) -> Fields:
 
 def span_page(access: Access, run: Run, query: PageQuery) -> SpanPage:
     """In the order of the log. An open span has no duration."""
-    # Postgres expects an exclusion to keep most rows, and so walks the index and stops at the page's end.
-    events = Event.objects.alias(replaced=F("muted").bitand(Muted.SPAN)).exclude(replaced=Muted.SPAN)
-    events = events.filter(run=run, has_span=True, seq__gt=query.after).order_by("seq")
-    rows = events.values_list("seq", "packed_facts", "muted", "error_text")[: query.limit + 1]
-    with_text = shows_content(access, run)
-    spans = [
-        _span_row(seq, unpack_facts(packed), muted, error if with_text else None) for seq, packed, muted, error in rows
-    ]
+    events = log.spans(run, query.after, depth_for(access, run, Depth.TEXTS), at_once=query.limit + 1)
+    spans = [_span_row(event) for event in islice(events, query.limit + 1)]
     return {"spans": spans[: query.limit], "next": spans[-2]["seq"] if len(spans) > query.limit else None}
 
 
@@ -130,8 +101,9 @@ def measures_of(run: Run) -> RunMeasures:
     }
 
 
-def _span_row(seq: int, facts: Facts, muted: int, error: str | None) -> SpanRow:
-    span, usage = facts.span, None if muted & (Muted.USAGE | Muted.RESTATED) else facts.usage
+def _span_row(event: Logged) -> SpanRow:
+    facts, seq = event.facts, event.seq
+    span, usage = facts.span, None if event.muted & (Muted.USAGE | Muted.RESTATED) else facts.usage
     assert span
     return {
         "id": span.id or f"seq-{seq}",
@@ -140,7 +112,7 @@ def _span_row(seq: int, facts: Facts, muted: int, error: str | None) -> SpanRow:
         "start": span.start,
         "duration_ms": span.duration_ms,
         "outcome": span.outcome,
-        "error": error,
+        "error": event.error_text,
         "error_source": facts.error,
         "stage": facts.stages[0].name if facts.stages else None,
         "model": facts.model,

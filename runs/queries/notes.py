@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from typing import TypedDict
 
-from runs.log import REMARKS
-from runs.models import Event, Run, Turn
-from runs.queries.events import LoggedEvent, event_of, events_between
+from runs import log
+from runs.log import REMARKS, Logged
+from runs.models import Run, Turn
+from runs.queries.events import depth_for, event_of
+from runs.times import END_OF_TIME
 from telemetry.sources.facts import Fields
 from tenants.access import Access
 
@@ -29,12 +31,11 @@ def notes_of(
         return []
     places = [{mark.seq: mark.at for mark in turn.marks if mark.moment and mark.moment.tools} for turn in turns]
     starts = [turn.at for turn in turns]
-    remarks = Event.objects.filter(run=run, is_remark=True)
-    remarks = remarks if from_start else remarks.filter(at__gte=starts[0])
-    for seq, at in (remarks.filter(at__lt=following.at) if following else remarks).values_list("seq", "at"):
-        places[max(0, bisect_right(starts, at) - 1)][seq] = at
+    since, before = -END_OF_TIME if from_start else starts[0], following.at if following else END_OF_TIME
+    for remark in log.remarks(run, since, before):
+        places[max(0, bisect_right(starts, remark.at) - 1)][remark.seq] = remark.at
     shown = [sorted(found, key=found.__getitem__)[:MOST_PER_TURN] for found in places]
-    events = events_between([(run.pk, seq, seq) for seqs in shown for seq in seqs])
+    events = log.events_at([(run.pk, seq) for seqs in shown for seq in seqs], depth_for(access, run)).values()
     notes = {event.seq: note for event in events if (note := _note(access, run, event))}
     return [
         ([notes[seq] for seq in seqs if seq in notes], len(found) - len(seqs))
@@ -42,7 +43,7 @@ def notes_of(
     ]
 
 
-def _note(access: Access, run: Run, event: LoggedEvent) -> Note | None:
+def _note(access: Access, run: Run, event: Logged) -> Note | None:
     facts = event.facts
     tools = facts.moment.tools if facts.moment else ()
     kind = "tool" if tools else REMARKS.get(facts.type)

@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
+from runs.log import Depth, Excerpt, Logged
 from runs.models import Run
 from runs.queries.params import QueryError
 from runs.queries.sql import rows_of
@@ -16,8 +17,7 @@ from runs.words import INDIC, UNSPACED, word_hashes, words_of
 MAX_TERMS = 12
 MAX_SNIPPETS = 3
 CONTEXT_CHARACTERS = 70
-FIRST_LOOK_EVENTS = 4
-MOST_LOOK_EVENTS = 1024
+MOST_LOOK_STRETCHES = 64
 # Checking a run for a word costs about as much as reading this many entries of the index.
 RARE_FACTOR = 5
 TERM = re.compile(r'["“”„«「『]([^"“”»」』]*)["“”»」』]|(\S+)')
@@ -28,18 +28,12 @@ WRITTEN_WORD = re.compile(f"[{UNSPACED}][\u3099\u309a]?|(?:[^\\W_{UNSPACED}]|[{I
 HOLDS_TERM = "EXISTS (SELECT FROM runs_words WHERE run_id = {run} AND arraycontains(hashes, %s::integer[]) OFFSET 0)"
 HOLDERS = f"SELECT id FROM unnest(%s::bigint[]) id WHERE {HOLDS_TERM.format(run='id')}"
 INDEXED_RUNS = "SELECT run_id FROM runs_words WHERE hashes @> %s::integer[]"
-SAID = """
-    SELECT wanted.run_id, said.* FROM unnest(%(runs)s::bigint[], %(afters)s::integer[]) wanted(run_id, after),
-    LATERAL (
-        SELECT event.* FROM runs_words words, LATERAL (
-            SELECT seq, ts, user_text, agent_text FROM runs_event
-            WHERE run_id = words.run_id AND seq BETWEEN greatest(words.first_seq, wanted.after + 1) AND words.last_seq
-            AND (user_text IS NOT NULL OR agent_text IS NOT NULL) OFFSET 0
-        ) event
-        WHERE words.run_id = wanted.run_id AND words.last_seq > wanted.after
-        AND arraycontains(words.hashes, %(hashes)s::integer[])
-        ORDER BY words.first_seq, event.seq LIMIT %(most)s
-    ) said
+# Each run's first stretches beyond a seq that may hold a term.
+STRETCHES = """
+    SELECT found.* FROM unnest(%(runs)s::bigint[], %(afters)s::integer[]) wanted(run_id, after), LATERAL (
+        SELECT run_id, first_seq, last_seq FROM runs_words WHERE run_id = wanted.run_id AND first_seq > wanted.after
+        AND arraycontains(hashes, %(hashes)s::integer[]) ORDER BY first_seq LIMIT %(most)s
+    ) found ORDER BY run_id, first_seq
 """
 
 
@@ -118,19 +112,28 @@ def snippets_of(run_ids: list[int], terms: list[Term]) -> dict[int, list[Snippet
 
 def _first_said(run_ids: list[int], term: Term) -> dict[int, Said]:
     firsts: dict[int, Said] = {}
-    afters, most = dict.fromkeys(run_ids, 0), FIRST_LOOK_EVENTS
+    afters, most = dict.fromkeys(run_ids, 0), 1
     while afters:
         params = {"runs": list(afters), "afters": list(afters.values()), "hashes": term.hashes, "most": most}
-        seen: dict[int, list[int]] = {}
-        for run_id, seq, ts, user_text, agent_text in rows_of(SAID, params):
-            seen.setdefault(run_id, []).append(seq)
-            if run_id not in firsts and user_text and term.is_in(user_text):
-                firsts[run_id] = Said(seq, ts, "user", user_text)
-            if run_id not in firsts and agent_text and term.is_in(agent_text):
-                firsts[run_id] = Said(seq, ts, "agent", agent_text)
-        afters = {run_id: max(seqs) for run_id, seqs in seen.items() if run_id not in firsts and len(seqs) == most}
-        most = min(most * 8, MOST_LOOK_EVENTS)
+        stretches = rows_of(STRETCHES, params)
+        excerpt = Excerpt(stretches, Depth.TEXTS)
+        ends: dict[int, list[int]] = {}
+        for run_id, first, last in stretches:
+            ends.setdefault(run_id, []).append(last)
+            if run_id not in firsts and (said := _first_in(excerpt.between(run_id, first, last), term)):
+                firsts[run_id] = said
+        afters = {run_id: seqs[-1] for run_id, seqs in ends.items() if run_id not in firsts and len(seqs) == most}
+        most = min(most * 8, MOST_LOOK_STRETCHES)
     return firsts
+
+
+def _first_in(events: Iterator[Logged], term: Term) -> Said | None:
+    for event in events:
+        if event.user_text and term.is_in(event.user_text):
+            return Said(event.seq, event.ts, "user", event.user_text)
+        if event.agent_text and term.is_in(event.agent_text):
+            return Said(event.seq, event.ts, "agent", event.agent_text)
+    return None
 
 
 def _snippet(said: Said, terms: list[Term]) -> Snippet:

@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
+from runs import log
 from runs.models import Run, Status
 from runs.names import find_run
 from runs.queries.params import RunNotFound
-from runs.queries.sql import rows_of
 from tenants.access import Access
 
 LAST_LINE_CHARACTERS = 300
 STAGE_OF_STATE = {"thinking": "llm_ttft", "tool": "tool"}
-LAST_LINES = """
-    SELECT run_id, left(user_text, %(most)s), left(agent_text, %(most)s) FROM runs_event
-    JOIN unnest(%(runs)s::bigint[], %(seqs)s::integer[]) wanted(run_id, seq) USING (run_id, seq)
-"""
 
 
 class Line(TypedDict):
@@ -133,12 +129,9 @@ def waiting_of(run: Run) -> Waiting | None:
 
 
 def _last_lines(runs: list[Run]) -> dict[int, Line]:
-    seqs = {run.pk: run.tally.last_said[1] for run in runs if run.tally.last_said}
-    if not seqs:
-        return {}
-    rows = rows_of(LAST_LINES, {"runs": list(seqs), "seqs": list(seqs.values()), "most": LAST_LINE_CHARACTERS})
+    texts = log.texts_at((run.pk, run.tally.last_said[1]) for run in runs if run.tally.last_said)
     return {
-        pk: {"role": "agent", "text": agent} if agent else {"role": "user", "text": user}
-        for pk, user, agent in rows
-        if user or agent
+        pk: {"role": "agent" if said.agent else "user", "text": text[:LAST_LINE_CHARACTERS]}
+        for (pk, _), said in texts.items()
+        if (text := said.agent or said.user)
     }

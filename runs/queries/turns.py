@@ -7,17 +7,16 @@ from typing import Annotated, TypedDict
 from django.db.models import F, QuerySet
 from msgspec import Meta
 
+from runs import log
 from runs.derive.fold import Figures, fold
 from runs.derive.records import Mark
-from runs.models import Event, Run, Turn
+from runs.log import Depth, Texts
+from runs.models import Run, Turn
 from runs.queries.notes import Note, notes_of
 from runs.queries.params import Limit, Position, Query
 from runs.queries.rollups import usual_stages
 from runs.queries.summaries import shows_content
 from tenants.access import Access
-
-# What the caller said, what the agent said, and the error.
-Texts = Mapping[int | None, list[str | None]]
 
 
 class TurnQuery(Query):
@@ -114,8 +113,8 @@ def _number_at(run: Run, at: int) -> int:
 
 
 def _number_of_event(run: Run, seq: int) -> int | None:
-    at = Event.objects.filter(run=run, seq=seq).values_list("at", flat=True).first()
-    return None if at is None or not run.turn_count else _number_at(run, at)
+    event = next(log.between(run, seq, seq, Depth.FACTS), None)
+    return _number_at(run, event.at) if event and run.turn_count else None
 
 
 def _rows(access: Access, run: Run, turns: list[Turn], first_number: int) -> list[TurnRow]:
@@ -123,21 +122,21 @@ def _rows(access: Access, run: Run, turns: list[Turn], first_number: int) -> lis
         return []
     folded = [fold(turn.marks, turn.wait_ms) for turn in turns]
     seqs = {seq for each in folded for seq in (each.user_seq, *each.agent_seqs, *each.error_seqs) if seq}
-    events = Event.objects.filter(run=run, seq__in=seqs if shows_content(access, run) else ())
-    texts: Texts = {seq: rest for seq, *rest in events.values_list("seq", "user_text", "agent_text", "error_text")}
+    found = log.texts_at((run.pk, seq) for seq in seqs) if shows_content(access, run) else {}
+    texts: dict[int | None, Texts] = {seq: said for (_, seq), said in found.items()}
     usual = usual_stages(access.tenant, run.agent)
     return [_row(first_number + n, turn, folded[n], texts, usual) for n, turn in enumerate(turns)]
 
 
-def _row(n: int, turn: Turn, figures: Figures, texts: Texts, usual: dict[str, float]) -> TurnRow:
+def _row(n: int, turn: Turn, figures: Figures, texts: Mapping[int | None, Texts], usual: dict[str, float]) -> TurnRow:
     stages = {name: round(ms, 3) for name, ms in figures.stages.items()}
-    replies = (texts[seq][1] for seq in figures.agent_seqs if seq in texts)
+    replies = (texts[seq].agent for seq in figures.agent_seqs if seq in texts)
     slow_stage, slow_ms = _slow_stage(figures, usual)
     return {
         "n": n,
         "start": turn.ts,
         "speech_start": min(filter(None, (m.moment.speech_start for m in turn.marks if m.moment)), default=None),
-        "user": texts[figures.user_seq][0] if figures.user_seq in texts else None,
+        "user": texts[figures.user_seq].user if figures.user_seq in texts else None,
         "agent": " ".join(reply for reply, _ in groupby(filter(None, replies))) or None,
         "wait_ms": turn.wait_ms,
         "stt_ms": stages.get("stt"),
@@ -160,7 +159,7 @@ def _row(n: int, turn: Turn, figures: Figures, texts: Texts, usual: dict[str, fl
         "interrupted": turn.interrupted,
         "unanswered": turn.unanswered,
         "errors": [
-            {"seq": mark.seq, "source": mark.error, "message": texts[mark.seq][2] if mark.seq in texts else None}
+            {"seq": mark.seq, "source": mark.error, "message": texts[mark.seq].error if mark.seq in texts else None}
             for mark in turn.marks
             if mark.error
         ],

@@ -2,12 +2,12 @@
 
 from django.db.models import QuerySet
 
+from runs import log
 from runs.drain.memory import recall, remember
 from runs.models import Run, Words
 from runs.relations import relations, rows_where
 from runs.retention.batches import EVENTS_AT_ONCE, first_batch, is_large
 from runs.revision import Revision, revise
-from telemetry.postgres import integers, query
 from tenants.models import Tenant
 
 LAST_SEQ = 2**31 - 1
@@ -20,7 +20,7 @@ def expire_some(tenant: Tenant, runs: QuerySet[Run]) -> int:
         cleared = _clear_ahead(tenant, batch[0], still) if is_large(batch[0]) else 0
         with revise(tenant) as revision:
             expired = list(still)
-            _clear_log(expired, cleared, LAST_SEQ)
+            log.clear_content(expired, cleared, LAST_SEQ)
             _finish(revision, expired)
         if expired:
             return len(expired)
@@ -33,21 +33,8 @@ def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> int:
         with revise(tenant):
             if not still.exists():
                 return after
-            _clear_log([run], after, after + EVENTS_AT_ONCE)
+            log.clear_content([run], after, after + EVENTS_AT_ONCE)
     return run.event_count
-
-
-def _clear_log(runs: list[Run], after: int, until: int) -> None:
-    query(
-        """
-        UPDATE runs_event SET packed_content = NULL, user_text = NULL, agent_text = NULL, error_text = NULL
-        WHERE run_id = ANY (%s::int8[]) AND seq > %s AND seq <= %s
-        AND num_nonnulls(packed_content, user_text, agent_text, error_text) > 0
-        """,
-        integers(run.pk for run in runs),
-        after,
-        until,
-    )
 
 
 def _finish(revision: Revision, runs: list[Run]) -> None:

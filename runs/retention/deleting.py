@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from runs.derive.ledger import Ledger
 from runs.derive.replay import finish_rebuilding, withdraw
-from runs.models import Event, Run, RunName, Turn, Words
+from runs.models import Block, EventKey, Run, RunName, Turn, Words
 from runs.relations import relations, rows_where
 from runs.removal import remove_runs
 from runs.retention.batches import first_batch, is_large
@@ -16,7 +16,7 @@ from runs.revision import Revision, revise
 from tenants.models import Erasure, Leftover, Tenant
 
 # Nothing reaches these but through their run, so they can be deleted after it.
-LARGE_TABLES = (Event, Turn, Words)
+LARGE_TABLES = (Block, EventKey, Turn, Words)
 _figures_of = attrgetter("event_count", "generation", "status", "packed_tally")
 
 

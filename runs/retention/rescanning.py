@@ -6,11 +6,11 @@ from itertools import count
 
 from django.db import transaction
 
-from runs import log, packing
+from runs import log
 from runs.derive.replay import finish_rebuilding
 from runs.drain.redacting import redact_event, redact_id, redact_names, redact_stored
 from runs.drain.rewriting import rewrite_log
-from runs.log import Logged
+from runs.log import Depth, Logged
 from runs.models import Run, RunName, Series
 from runs.prometheus.families import FAMILIES
 from runs.retention.batches import EVENTS_AT_ONCE, is_large
@@ -27,7 +27,7 @@ from tenants.models import Tenant
 def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
     """Returns how many changed. The search takes no lock, so drains wait only for runs that hold a match."""
     matches: dict[int, dict[int, bool]] = {run.pk: {} for run in runs}
-    for batch in log.pages(runs):
+    for batch in log.pages(runs, Depth.CONTENT):
         for run, events in batch.items():
             for event in events:
                 _rescan_event(redactor, rescanned := copy(event))
@@ -68,7 +68,7 @@ def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -
 
 
 def _rescan_event(redactor: Redactor, event: Logged) -> Scan:
-    fields = packing.unpack_content(event) or _strings_among_facts(event)
+    fields = event.fields or _strings_among_facts(event)
     scan = redactor.scan(fields)
     if scan.fields is not fields:
         redact_stored(event, lambda _: scan.fields, scan.restate)

@@ -4,22 +4,14 @@ from typing import NamedTuple
 
 from django.db.models import Count, Min, Sum
 
+from runs import log
 from runs.relations import relations, rows_where
 from runs.retention.metrics import expired_days
 from runs.retention.sweep import content_due, runs_due
 from telemetry.postgres import query
 from tenants.models import Tenant
 
-# Adding up every row would read the whole log, so sizes come from an even sample.
-EVENT_BYTES = """
-    SELECT avg(content)::float8, avg(whole - content)::float8 FROM (
-        SELECT id FROM runs_run WHERE tenant_id = %s ORDER BY hashint8(id) LIMIT 200
-    ) AS run, LATERAL (
-        SELECT pg_column_size(event.*) AS whole, coalesce(octet_length(packed_content), 0) + octet_length(
-            concat(user_text, agent_text, error_text)
-        ) AS content FROM runs_event AS event WHERE run_id = run.id LIMIT 200
-    ) AS sized
-"""
+# Adding up every row would read all the rollups, so sizes come from an even sample.
 SERIES_BYTES = """
     SELECT avg((SELECT sum(pg_column_size(rollup.*)) FROM runs_rollup AS rollup WHERE series_id = series.id))::float8
     FROM (SELECT id FROM runs_series WHERE tenant_id = %s ORDER BY hashint8(id) LIMIT 30) AS series
@@ -47,13 +39,13 @@ class Loss(NamedTuple):
 
 def usage_of(tenant: Tenant) -> Usage:
     runs = tenant.runs.aggregate(runs=Count("*"), events=Sum("event_count", default=0), oldest_at=Min("arrived_at"))
-    [(content, timings)] = query(EVENT_BYTES, tenant.pk)
+    content, timings = log.bytes_per_event(tenant.pk)
     [(per_series,)] = query(SERIES_BYTES, tenant.pk)
     files = (rows_where(relation, tenant=tenant) for relation in relations("size_field"))
     return Usage(
         **runs,
-        content_bytes=(content or 0) * runs["events"],
-        timing_bytes=(timings or 0) * runs["events"],
+        content_bytes=content * runs["events"],
+        timing_bytes=timings * runs["events"],
         metric_bytes=(per_series or 0) * tenant.series.count(),
         file_bytes=sum(rows.aggregate(size=Sum(rows.model.size_field, default=0))["size"] for rows in files),
     )

@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from typing import TypedDict
 
-from runs import log, packing
-from runs.log import Logged
+from runs import log
+from runs.log import Depth, Logged
 from runs.models import Run, Turn
 from runs.reviews.models import Review
 from runs.reviews.writing import may_remove
@@ -32,7 +32,9 @@ def reviews_of(access: Access, run: Run) -> list[ShownReview]:
     if not access.sees_content:
         return []
     reviews = list(Review.objects.filter(run=run).select_related("user", "key").order_by("pk"))
-    events = log.events_by_key([(run.pk, review.event_key) for review in reviews])
+    events = log.events_by_key({run: [review.event_key for review in reviews]}, Depth.CONTENT)
+    # One that was added since the run was loaded is not found.
+    reviews = [review for review in reviews if (run.pk, review.event_key) in events]
     places = [review.turn_at for review in reviews if review.turn_at is not None]
     turns = Turn.objects.filter(run=run, counted=True, at__lte=max(places)).order_by("at") if places else None
     starts = [] if turns is None else list(turns.values_list("at", flat=True))
@@ -41,7 +43,7 @@ def reviews_of(access: Access, run: Run) -> list[ShownReview]:
 
 
 def _shown(access: Access, review: Review, event: Logged, starts: list[int]) -> ShownReview:
-    content = packing.unpack_content(event) or {}
+    content = event.fields or {}
     return {
         "id": review.pk,
         "turn": None if review.turn_at is None else max(1, bisect_right(starts, review.turn_at)),

@@ -123,10 +123,9 @@ def _append(revision: Revision, access: Access, run: Run, turn: Turn | None, fie
     redact_stored(event, dialogue.apply, dialogue.apply)
     event.seq, event.at = run.event_count + 1, turn.at if turn else position_of(ts)
     if run.content_expired:
-        event.packed_content = None
+        event.content = None
     advance(revision.tenant, revision.observed, {run: [event]}, lost=run.status == Status.LOST)
-    log.write_events({run: [event]})
-    run.event_count += 1
+    log.append(revision.tenant.pk, {run: [event]})
     revision.changed(run)
     Review.objects.create(
         run=run,
@@ -145,8 +144,8 @@ def _withdraw(revision: Revision, run: Run, review: Review) -> None:
     def empty(event: Logged) -> None:
         if event.key == review.event_key:
             event.facts = Facts(WITHDRAWN, event.facts.source)
-            event.packed_content = event.packed_content and packing.pack_content({"type": WITHDRAWN}, event)
+            event.content = event.content and packing.pack_content({"type": WITHDRAWN})
 
-    for event in log.events_by_key([(run.pk, review.event_key)]).values():
-        rewrite_log(revision, run, empty, after=event.seq - 1, until=event.seq)
+    for seq in log.find_keys({run: [review.event_key]}).values():
+        rewrite_log(revision, run, empty, after=seq - 1, until=seq)
     review.delete()

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import json
 
+from runs.log import Excerpt
 from runs.models import Run, RunName, Status
-from runs.queries.events import event_of, events_between
+from runs.queries.events import event_of
 from runs.streams.encoding import Summaries
 from tenants.access import Access
 from tenants.models import Tenant
@@ -69,18 +70,18 @@ class _Log:
     """Encodes an event once for all readers with the same rights."""
 
     def __init__(self, stretches: set[tuple[int, int, int]]) -> None:
-        self.events = {(row.run_id, row.seq): row for row in events_between(stretches)}
+        self.excerpt = Excerpt(stretches)
         self.encoded: dict[tuple[int, int, bool], bytes] = {}
 
     def read(self, access: Access, run: Run, seqs: range) -> list[tuple[int, bytes]]:
         found, size = [], 0
-        for seq in seqs:
-            if size > FRAME_BYTES or (event := self.events.get((run.pk, seq))) is None:
+        for event in self.excerpt.between(run.pk, seqs.start, seqs.stop - 1):
+            if size > FRAME_BYTES:
                 break
-            key = (run.pk, seq, access.sees_content)
+            key = (run.pk, event.seq, access.sees_content)
             if key not in self.encoded:
                 self.encoded[key] = json.encode(event_of(access, run, event))
-            found.append((seq, self.encoded[key]))
+            found.append((event.seq, self.encoded[key]))
             size += len(self.encoded[key])
         return found
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from runs.derive.fold import fold
 from runs.models import Rollup
 from runs.rollups.sketch import add_to, unpack_sketch
+from tests.stores import events_of
 
 T0 = 1_790_000_000.0
 RUN_FIGURES = (
@@ -45,7 +46,7 @@ def said(role, text, at=None, **fields):
 
 
 def turns_of(run):
-    events = {event.seq: event for event in run.events.all()}
+    events = {event.seq: event for event in events_of(run)}
     turns = []
     for turn in run.turns.filter(counted=True).order_by("at"):
         figures = fold(turn.marks, turn.wait_ms)

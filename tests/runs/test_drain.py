@@ -12,6 +12,7 @@ from telemetry.models import IngestCount, Post, SetAside
 from telemetry.wake import broker
 from tenants.vault import WrongKey
 from tests.runs.senders import own, said, span, total
+from tests.stores import events_of
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +24,7 @@ def fresh_cautions(tenant):
 
 
 def texts(sender, run_id="call"):
-    return [event.user_text or event.agent_text for event in sender.run(run_id).events.order_by("seq")]
+    return [event.user_text or event.agent_text for event in events_of(sender.run(run_id))]
 
 
 def outcomes():
@@ -58,9 +59,9 @@ def test_an_event_that_crashes_a_source_is_set_aside_alone_and_can_be_retried(se
 
 def test_an_event_that_postgres_refuses_is_set_aside_alone(sender):
     with connection.cursor() as cursor:
-        cursor.execute("ALTER TABLE runs_event ADD CHECK (user_text <> 'poison')")
+        cursor.execute("ALTER TABLE runs_block ADD CHECK (span_count = 0)")
 
-    sender.post([said("user", text) for text in ("a", "b", "poison", "d", "e")])
+    sender.post([said("user", "a"), said("user", "b"), span(1, run_id="call"), said("user", "d"), said("user", "e")])
 
     assert texts(sender) == ["a", "b", "d", "e"]
     assert (sender.run("call").event_count, SetAside.objects.get().event_count, Post.objects.count()) == (4, 1, 0)
@@ -94,7 +95,7 @@ def test_after_deaths_every_post_of_the_claim_is_drained_singly(sender):
 
 def test_a_value_past_a_limit_of_postgres_is_no_outage_and_blocks_nothing(sender):
     with connection.cursor() as cursor:
-        cursor.execute("CREATE INDEX ON runs_event (user_text)")
+        cursor.execute("CREATE INDEX ON runs_block (packed_texts)")
     too_long_to_index = "".join(random.Random(0).choices(string.ascii_lowercase + " ", k=20_000))
 
     sender.post([said("user", text) for text in ("a", too_long_to_index, "c")])
@@ -129,7 +130,7 @@ def test_a_slow_claim_is_stored_in_parts_so_that_others_get_a_turn(sender, impat
     assert Post.objects.count() == 2
 
     sender.drain()
-    assert [event.content["number"] for event in sender.run("call").events.order_by("seq")] == [0, 1, 2]
+    assert [event.fields["number"] for event in events_of(sender.run("call"))] == [0, 1, 2]
 
 
 def test_measurements_that_cannot_be_merged_hold_up_no_other_tenant(sender, other_sender):
@@ -167,7 +168,7 @@ def test_a_card_read_over_three_requests_is_removed_from_the_events_already_stor
         sender.post(said("user", piece))
 
     assert texts(sender)[1:] == ["[card]"] * 3
-    assert not any("one" in event.content["text"] for event in sender.run("call").events.all())
+    assert not any("one" in event.fields["text"] for event in events_of(sender.run("call")))
 
 
 def test_what_a_later_event_reveals_is_rewritten_and_open_pages_are_told(sender):
@@ -177,7 +178,7 @@ def test_what_a_later_event_reveals_is_rewritten_and_open_pages_are_told(sender)
     sender.post(said("user", "Hi, my name is Marisol Quintero."))
 
     run = sender.run("call")
-    assert (run.events.get(seq=1).content["result"], run.generation) == ({"note": "[name] wants a table"}, 1)
+    assert (events_of(run)[0].fields["result"], run.generation) == ({"note": "[name] wants a table"}, 1)
 
 
 def test_a_caller_who_shares_the_agents_name_does_not_rename_it(sender):
@@ -192,7 +193,7 @@ def test_names_among_the_facts_are_redacted_too(sender):
     sender.post(span(1, name="mail ann@example.com", attributes=attributes))
 
     run = sender.run("call")
-    assert (run.tags, run.events.get().facts.span.name) == ({"owner": "[email]"}, "mail [email]")
+    assert (run.tags, events_of(run)[0].facts.span.name) == ({"owner": "[email]"}, "mail [email]")
 
 
 def test_with_no_days_of_content_only_facts_are_stored(sender):
@@ -203,7 +204,7 @@ def test_with_no_days_of_content_only_facts_are_stored(sender):
 
     run = sender.run("call")
     assert (run.user_id, run.worst_wait_ms, run.turn_count, run.words.count()) == (None, 900, 1, 0)
-    assert {(event.packed_content, event.user_text) for event in run.events.all()} == {(None, None)}
+    assert {(event.content, event.user_text) for event in events_of(run)} == {(None, None)}
 
 
 def in_thread(work):

@@ -1,7 +1,8 @@
-from runs.models import Event, Run
+from runs.models import Run
 from runs.removal import remove_runs
 from runs.revision import revise
 from tests.runs.senders import own, said, span, total, usage
+from tests.stores import events_of, stored_count
 
 TRACE = f"{1:032x}"
 NAMED = {"session.id": "call"}
@@ -24,9 +25,9 @@ def test_a_trace_whose_name_is_taken_is_appended_there_under_new_numbers(sender)
     sender.post(span(1, attributes=NAMED))
 
     [run] = Run.objects.all()
-    assert [event.facts.type for event in run.events.order_by("seq")] == ["run.started", "message", *["span"] * 3]
-    assert list(run.events.order_by("seq").values_list("seq", flat=True)) == [1, 2, 3, 4, 5]
-    assert (sender.run(TRACE), run.tokens_in, Event.objects.count()) == (run, 15, 5)
+    assert [event.facts.type for event in events_of(run)] == ["run.started", "message", *["span"] * 3]
+    assert [event.seq for event in events_of(run)] == [1, 2, 3, 4, 5]
+    assert (sender.run(TRACE), run.tokens_in, stored_count()) == (run, 15, 5)
     assert (total(sender.tenant, "tokens_in", agent="front"), total(sender.tenant, "tokens_in")) == (15, 15)
     assert total(sender.tenant, "runs") == 1
 
@@ -44,8 +45,8 @@ def test_tenants_with_equal_run_ids_never_meet(sender, other_sender):
     sender.post(said("user", "ours", id="e1"))
     other_sender.post(said("user", "theirs", id="e1"))
 
-    assert [event.user_text for event in sender.run("call").events.all()] == ["ours"]
-    assert [event.user_text for event in other_sender.run("call").events.all()] == ["theirs"]
+    assert [event.user_text for event in events_of(sender.run("call"))] == ["ours"]
+    assert [event.user_text for event in events_of(other_sender.run("call"))] == ["theirs"]
 
 
 def test_personal_run_ids_become_pseudonyms_that_stay_apart_and_can_be_found(sender):
@@ -78,7 +79,7 @@ def test_an_erased_run_does_not_come_back_by_name_or_by_a_new_trace(sender):
     sender.post(span(2, 1, trace=2))
     sender.post(span(1, trace=2, attributes=NAMED))
 
-    assert (Run.objects.count(), Event.objects.count()) == (0, 0)
+    assert (Run.objects.count(), stored_count()) == (0, 0)
     assert total(sender.tenant, "tokens_in") == 10
 
 
@@ -96,4 +97,4 @@ def test_a_run_that_absorbs_a_trace_and_is_then_merged_in_the_same_batch_leaves_
     sender.post([span(2, 1, trace=2, attributes={"session.id": TRACE}), span(2, 1, attributes=NAMED)])
 
     [run] = Run.objects.all()
-    assert (run.name, run.event_count, Event.objects.count(), total(sender.tenant, "runs")) == ("call", 5, 5, 1)
+    assert (run.name, run.event_count, stored_count(), total(sender.tenant, "runs")) == ("call", 5, 5, 1)

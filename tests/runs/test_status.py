@@ -4,6 +4,7 @@ from runs.models import Pulse, Run
 from runs.silence import mark_lost
 from runs.tasks import mark_lost_runs
 from tests.runs.senders import column, own, said, span, total
+from tests.stores import events_of
 
 NAMED = {"session.id": "call"}
 
@@ -75,7 +76,7 @@ def test_a_new_trace_reopens_an_ended_run_until_its_own_root_arrives(sender):
 def test_an_absurd_clock_places_the_event_at_its_arrival(sender):
     sender.post([said("user", "a", ts=0), said("assistant", "b", ts="9999-01-01T00:00:00Z")], arrived_at=1.79e9)
 
-    assert [event.ts for event in sender.run("call").events.all()] == [1.79e9, 1.79e9]
+    assert [event.ts for event in events_of(sender.run("call"))] == [1.79e9, 1.79e9]
     assert column(sender.run("call"), "agent") == [["b"]]
 
 

@@ -146,7 +146,7 @@ def test_a_very_long_turn_stays_bounded_and_keeps_its_totals(sender):
 def rows_read():
     with connection.cursor() as cursor:
         cursor.execute("SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_xact_user_tables"
-                       " WHERE relname IN ('runs_event', 'runs_turn')")  # fmt: skip
+                       " WHERE relname IN ('runs_block', 'runs_eventkey', 'runs_turn')")  # fmt: skip
         return cursor.fetchone()[0]
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.conftest import Sender
 from tests.readers import call, turn
 from tests.server import eventually
-from tests.stores import columns_holding
+from tests.stores import columns_holding, events_of
 from tests.tenants.people import browser_of
 
 MEMBER_RULE = {"name": "member", "finder": "pattern", "match": r"M-\d{4}", "action": "replace"}
@@ -65,7 +65,7 @@ def test_kinds_rules_and_exceptions_change_what_is_stored(team, post):
     post("redaction", save="exceptions", exceptions="+1 800 555 0100\r\n\r\n")
     post("redaction", save="rule", **MEMBER_RULE)
     Sender(team.tenant).post(call("a", turn("M-1234, a@example.com, +1 415 555 0132, +1 800 555 0100")))
-    assert team.tenant.runs.get().events.get(seq=2).user_text == "[member], a@example.com, [phone], +1 800 555 0100"
+    assert events_of(team.tenant.runs.get())[1].user_text == "[member], a@example.com, [phone], +1 800 555 0100"
     [mark] = re.findall(r"\?edit=(\w+)", post("redaction").text)
     post("redaction", save="rule", **MEMBER_RULE | {"replaces": mark, "finder": "words", "match": "one\r\ntwo"})
     assert [rule["words"] for rule in team.tenant.redaction_policy["rules"]] == [["one", "two"]]

@@ -10,11 +10,12 @@ from django.core.management import CommandError, call_command
 
 from dashboard.demo import fleet, traffic
 from dashboard.demo.player import Player
-from runs.models import Event, Turn
+from runs.models import Turn
 from runs.queries.compare import CompareQuery, compare
 from tenants.models import Key, Tenant
 from tests.alerts.receiver import Receiver
 from tests.alerts.support import admin_of
+from tests.stores import all_events
 
 NOW = time.time()
 
@@ -67,7 +68,7 @@ def test_the_server_reads_back_what_was_simulated(sender):
         assert (run.version, run.tags) == (call.release.version, {"customer": call.customer})
         assert (run.status == "failed") == (call.status == "failed")
 
-    stored = json.dumps([event.content for event in Event.objects.all()], ensure_ascii=False)
+    stored = json.dumps([event.fields for event in all_events()], ensure_ascii=False)
     assert all(words in stored for words in ("[email]", "[phone]", "[card]", "航班", "予約"))
     assert not re.search(r"@example|555[ -]01|4111 1111|4242 4242|5555 4444", stored)
     query = CompareQuery(agent="order-support", base_version="2.3.1", version=fleet.SLOW_RELEASE.version)

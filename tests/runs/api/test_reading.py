@@ -7,7 +7,7 @@ from asgiref.sync import async_to_sync
 from django.http import Http404
 
 from runs.api.base import not_found
-from runs.models import Event, Pulse, Run
+from runs.models import Block, Pulse, Run
 from tenants.models import Membership, User
 from tests.readers import Client, Reader, call, turn
 
@@ -60,7 +60,7 @@ def test_expired_content_is_withheld_from_members_too(secrets, member):
     assert [word for word in secrets if word in shown] == []
     assert member.ids(q="giraffe") == []
     Run.objects.update(content_expired=False)
-    Event.objects.update(packed_content=None)
+    Block.objects.update(packed_texts=None, packed_content=None)
     assert member.run("r")["events"][1]["facts"]["type"] == "message"
 
 

@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
-from runs.models import Event, Pulse, Rollup, Run, RunName, Series, Words
+from runs.models import Block, Pulse, Rollup, Run, RunName, Series, Words
 from runs.rebuild import rebuild
 from runs.retention import deleting, tasks
 from runs.retention.sweep import sweep
@@ -42,7 +42,7 @@ def swept(days_ahead=0):
 def test_nothing_is_deleted_until_a_period_is_set(sender):
     post_call(sender, "old", 300)
     swept(days_ahead=3000)
-    assert "Event.user_text" in columns_holding("marmalade")
+    assert "Block.packed_texts" in columns_holding("marmalade")
     assert Pulse.objects.filter(job="retention").exists()
 
 
@@ -63,7 +63,7 @@ def test_expired_content_is_nowhere_and_viewers_see_what_they_saw(sender, other_
     assert columns_holding("marmalade") == set()
     assert not Words.objects.filter(run=old).exists()
     assert (admin.ids(q="chutney"), admin.ids(q="marmalade")) == (["new"], [])
-    assert "Event.user_text" in columns_holding("pickle")
+    assert "Block.packed_texts" in columns_holding("pickle")
     assert admin.ids(user_id="u-marmalade") == ["old"]
     assert swept()["content"] == 0
     list(rebuild(sender.tenant))
@@ -101,7 +101,7 @@ def test_an_expired_run_leaves_no_row_and_its_metrics_survive_a_rebuild(sender, 
     old = post_call(sender, "old", 31)
     post_call(sender, "new", 1, "chutney")
     charts = rollups_of(sender.tenant)
-    assert {"Event", "Turn", "Words", "Failure", "RunName"} <= tables_about(old)
+    assert {"Block", "Turn", "Words", "Failure", "RunName"} <= tables_about(old)
     admin.set(run_days=30)
     assert swept()["runs"] == 1
     assert (admin.ids(), tables_about(old), Leftover.objects.count()) == (["new"], set(), 0)
@@ -148,9 +148,9 @@ def test_the_log_of_a_large_run_goes_even_if_the_sweep_was_killed(sender, admin,
     with monkeypatch.context() as killed:
         killed.setattr(deleting, "clear_leftovers", lambda: None)
         swept()
-    assert Event.objects.exists()
+    assert Block.objects.exists()
     swept()
-    assert not Event.objects.exists()
+    assert not Block.objects.exists()
 
 
 def test_a_held_run_is_skipped_until_it_is_released(sender, admin):
@@ -240,7 +240,7 @@ def test_sweeps_at_once_count_each_run_once(sender, monkeypatch):
         done = list(threads.map(sweep_and_close, range(3)))
     assert (sum(each["runs"] for each in done), sum(each["failed"] for each in done)) == (12, 0)
     list(rebuild(sender.tenant))
-    assert (Run.objects.count(), Event.objects.count(), rollups_of(sender.tenant)) == (0, 0, charts)
+    assert (Run.objects.count(), Block.objects.count(), rollups_of(sender.tenant)) == (0, 0, charts)
 
 
 def test_the_command_sweeps_now_and_says_what_went(sender, admin):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runs.models import Event, Status
+from runs.models import Block, Status
 from runs.rebuild import rebuild
 from runs.silence import mark_lost
 from tests.readers import Reader, call, turn
@@ -87,13 +87,13 @@ def test_only_its_author_or_an_admin_removes_a_review(sender, member):
 def test_comments_go_with_the_content_and_ratings_stay(sender, member):
     sender.post(call("a", turn()))
     review(member, rating=4, comment="marmalade")
-    Event.objects.update(packed_content=None)
+    Block.objects.update(packed_texts=None, packed_content=None)
     sender.tenant.runs.update(content_expired=True)
 
     review(member, status=400, comment="more")
 
     assert said_in(review(member, rating=2, turn=1)) == [(None, 4), (1, 2)]
-    assert not Event.objects.exclude(packed_content=None).exists()
+    assert not Block.objects.exclude(packed_content=None).exists()
 
 
 def test_reviews_follow_their_run_into_another(sender, member):

@@ -107,7 +107,7 @@ def test_a_failed_round_loses_nothing_and_a_long_gap_reloads_lists(watcher, send
         raise connection.Database.OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr(following, "events_between", fail)
+        patch.setattr(following, "Excerpt", fail)
         sender.post(notes("r", 3))
         assert failed.wait(30)
     assert [event["seq"] for event in run_frames.events(3)] == [1, 2, 3]

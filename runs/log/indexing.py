@@ -1,0 +1,30 @@
+"""Entering what was said into the search index."""
+
+import struct
+
+from runs.log.events import Batch
+from runs.words import word_hashes
+from telemetry.postgres import copy_rows
+
+INT4_OID = 23
+# A search checks its matches against the events of one `Words` row at a time.
+EVENTS_PER_WORDS_ROW = 200
+
+
+def index_words(tenant_id: int, batch: Batch) -> None:
+    rows = []
+    for run, events in batch.items():
+        for start in range(0, len(events), EVENTS_PER_WORDS_ROW):
+            stretch = events[start : start + EVENTS_PER_WORDS_ROW]
+            said = " ".join([text for event in stretch for text in (event.user_text, event.agent_text) if text])
+            if said and (hashes := word_hashes(said, tenant_id)):
+                rows.append((run.pk, stretch[0].seq, stretch[-1].seq, _int4_array(hashes)))
+    if rows:
+        copy_rows("runs_words", {"run_id": "int8", "first_seq": "int4", "last_seq": "int4", "hashes": "bytea"}, rows)
+
+
+def _int4_array(values: set[int]) -> bytes:
+    """Postgres's binary form of one, as (length, value) pairs after a header. psycopg would take five times as long."""
+    items = [4] * (2 * len(values))
+    items[1::2] = values
+    return struct.pack(f"!{5 + len(items)}i", 1, 0, INT4_OID, len(values), 1, *items)
