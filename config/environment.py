@@ -144,13 +144,13 @@ def database() -> dict[str, Any]:
     entry |= {"ENGINE": "django.db.backends.postgresql", "CONN_HEALTH_CHECKS": True, "OPTIONS": options}
     match os.environ.get("TURNLIGHT_ROLE"):
         case "web":
-            # Under ASGI each request has a thread of its own, and only a pool bounds their connections.
+            # Each request in progress has a thread of its own, and only a pool bounds their connections.
             size = count("TURNLIGHT_DATABASE_POOL", default=12)
             options["pool"] = {"min_size": 1, "max_size": size, "timeout": POOL_WAIT_SECONDS, "reconnect_timeout": 2}
         case "drain" | "chores":
             entry["CONN_MAX_AGE"] = None
-            # Planning the same few statements again is half of what a small drain costs Postgres.
-            options["prepare_threshold"] = 2
+    # Planning the same few statements again is half of what a small drain or a read costs Postgres.
+    options["prepare_threshold"] = 2
     return entry
 
 

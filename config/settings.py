@@ -68,8 +68,8 @@ INSTALLED_APPS = [
     "config",
 ]
 MIDDLEWARE = [
-    "config.middleware.CompressedStaticFiles",
-    "config.middleware.CompressedPages",
+    "config.middleware.static_files",
+    "config.middleware.compressed",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -95,10 +95,7 @@ TEMPLATES = [
     }
 ]
 STATICFILES_DIRS = [BASE_DIR / "static"]
-# The URL changes with the files, so browsers may keep them for ever.
 STATIC_URL = f"/static/{static_version(BASE_DIR / 'static')}/"
-SERVESTATIC_USE_FINDERS = True
-SERVESTATIC_MAX_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_I18N = False
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import zstandard
-from django.db import transaction
+from django.db import OperationalError, transaction
 from psycopg.errors import LockNotAvailable
 
 from telemetry.limits import MIB
@@ -122,8 +122,10 @@ def _any_left(posts: list[int]) -> bool:
             left = query(sql, integers(posts))
             # Undoes the timeout, and frees the post that was found.
             transaction.set_rollback(True)
-    except LockNotAvailable:
-        raise TimeoutError from None
+    except OperationalError as error:
+        if isinstance(error.__cause__, LockNotAvailable):
+            raise TimeoutError from None
+        raise
     return bool(left)
 
 

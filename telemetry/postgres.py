@@ -5,7 +5,10 @@ from enum import IntEnum
 from typing import Any
 
 import psycopg
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError
+
+from tenants.sql import binary_cursor
+from tenants.sql import query as query
 
 # The database is away, full or busy. Nothing is wrong with the work, which can be tried again.
 UNAVAILABLE = (OperationalError, InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
@@ -42,17 +45,10 @@ def prefer_indexes() -> None:
     )
 
 
-def query(sql: str, *parameters: Any) -> list[Any]:
-    """Rows travel in binary, which spares the hex decoding of every packed column."""
-    with _cursor() as cursor:
-        cursor.execute(sql, parameters or None, binary=True)
-        return cursor.fetchall() if cursor.rownumber is not None else []
-
-
 def copy_rows(table: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
     """`columns` gives each column's Postgres type."""
     names = ", ".join(f'"{name}"' for name in columns)
-    with _cursor() as cursor, cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)") as copy:
+    with binary_cursor() as cursor, cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types(list(columns.values()))
         for row in rows:
             copy.write_row(row)
@@ -73,10 +69,3 @@ def rows_at(table: str, **key: str) -> str:
 def integers(values: Iterable[int]) -> str:
     """An array parameter, to be cast. psycopg adapts a list item by item, at ten times the cost."""
     return "{" + ",".join(map(str, values)) + "}"
-
-
-def _cursor() -> psycopg.Cursor[Any]:
-    # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    return psycopg.Cursor(connection.connection)

@@ -19,6 +19,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from tenants.models import Key, Membership, Role, Scope, Tenant, User, digest_of
+from tenants.sql import columns_of, instance_of, query
 
 View = Callable[..., HttpResponseBase]
 AnyView = TypeVar("AnyView", bound=Callable[..., Any])
@@ -34,6 +35,10 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 
 ROLE_OF_SCOPE: dict[str, str] = {Scope.METRICS: Role.VIEWER, Scope.READ: Role.MEMBER, Scope.ADMIN: Role.ADMIN}
 RANK: dict[str | None, int] = {None: 0, Role.VIEWER: 1, Role.MEMBER: 2, Role.ADMIN: 3}
+UNREVOKED_KEY = f"""
+    SELECT {columns_of(Key)}, {columns_of(Tenant)} FROM tenants_key JOIN tenants_tenant ON tenants_tenant.id = tenant_id
+    WHERE digest = %s AND revoked_at IS NULL
+"""
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,10 @@ def access_for_key(secret: str) -> Access | None:
 
 
 def _key_access(digest: str) -> Access | None:
-    key = Key.objects.usable().select_related("tenant").filter(digest=digest).first()
-    if key is None:
+    rows = query(UNREVOKED_KEY, digest)
+    if not rows or (key := instance_of(Key, rows[0])).has_expired:
         return None
+    key.tenant = instance_of(Tenant, rows[0], after=Key)
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > LAST_USE_PRECISION:
         Key.objects.filter(pk=key.pk).update(last_used_at=now)

@@ -2,25 +2,33 @@
 
 from datetime import timedelta
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
+from psycopg.types.json import Jsonb
 
 from tenants.access import Access
-from tenants.models import AuditEntry, Tenant, User
+from tenants.models import Tenant, User
+from tenants.sql import query
 
 # A run id or a user id can be a phone number. As keyed hashes, entries can outlive an erasure.
 HASHED_DETAILS = ("run_id", "user_id")
 # A live page fetches its transcript again and again, and that is one look.
 REPEATED_VIEW_WINDOW = timedelta(minutes=10)
+RECORD = """
+    INSERT INTO tenants_auditentry (tenant_id, at, actor, action, details)
+    SELECT %(tenant)s, %(at)s, %(actor)s::text, %(action)s::text, %(details)s WHERE NOT EXISTS (
+        SELECT FROM tenants_auditentry WHERE action LIKE '%%.viewed' AND details = %(details)s
+        AND at > %(at)s - %(window)s AND tenant_id = %(tenant)s AND actor = %(actor)s AND action = %(action)s
+    )
+"""
 
 
 def record(by: Access | Tenant, action: str, /, **details: object) -> None:
     """Name a run as `run_id=` and a caller as `user_id=`. A bare tenant means the server or its command line."""
     tenant = by if isinstance(by, Tenant) else by.tenant
     hashes = {name: reference(tenant, str(details[name])) for name in HASHED_DETAILS if details.get(name) is not None}
-    entry = {"tenant": tenant, "actor": _actor(by), "action": action, "details": details | hashes}
-    recent = AuditEntry.objects.filter(at__gt=timezone.now() - REPEATED_VIEW_WINDOW)
-    if not (action.endswith(".viewed") and recent.filter(**entry).exists()):
-        AuditEntry.objects.create(**entry)
+    entry = {"tenant": tenant.pk, "at": timezone.now(), "actor": _actor(by), "action": action}
+    query(RECORD, **entry, details=Jsonb(details | hashes, DjangoJSONEncoder().encode), window=REPEATED_VIEW_WINDOW)
 
 
 def record_for_person(user: User, action: str) -> None:

@@ -1,11 +1,12 @@
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from tenants import audit
 from tenants.access import Access
-from tenants.models import KEY_PREFIX_LENGTH, Key, KeyQuerySet
+from tenants.models import KEY_PREFIX_LENGTH, Key
 
 
 @transaction.atomic
@@ -16,7 +17,7 @@ def create_key(by: Access, scope: str, name: str = "", expires_at: datetime | No
 
 
 @transaction.atomic
-def revoke_keys(by: Access, keys: KeyQuerySet) -> None:
+def revoke_keys(by: Access, keys: QuerySet[Key]) -> None:
     for key in keys.filter(tenant=by.tenant, revoked_at=None).select_for_update():
         key.revoked_at = timezone.now()
         key.save(update_fields=["revoked_at"])

@@ -89,11 +89,6 @@ class Scope(models.TextChoices):
     ADMIN = "admin"
 
 
-class KeyQuerySet(models.QuerySet["Key"]):
-    def usable(self) -> "KeyQuerySet":
-        return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
-
-
 class Key(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="keys")
     scope = models.CharField(choices=Scope)
@@ -106,8 +101,6 @@ class Key(models.Model):
     last_used_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
-
-    objects = KeyQuerySet.as_manager()
 
     @classmethod
     def issue(
@@ -162,7 +155,12 @@ class AuditEntry(models.Model):
     details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
 
     class Meta:
-        indexes = [models.Index(fields=["tenant", "-at", "-id"], name="audit_newest")]
+        indexes = [
+            models.Index(fields=["tenant", "-at", "-id"], name="audit_newest"),
+            models.Index(
+                fields=["tenant", "details", "at"], condition=Q(action__endswith=".viewed"), name="audit_viewed"
+            ),
+        ]
 
 
 class Erasure(models.Model):

@@ -27,7 +27,6 @@ def download(access: Access, name: str, format: str, pages: Pages[Place], start:
 
 
 async def _stream(access: Access, pages: Pages[Place], page: bytes, place: Place | None) -> AsyncIterator[bytes]:
-    await sync_to_async(release_connection)()
     yield page
     while place is not None:
         page, place = await sync_to_async(_next_page)(access, pages, place)

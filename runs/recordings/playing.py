@@ -11,7 +11,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 
 from runs.recordings.keeping import NoRecording
 from runs.recordings.models import Recording
-from runs.streams.database import release_request_thread
 
 PIECE_BYTES = 256 * 1024
 # Any other form, several ranges included, may be answered with the whole file.
@@ -46,7 +45,6 @@ def _range_of(header: str, size: int) -> range | None:
 
 async def _pieces(file_name: str, part: range) -> AsyncIterator[bytes]:
     """A player holds its request open while it is paused, so this keeps neither a thread nor a connection."""
-    await release_request_thread()
     if not (left := len(part)):
         return
     with closing(await sync_to_async(_open_at, thread_sensitive=False)(file_name, part)) as file:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
-from asgiref.sync import SyncToAsync, sync_to_async
 from django.db import connection
 
 P = ParamSpec("P")
@@ -28,11 +27,3 @@ async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs)
 def release_connection() -> None:
     if not connection.in_atomic_block:
         connection.close()
-
-
-async def release_request_thread() -> None:
-    """Django keeps a request's thread, and that thread its connection, until the last byte of the response."""
-    await sync_to_async(release_connection)()
-    request = SyncToAsync.thread_sensitive_context.get(None)
-    if request and (executor := SyncToAsync.context_to_thread_executor.pop(request, None)):
-        executor.shutdown(wait=False)

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from msgspec import json
 
 from runs.models import Run
-from runs.streams.database import release_request_thread
 from runs.streams.following import Position, Update
 from runs.streams.hub import reading
 from runs.streams.readers import RunReader
@@ -16,7 +15,6 @@ HEARTBEAT_SECONDS = 1
 
 
 async def event_stream(access: Access, run: Run, after: int) -> AsyncIterator[bytes]:
-    await release_request_thread()
     reader = RunReader(access, Position(access, run.name, after, pk=run.pk, generation=run.generation))
     async with reading(reader) as hub:
         clock = asyncio.get_running_loop().time

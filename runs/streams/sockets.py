@@ -1,7 +1,7 @@
 """The two websockets. They are plain ASGI, since a Channels consumer would subscribe once per socket."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from runs.streams.database import in_thread
 from runs.streams.following import Position, Update
 from runs.streams.handshake import access_of_socket
 from runs.streams.hub import Hub, reading
+from runs.streams.racing import first_to_end
 from runs.streams.readers import ListReader, Reader, RunReader
 from tenants import audit
 from tenants.access import Access
@@ -78,7 +79,7 @@ class Socket:
                 pass
 
         goodbye = wait_for_goodbye()
-        if await _first_to_end(goodbye, write(), reader.revoked.wait()) is not goodbye:
+        if await first_to_end(goodbye, write(), reader.revoked.wait()) is not goodbye:
             async with asyncio.timeout(CLOSE_SECONDS):
                 await send(
                     {"type": "websocket.close", "code": ACCESS_ENDED if reader.revoked.is_set() else NORMAL_CLOSURE}
@@ -132,15 +133,3 @@ def _frames_of(update: Update) -> list[dict[str, Any]]:
         {"run": update.summary and Raw(update.summary)},
     ]
     return [frame for frame in frames if all(frame.values())]
-
-
-async def _first_to_end(*jobs: Coroutine[Any, Any, object]) -> object:
-    tasks = {asyncio.create_task(job): job for job in jobs}
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-    for task in done:
-        task.result()
-    return next(job for task, job in tasks.items() if task in done)

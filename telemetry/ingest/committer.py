@@ -105,4 +105,5 @@ def _has_hung_up(database: psycopg.AsyncConnection[Any]) -> bool:
 
 def _connection_string() -> str:
     parameters = connection.get_connection_params()
+    del parameters["prepare_threshold"]
     return make_conninfo("", **{name: value for name, value in parameters.items() if isinstance(value, str | int)})

@@ -1,0 +1,54 @@
+"""SQL written by hand, for what the ORM cannot say and for what every request asks.
+
+The ORM takes ten times longer to write a simple statement than Postgres takes to answer one that it has prepared.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Model
+from msgspec import json
+from psycopg.types.json import set_json_loads
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+set_json_loads(json.decode)
+
+
+def query(sql: str, /, *parameters: Any, **named: Any) -> list[Any]:
+    """Rows travel in binary, which spares the hex decoding of every packed column."""
+    with binary_cursor() as cursor:
+        cursor.execute(sql, parameters or named or None)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def binary_cursor() -> CursorWrapper:
+    """Unlike Django's own, it sends values apart from the statement, which can therefore be prepared."""
+    database = connections[DEFAULT_DB_ALIAS]
+    # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor: Any = psycopg.Cursor(database.connection)
+    cursor.format = psycopg.pq.Format.BINARY
+    return database.make_debug_cursor(cursor) if database.queries_logged else database.make_cursor(cursor)
+
+
+def columns_of(model: type[Model]) -> str:
+    """What to select for `instance_of`."""
+    return ", ".join(f'{model._meta.db_table}."{name}"' for name in _fields_of(model))
+
+
+def instance_of(model: type[AnyModel], row: Sequence[Any], after: type[Model] | None = None) -> AnyModel:
+    """From the row's first columns, or from those that follow another model's."""
+    names, start = _fields_of(model), len(_fields_of(after)) if after else 0
+    return model.from_db(DEFAULT_DB_ALIAS, names, row[start : start + len(names)])
+
+
+@cache
+def _fields_of(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
