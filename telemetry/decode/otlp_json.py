@@ -35,13 +35,12 @@ def build_span(item: tuple[Fields, str, str, Fields]) -> Fields:
     links = [filled(**_ids(link), attributes=_attributes(link)) for link in _objects(span, "links")]
     parent_id, flags = hex_id(span.get("parentSpanId"), 8), _integer(span.get("flags")) or 0
     start, end = _time(span, "startTime"), _time(span, "endTime")
-    return span_record(_text(span.get("name")), trace_id, span_id, parent_id, flags, start, end) | filled(
+    name, attributes = _text(span.get("name")), _attributes(span)
+    return span_record(name, trace_id, span_id, parent_id, flags, start, end, attributes, origin) | filled(
         status=STATUSES.get(_integer(status.get("code")) or 0) or STATUS_NAMES.get(_text(status.get("code"))),
         status_message=_text(status.get("message")),
-        attributes=_attributes(span),
         events=events,
         links=links,
-        **origin,
     )
 
 

@@ -41,17 +41,31 @@ def with_copies(total: int, shared_bytes: int, records: int) -> int:
 
 
 def span_record(
-    name: str, trace_id: str, span_id: str, parent_id: str | None, flags: int, start_ns: int, end_ns: int
+    name: str,
+    trace_id: str,
+    span_id: str,
+    parent_id: str | None,
+    flags: int,
+    start_ns: int,
+    end_ns: int,
+    attributes: Fields,
+    origin: Fields,
 ) -> Fields:
-    fields: Fields = {"type": "span", "name": name, "trace_id": trace_id, "span_id": span_id}
-    if parent_id:
-        fields["parent_id"] = parent_id
-        if flags & PARENT_IS_REMOTE:
-            fields["parent_is_remote"] = True
-    if start_ns:
-        fields["start"] = start_ns / 1e9
-    if end_ns:
-        fields["end"] = end_ns / 1e9
+    fields: Fields = {
+        "type": "span",
+        "name": name,
+        "trace_id": trace_id,
+        "span_id": span_id,
+        "parent_id": parent_id,
+        "start": start_ns / 1e9,
+        "end": end_ns / 1e9,
+        "attributes": attributes,
+        **origin,
+    }
+    if not (parent_id and start_ns and end_ns and attributes):
+        fields = {key: value for key, value in fields.items() if value or key == "name"}
+    if flags & PARENT_IS_REMOTE and parent_id:
+        fields["parent_is_remote"] = True
     return fields
 
 

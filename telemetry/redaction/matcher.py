@@ -24,21 +24,26 @@ WELL_FORMED = {
     "measure": re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?").fullmatch,
 }
 BARE = {"reference": re.compile(r"[\d -]+").fullmatch, "id": re.compile(r"\d+").fullmatch}
+# A UUID, or hex in which letters and digits mingle. It is one word to the detectors, and none of them takes it.
+RANDOM_ID = re.compile(
+    r"(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?!ad\d\d)(?=[a-f]*+[0-9]++[a-f])[0-9a-f]{12,64})(?:-[0-9]{1,2})?"
+).fullmatch
 # Characters of remembered text. The default policy's store serves most tenants; the others have one each.
 SHARED_MEMO, OWN_MEMO = 3_000_000, 150_000
 ENTRY_COST = 120
+# A clean item of a list is remembered by its hash alone.
+HASH_COST = 16
 LONGEST_KEY = 200
 
 
 class Place:
     """Where a value sits in an event, and what its path says about it. Lists add nothing to a path."""
 
-    __slots__ = ("children", "clean", "holds", "is_plain", "is_well_formed", "key_findings", "path", "rule", "sort")
-
     def __init__(self, path: tuple[str, ...] = (), rule: Rule | None = None, key_findings: Findings = ()) -> None:
         self.path, self.rule, self.key_findings = path, rule, key_findings
         self.holds, self.sort = meaning_of(".".join(path[-2:])[-LONGEST_KEY:])
         self.is_well_formed: Callable[[str], object] | None = WELL_FORMED.get(self.sort)
+        self.is_measure = self.sort == "measure"
         self.is_plain = not (rule or key_findings or self.holds or path[-1:] == ("value",))
         self.clean: Container[str] = ()  # Strings known to need no change here.
         self.children: dict[str, Place] = {}
@@ -58,6 +63,9 @@ class Matcher:
         self._clean_ids: set[str] = set()
         self.root, self.loose_text = Place(), Place(("text",))
         self._found: dict[str, Findings] = {}
+        self.clean_items: set[int] = set()
+        # The spans of a batch share this one object.
+        self.clean_resource: object = None
 
     def child(self, place: Place, key: str) -> Place:
         if child := place.children.get(key):
@@ -66,7 +74,7 @@ class Matcher:
         lowered = tuple(map(str.lower, path)) if self._path_rules else ()
         rule = place.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
         child = Place(path, rule, self.in_text(str(key)))
-        if child.is_plain:
+        if child.is_plain and child.sort != "trace":
             child.clean = self._clean_ids if child.sort == "identity" else self.clean
         if len(path) < 32 and self._reserve(4 * ENTRY_COST + len(str(key))):
             place.children[key] = child
@@ -111,6 +119,8 @@ class Matcher:
             return self.in_text(text)
         if place.is_well_formed and place.is_well_formed(text):
             return ()
+        if place.sort == "id" and not self.text_rules and RANDOM_ID(text):
+            return ()
         if place.sort == "identity":
             findings = self.in_identifier(text)
         elif place.sort in BARE and BARE[place.sort](text):
@@ -130,6 +140,11 @@ class Matcher:
         if place.holds in ("token", "person") or not (place.holds or place.sort == "identity"):
             return self._in_digits(digits, is_major_card if place.sort else is_card)
         return self.in_field(digits, place)
+
+    def remember_clean_item(self, item_hash: int) -> None:
+        if len(self.clean_items) * HASH_COST > self._capacity:
+            self.clean_items.clear()
+        self.clean_items.add(item_hash)
 
     def allows(self, finding: Finding, text: str) -> bool:
         """Whether the policy lets this be removed."""

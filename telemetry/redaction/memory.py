@@ -21,6 +21,7 @@ from telemetry.redaction.walker import Walker
 # From this many digits on, a match is no coincidence.
 DISTINCTIVE_DIGITS = 7
 TOOL_DATA = re.compile(r"arg|param|input|output|result|payload|slot|answer|entered|digits|value|code$", re.IGNORECASE)
+DIGIT = re.compile(r"\d")
 NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 TECHNICAL_NAME = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)+")
 GREETINGS = TITLES | {"hi", "hello", "thanks", "dear", "bye", "goodbye"}
@@ -43,7 +44,7 @@ class Recall(Walker):
         names = (word for echo in echoes if echo.form == "name" for word in echo.value.split())
         self._phrases |= {word: "name" for word in names if len(word) > 1 and word not in PARTICLES}
         # A text without the longest run of letters in a phrase cannot hold the phrase, however it is spelled.
-        self._probes = {max(re.split(r"\d", phrase), key=len).encode(errors="replace") for phrase in self._phrases}
+        self._probes = {max(DIGIT.split(phrase), key=len).encode(errors="replace") for phrase in self._phrases}
 
     def in_number(self, digits: str, place: Place) -> Findings:
         if place.sort in ("measure", "version", "trace") or not self._digits:
@@ -61,8 +62,7 @@ class Recall(Walker):
             return ()
         findings = self._found.get(text)
         if findings is None:
-            repeats = self._repeats(Passage(text, self.matcher.folded(text)))
-            findings = without_overlaps(finding for finding in repeats if self.matcher.allows(finding, text))
+            findings = self._search(text)
             if findings:
                 self._found[text] = findings
             else:
@@ -74,24 +74,43 @@ class Recall(Walker):
         is_whole = not place.sort and findings[0].start == 0 and findings[-1].end == len(text)
         return findings if is_whole else tuple(f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS)
 
-    def _repeats(self, passage: Passage) -> Iterator[Finding]:
+    def _search(self, text: str) -> Findings:
+        folded = self.matcher.folded(text)
+        if not (searches := self._searches_for(text, folded)):
+            return ()
+        passage = Passage(text, folded)
+        repeats = (finding for search in searches for finding in search(passage))
+        return without_overlaps(finding for finding in repeats if self.matcher.allows(finding, text))
+
+    def _searches_for(self, text: str, folded: str) -> list[Callable[[Passage], Iterator[Finding]]]:
+        """Every later string of the run comes here while the tenant's other drains wait, and few need any search."""
+        searches: list[Callable[[Passage], Iterator[Finding]]] = []
+        if self._literals or self._quotes:
+            searches.append(self._verbatim)
+        if self._digits or self._dates:
+            if (signs := self.matcher.clean.get(text)) is None:
+                signs = signs_in(folded)
+            if self._digits and "several" in signs:
+                searches.append(self._numbers)
+            if self._dates and "numeral" in signs:
+                searches.append(self._birth_dates)
+        if self._probes:
+            letters = folded.encode("utf-8", "replace").translate(None, NOT_LETTERS)
+            if max(map(letters.find, self._probes)) >= 0 or " as in " in folded:
+                searches.append(self._words)
+        return searches
+
+    def _verbatim(self, passage: Passage) -> Iterator[Finding]:
         for literal, kind in self._literals.items():
             yield from (Finding(*span, kind) for span in occurrences(literal, passage.text))
         for kind, (utterance, start, end) in self._quotes:
             if passage.folded.strip() == utterance:
                 offset = passage.folded.index(utterance)
                 yield Finding(offset + start, offset + end, kind)
-        if self._digits or self._dates:
-            signs = signs_in(passage.folded)
-            if self._digits and "several" in signs:
-                yield from self._numbers(passage)
-            if self._dates and "numeral" in signs:
-                dates = (date for date in read_dates(passage) if date.key in self._dates)
-                yield from (Finding(passage.start(date.first), passage.end(date.stop - 1), "dob") for date in dates)
-        if self._phrases:
-            letters = passage.folded.encode(errors="replace").translate(None, NOT_LETTERS)
-            if any(probe in letters for probe in self._probes) or " as in " in passage.folded:
-                yield from self._words(passage)
+
+    def _birth_dates(self, passage: Passage) -> Iterator[Finding]:
+        dates = (date for date in read_dates(passage) if date.key in self._dates)
+        return (Finding(passage.start(date.first), passage.end(date.stop - 1), "dob") for date in dates)
 
     def _numbers(self, passage: Passage) -> Iterator[Finding]:
         for numeral in passage.numerals:

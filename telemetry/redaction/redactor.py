@@ -28,6 +28,8 @@ class Redactor:
     def scan(self, fields: dict[str, Any]) -> Scan:
         scan = Scan(self.matcher, self.placeholder)
         scan.fields = scan.object(fields, self.matcher.root)
+        if scan.fields is fields:
+            self.matcher.clean_resource = fields.get("resource")
         return scan
 
     def identifier(self, text: str) -> str:

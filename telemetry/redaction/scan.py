@@ -2,7 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
 from typing import Any
+
+import msgspec
 
 from telemetry.redaction.finding import Finding, without_overlaps
 from telemetry.redaction.matcher import Findings, Matcher, Place
@@ -13,6 +17,9 @@ SMALLEST_NUMBER = 10**8
 # Values times characters. A string that would cost more to compare with what was removed is removed whole.
 MOST_COMPARISONS = 10**8
 SHORTEST_FRAGMENT = 3
+SHORTEST_HISTORY = 4
+
+_encode = msgspec.json.Encoder().encode
 
 
 class Scan(Walker):
@@ -22,7 +29,26 @@ class Scan(Walker):
     def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
         self.matcher, self.placeholder = matcher, placeholder
         self.smallest_number = 0 if matcher.text_rules else SMALLEST_NUMBER
+        self.passed = matcher.clean_resource
         self.removed: dict[str, Sequence[Finding]] = {}
+
+    def items(self, values: list[Any], place: Place) -> list[Any]:
+        """Each prompt repeats the messages before it, which are much quicker to recognise than to search again."""
+        if len(values) < SHORTEST_HISTORY or type(values[0]) is not dict:
+            return super().items(values, place)
+        try:
+            hashes = list(map(hash, zip(map(_encode, values), repeat(place.path))))
+        except (UnicodeError, TypeError):
+            return super().items(values, place)
+        known = self.matcher.clean_items
+        return [
+            item if key in known else self._item(item, place, key) for item, key in zip(values, hashes, strict=True)
+        ]
+
+    def _item(self, item: Any, place: Place, item_hash: int) -> Any:
+        if (scanned := self.value(item, place)) is item:
+            self.matcher.remember_clean_item(item_hash)
+        return scanned
 
     def in_text(self, text: str, place: Place) -> Findings:
         return self.matcher.in_field(text, place)
@@ -41,10 +67,14 @@ class Scan(Walker):
             return text
         if text in self.removed:
             return super().rewrite(text, self.removed[text])
-        if text in _strings(self.fields):
+        if text in self._kept:
             return text
         findings = [*self.in_string(text, self.matcher.loose_text), *self._carried_into(text)]
         return super().rewrite(text, without_overlaps(findings))
+
+    @cached_property
+    def _kept(self) -> set[str]:
+        return set(_strings(self.fields))
 
     def _carried_into(self, text: str) -> Iterator[Finding]:
         values = {source[f.start : f.end]: f for source, findings in self.removed.items() for f in findings}

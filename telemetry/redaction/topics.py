@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -49,6 +50,8 @@ def may_announce(signs: frozenset[str], text: str) -> bool:
     return not signs.isdisjoint((*WHOLE, "number", "code")) or fold(text).rstrip(" .,").endswith(BREAKS_OFF)
 
 
+# A reply is often reported twice, as drafted and as spoken.
+@lru_cache(maxsize=16)
 def after_agent(topic: Topic | None, text: str, folded: str) -> Topic | None:
     kinds = questions.asked_for(text, folded, topic.kinds if topic else ())
     if kinds is None:

@@ -24,6 +24,7 @@ class Walker(ABC):
 
     clean: Container[str] | None = None  # None stands for what the matcher knows to be clean.
     smallest_number: int
+    passed: object = None  # An object that is known to need no change.
     follows_rules: bool
 
     def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
@@ -51,7 +52,7 @@ class Walker(ABC):
         if isinstance(value, dict):
             return self.object(value, place)
         if isinstance(value, list):
-            items = [self.value(item, place) for item in value]
+            items = self.items(value, place)
             return value if all(map(is_, items, value)) else items
         if type(value) is int or (type(value) is float and value.is_integer()):
             digits = str(int(value)) if 0 <= value < 10**40 else ""
@@ -59,30 +60,34 @@ class Walker(ABC):
                 return self.rewrite(digits, findings)
         return value
 
+    def items(self, values: list[Any], place: Place) -> list[Any]:
+        return [self.value(item, place) for item in values]
+
     def object(self, fields: dict[str, Any], place: Place) -> dict[str, Any]:
         """The drain's hottest loop: every field of every event passes through it."""
         changes = None
-        children, clean, smallest = place.children, self.clean, self.smallest_number
+        children, clean = place.children, self.clean
         for key, value in fields.items():
             try:
                 child = children[key]
             except KeyError:
                 child = self.matcher.child(place, key)
-            sort = type(value)
-            if sort is str and value in (child.clean if clean is None else clean if child.is_plain else ()):
-                continue
             if not child.is_plain:
                 new = self.value(value, self._beside_siblings(fields, key, place))
-            elif sort is str:
+            elif (sort := type(value)) is str:
+                if value in (child.clean if clean is None else clean):
+                    continue
                 if (is_well_formed := child.is_well_formed) and is_well_formed(value):
                     continue
                 new = self.rewrite(value, findings) if (findings := self.in_string(value, child)) else value
-            elif sort is dict:
-                new = self.object(value, child)
-            elif not value or ((sort is int or sort is float) and (value < smallest or child.sort == "measure")):
+            elif sort is float or sort is int:
+                if child.is_measure or value < self.smallest_number or not value:
+                    continue
+                new = self.value(value, child)
+            elif not value or value is True or value is self.passed:
                 continue
             else:
-                new = self.value(value, child)
+                new = self.object(value, child) if sort is dict else self.value(value, child)
             if new is not value or (child.key_findings and self.follows_rules):
                 changes = changes or {}
                 changes[key] = new, child.key_findings if self.follows_rules else ()

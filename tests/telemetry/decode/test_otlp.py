@@ -211,3 +211,16 @@ def test_check_and_decode_agree_on_any_damaged_body(format):
         events = decode(format, bytes(body))
         assert checked.accepted == len([read(event) for event in events])
         json.dumps(events, allow_nan=False, ensure_ascii=False).encode()
+
+
+@pytest.mark.parametrize("folder", ["livekit", "pipecat"])
+def test_a_drain_leaves_the_values_that_posts_share_as_they_were_sent(sender, folder):
+    def decoded():
+        return json.dumps([decode(format, body) for format, body in bodies_of(folder)])
+
+    before = decoded()
+    for format, body in bodies_of(folder):
+        sender.post(body, format)
+
+    assert len(before) > 10_000
+    assert decoded() == before

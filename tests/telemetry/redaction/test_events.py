@@ -1,11 +1,13 @@
 import copy
 import json
+import random
+import uuid
 
 import pytest
 
 from telemetry.decode import decode
 from telemetry.redaction import normalise_identity, possible_identities
-from telemetry.redaction.policy import Policy
+from telemetry.redaction.policy import Policy, Rule
 from telemetry.redaction.redactor import Redactor
 from tests.telemetry.redaction.scoring import REDACTOR, SAMPLES, Run
 
@@ -190,3 +192,36 @@ def test_json_in_a_string_still_parses_when_a_number_goes(depth):
     for _ in range(depth):
         stored = json.loads(stored)["input"]
     assert stored == {"cvv": "[pin]", "cards": ["[card]"], "args": {"entered": "[pin]"}, "quantity": 2}
+
+
+def test_an_id_that_is_passed_as_random_is_one_in_which_a_search_finds_nothing():
+    rng = random.Random(7)
+    # Mostly digits, so that many come close to a card or a phone number.
+    ids = ["".join(rng.choices("0123456789" * 6 + "abcdef", k=rng.choice((12, 16, 20, 32)))) for _ in range(1500)]
+    ids += [str(uuid.UUID(ids[n].ljust(32, "4"))) for n in range(300)]
+    ids += [f"{each}-{rng.randrange(99)}" for each in ids[::5]] + ["be68539007547034", "4111111111111111-5"]
+
+    for each in filter(lambda each: not each.isdigit(), ids):
+        assert REDACTOR.scan({"id": each}).fields["id"] == REDACTOR.text(each)
+
+
+def test_a_tenants_pattern_applies_to_a_random_id():
+    redactor = Redactor(Policy(rules=(Rule(name="member", pattern="c0ffee[0-9a-f]+"),)), b"secret")
+
+    assert redactor.scan({"id": "c0ffee12ab34cd56"}).fields == {"id": "[member]"}
+
+
+def test_a_history_is_redacted_alike_each_time_and_by_where_it_stands():
+    history = [{"n": n, "name": "Zuri"} for n in range(4)] + [{"content": "mail zuri@example.com"}]
+
+    for _ in range(2):
+        assert REDACTOR.scan({"steps": history}).fields["steps"] == [*history[:4], {"content": "mail [email]"}]
+        assert [item["name"] for item in REDACTOR.scan({"customer": history[:4]}).fields["customer"]] == ["[name]"] * 4
+
+
+def test_a_resource_that_spans_share_is_redacted_in_each():
+    clean, personal = {"service.name": "desk"}, {"owner": "zuri@example.com"}
+
+    shown = [REDACTOR.scan({"resource": each}).fields["resource"] for each in (clean, personal, personal, clean)]
+
+    assert shown == [clean, {"owner": "[email]"}, {"owner": "[email]"}, clean]
