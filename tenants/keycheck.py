@@ -16,5 +16,28 @@ def require_right_key() -> None:
     """Ends the process with one line, before it can store anything that the others could not read."""
     try:
         installation_secret()
+        _open_canaries()
     except vault.WrongKey as error:
         raise SystemExit(str(error)) from None
+    Installation.objects.get_or_create(pk=vault.key_number())
+
+
+def is_damage(error: Exception) -> bool:
+    """The cipher fails alike on a wrong key and on altered bytes. With every key in use at hand, it is the bytes."""
+    if not isinstance(error, vault.WrongKey):
+        return False
+    try:
+        _open_canaries()
+    except vault.WrongKey:
+        return False
+    return True
+
+
+def retire_other_keys() -> None:
+    """Call this once all else is sealed with the first key."""
+    Installation.objects.exclude(pk__in=(1, vault.key_number())).delete()
+
+
+def _open_canaries() -> None:
+    for sealed in Installation.objects.values_list("sealed_canary", flat=True):
+        vault.unseal(sealed)

@@ -26,7 +26,7 @@ def digest_of(secret: str) -> str:
 
 
 class Installation(models.Model):
-    """One row of sealed random bytes, which only the right encryption key opens."""
+    """Sealed random bytes, which only the right key opens: row 1, and one for each key that may have sealed data."""
 
     sealed_canary = models.BinaryField(default=vault.new_sealed_secret)
 

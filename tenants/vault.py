@@ -30,9 +30,14 @@ def unseal(sealed: bytes | memoryview) -> bytes:
     for key in settings.ENCRYPTION_KEYS:
         try:
             return _cipher(key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
-        except InvalidTag:
+        except (InvalidTag, ValueError):
             continue
     raise WrongKey
+
+
+def key_number() -> int:
+    """Tells the key that seals from any other, and gives nothing of it away."""
+    return int.from_bytes(hashlib.sha256(b"number " + settings.ENCRYPTION_KEYS[0].strip().encode()).digest()[:7])
 
 
 def new_sealed_secret() -> bytes:

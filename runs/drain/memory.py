@@ -6,6 +6,7 @@ from runs import packing
 from runs.models import Run
 from telemetry.sources.facts import Span, Stored
 from tenants import vault
+from tenants.keycheck import is_damage
 
 
 class OpenSpan(Stored):
@@ -37,6 +38,16 @@ _unpack = msgpack.Decoder(Memory).decode
 
 def recall(run: Run) -> Memory:
     return _unpack(vault.unseal(run.sealed_memory)) if run.sealed_memory else Memory()
+
+
+def recall_unless_damaged(run: Run) -> Memory:
+    """For those who are about to forget it anyway."""
+    try:
+        return recall(run)
+    except vault.WrongKey as error:
+        if not is_damage(error):
+            raise
+        return Memory()
 
 
 def remember(run: Run, memory: Memory) -> None:

@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from runs import log
-from runs.drain.memory import recall, remember
+from runs.drain.memory import recall_unless_damaged, remember
 from runs.models import Run, Words
 from runs.relations import relations, rows_where
 from runs.retention.batches import EVENTS_AT_ONCE, first_batch, is_large
@@ -42,7 +42,7 @@ def _finish(revision: Revision, runs: list[Run]) -> None:
     for relation in relations("holds_content"):
         rows_where(relation, pk__in=[run.pk for run in runs]).delete()
     for run in runs:
-        memory = recall(run)
+        memory = recall_unless_damaged(run)
         memory.dialogue, memory.repeated = b"", {}
         remember(run, memory)
         run.user_id = run.tally.last_said = None

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from django.contrib.sessions.backends.db import SessionStore
 
-from runs.drain.memory import recall, remember
+from runs.drain.memory import recall_unless_damaged, remember
 from runs.models import Pulse, Run, RunName
 from runs.queries.rollups import DAY
 from runs.recordings.files import delete_orphans
@@ -67,10 +67,10 @@ def _forget_dialogues(since: float, until: float) -> None:
 
 
 def _forget(run: Run) -> bool:
-    memory = recall(run)
+    memory = recall_unless_damaged(run)
     had_dialogue, memory.dialogue = bool(memory.dialogue), b""
     remember(run, memory)
-    return had_dialogue
+    return had_dialogue or run.sealed_memory is None
 
 
 def _expire_tombstones(before: float) -> None:

@@ -13,6 +13,7 @@ from telemetry.inbox import Letter
 from telemetry.models import Post, SetAside
 from telemetry.sources import read
 from telemetry.sources.facts import Fields
+from tenants.keycheck import is_damage
 from tenants.models import Tenant
 from tenants.vault import WrongKey
 
@@ -68,9 +69,9 @@ def _events_of(batch: SetAside) -> list[Fields]:
     letter = Letter(*(getattr(batch, name) for name in Letter._fields))
     try:
         return list(decode(letter.format, letter.body()))
-    except WrongKey:
-        raise
-    except Exception:
+    except Exception as error:
+        if isinstance(error, WrongKey) and not is_damage(error):
+            raise
         return []
 
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from config.management.commands.rotate_key import rewrite
 from telemetry.models import Post
 from tenants import vault
-from tenants.keycheck import installation_secret
+from tenants.keycheck import installation_secret, require_right_key
 from tenants.models import Tenant, User
 
 pytestmark = pytest.mark.django_db
@@ -43,6 +43,30 @@ def test_old_key_is_not_needed_after_a_rotation(settings):
 
     settings.ENCRYPTION_KEYS = ["new"]
     assert read_everything() == before
+    require_right_key()
+
+
+@pytest.mark.parametrize("kept", ["old", "new"])
+def test_no_process_starts_without_both_keys_until_a_rotation_is_done(settings, kept):
+    for settings.ENCRYPTION_KEYS in (["old"], ["new", "old"]):
+        require_right_key()
+
+    settings.ENCRYPTION_KEYS = [kept]
+    with pytest.raises(SystemExit, match="another key"):
+        require_right_key()
+
+
+def test_a_damaged_value_does_not_stop_a_rotation(settings):
+    settings.ENCRYPTION_KEYS = ["old"]
+    require_right_key()
+    damaged, sound = Tenant.objects.create(slug="a", sealed_secret=b"damaged"), Tenant.objects.create(slug="b")
+
+    settings.ENCRYPTION_KEYS = ["new", "old"]
+    call_command("rotate_key", stdout=StringIO())
+
+    before, settings.ENCRYPTION_KEYS = sound.secret, ["new"]
+    assert Tenant.objects.get(pk=sound.pk).secret == before
+    assert Tenant.objects.get(pk=damaged.pk).sealed_secret == b"damaged"
 
 
 def test_value_that_changes_during_a_rotation_is_not_overwritten():

@@ -9,6 +9,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connection, models
 
 from tenants import vault
+from tenants.keycheck import is_damage, require_right_key, retire_other_keys
 from tenants.models import Installation
 
 # An inbox row can be megabytes long.
@@ -23,27 +24,37 @@ class Command(BaseCommand):
             raise CommandError(
                 "There is only one key. Start every process with TURNLIGHT_ENCRYPTION_KEY=NEW,OLD first."
             )
+        require_right_key()
         with connection.cursor() as cursor:
-            # Each row commits by itself, so none stays locked. The last commit below makes them all durable.
+            # Each row commits by itself, so none stays locked. The last commits below make them all durable.
             cursor.execute("SET synchronous_commit = off")
             for model, column in sealed_columns():
                 self.stdout.write(f"{model._meta.db_table}.{column}: {rewrite(model, column, reseal):,}")
             self.stdout.write(f"second factors: {rewrite(Authenticator, 'data', reseal_second_factor):,}")
             cursor.execute("SET synchronous_commit = on")
-            Installation.objects.update(sealed_canary=models.F("sealed_canary"))
+            retire_other_keys()
+            rewrite(Installation, "sealed_canary", reseal)
         self.stdout.write("Everything is now encrypted with the first key. The others can be removed.")
 
 
 def sealed_columns() -> Iterator[tuple[type[models.Model], str]]:
-    """In the order of the models, which has the inbox before the set-aside rows that are copied from it."""
+    """In the order of the models, which has the inbox before the set-aside rows that are copied from it.
+
+    The canaries are left for last, so that no process starts without a key that some row still needs.
+    """
     for model in apps.get_models():
         for field in model._meta.concrete_fields:
-            if isinstance(field, models.BinaryField) and field.name.startswith("sealed_"):
+            if isinstance(field, models.BinaryField) and field.name.startswith("sealed_") and model is not Installation:
                 yield model, field.name
 
 
 def reseal(sealed: bytes) -> bytes:
-    return vault.seal(vault.unseal(sealed))
+    try:
+        return vault.seal(vault.unseal(sealed))
+    except vault.WrongKey as error:
+        if not is_damage(error):
+            raise
+        return sealed
 
 
 def reseal_second_factor(data: dict[str, Any]) -> dict[str, Any]:

@@ -195,6 +195,15 @@ def test_set_aside_batches_dialogue_memory_and_sessions_expire_by_themselves(sen
     assert (SetAside.objects.count(), columns_holding("quimby"), Session.objects.count()) == (0, set(), 0)
 
 
+@pytest.mark.parametrize("content_days", [None, 1])
+def test_a_runs_damaged_memory_does_not_stop_a_sweep(sender, content_days):
+    post_call(sender, "call", 0)
+    Run.objects.update(sealed_memory=bytes(40))
+    Tenant.objects.update(content_days=content_days)
+    swept(days_ahead=7.1)
+    assert sender.run("call").sealed_memory is None
+
+
 def test_tombstones_expire_after_thirty_days(sender, admin):
     post_call(sender, "room", 0)
     admin.delete("/runs/room")
