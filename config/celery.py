@@ -1,9 +1,10 @@
 import os
 
 from celery import Celery, signals
-from django.db import close_old_connections
+from django.db import connection
 
 from config import environment
+from telemetry.postgres import has_hung_up
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
@@ -19,10 +20,18 @@ app.conf.update(
     worker_hijack_root_logger=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    # Any task may be lost, so the broker need keep no copy of one until it is acknowledged.
+    broker_transport_options={"ack_emulation": False},
 )
 # Celery would otherwise connect to Postgres anew for every task, which costs more than a small drain.
 app.conf["CELERY_DB_REUSE_MAX"] = 10**9
-signals.task_prerun.connect(lambda **_: close_old_connections(), weak=False)
+
+
+@signals.task_prerun.connect
+def _drop_dead_connection(**_: object) -> None:
+    if connection.connection is not None and has_hung_up(connection.connection):
+        connection.close()
+
 
 SECONDS_BETWEEN = {
     "runs.tasks.sweep_inbox": 2,

@@ -5,17 +5,21 @@ import logging
 import threading
 import time
 from collections.abc import Iterable
+from concurrent.futures import wait
 from functools import cache
 
 from channels.layers import get_channel_layer
 from django.db import transaction
+from msgspec import json
 
-from runs.models import Change
+from telemetry.postgres import query
 
 logger = logging.getLogger(__name__)
 
 # A reader that is further behind than this starts again from the runs themselves.
 KEEP_SECONDS = 120
+# A notice is waited for, but briefly. Behind the next drain, each of its steps would have to wait for the GIL.
+NOTICE_SECONDS = 0.02
 
 
 def group_of(tenant_id: int) -> str:
@@ -24,8 +28,14 @@ def group_of(tenant_id: int) -> str:
 
 def record_change(tenant_id: int, changed: Iterable[int], gone: Iterable[tuple[int, str, int | None]] = ()) -> None:
     """Call this while holding the tenant's lock, which is what keeps ids in commit order."""
-    Change.objects.create(tenant_id=tenant_id, made_at=time.time(), changed=list(changed), gone=list(gone))
-    transaction.on_commit(lambda: asyncio.run_coroutine_threadsafe(_notify(tenant_id), _loop()))
+    query(
+        "INSERT INTO runs_change (tenant_id, made_at, changed, gone) VALUES (%s, %s, %s::jsonb, %s::jsonb)",
+        tenant_id,
+        time.time(),
+        json.encode(list(changed)).decode(),
+        json.encode(list(gone)).decode(),
+    )
+    transaction.on_commit(lambda: wait([asyncio.run_coroutine_threadsafe(_notify(tenant_id), _loop())], NOTICE_SECONDS))
 
 
 async def _notify(tenant_id: int) -> None:

@@ -10,8 +10,8 @@ from msgspec import json
 from runs import packing
 from runs.changes import record_change
 from runs.derive.ledger import Entries, Ledger
-from runs.models import Delta, Run
-from telemetry.postgres import Lock, hold, prefer_indexes, query
+from runs.models import Run
+from telemetry.postgres import Lock, hold, query
 from telemetry.sources.facts import Count
 from tenants.models import Tenant
 
@@ -47,7 +47,8 @@ class Revision:
             _save_runs(list(self._changed.values()))
         entries = Entries(self.observed.entries() + self.corrected.entries(), self.counts)
         if entries.samples or entries.counts:
-            Delta.objects.create(tenant=self.tenant, packed_entries=packing.pack(entries))
+            sql = "INSERT INTO runs_delta (tenant_id, packed_entries) VALUES (%s, %s)"
+            query(sql, self.tenant.pk, packing.pack(entries))
         if self._changed or self._gone:
             record_change(self.tenant.pk, self._changed, self._gone)
 
@@ -57,7 +58,6 @@ def revise(tenant: Tenant) -> Iterator[Revision]:
     """Holds the tenant's log, so its drains wait: keep the work inside short."""
     with transaction.atomic():
         hold(Lock.LOG, tenant.pk)
-        prefer_indexes()
         revision = Revision(tenant)
         yield revision
         revision.save()

@@ -10,7 +10,7 @@ from psycopg.errors import LockNotAvailable
 
 from telemetry.limits import MIB
 from telemetry.models import SetAside
-from telemetry.postgres import Lock, hold, integers, query
+from telemetry.postgres import integers, prefer_indexes, query
 from telemetry.wake import wake
 from tenants import vault
 from tenants.models import Tenant
@@ -62,40 +62,34 @@ class Claim(NamedTuple):
 
 
 def claim(tenant_id: int) -> Claim:
-    """Lock the oldest posts that no other worker holds. Claims are made one at a time, so they never interleave."""
-    query("SELECT pg_advisory_lock(%s, %s::int)", int(Lock.CLAIM), tenant_id)
-    try:
-        with transaction.atomic():
-            return _claim(tenant_id)
-    finally:
-        query("SELECT pg_advisory_unlock(%s, %s::int)", int(Lock.CLAIM), tenant_id)
-
-
-def _claim(tenant_id: int) -> Claim:
+    """Lock the oldest posts that no other worker holds, until the transaction ends."""
+    prefer_indexes()
+    # With `tenant_id =`, a plan made while one tenant filled the inbox would walk the ids of all tenants.
     rows = query(
         f"""
         WITH first_free AS (
-            SELECT id FROM telemetry_post WHERE tenant_id = %s ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
+            SELECT id FROM telemetry_post WHERE tenant_id BETWEEN %s AND %s
+            ORDER BY tenant_id, id LIMIT 1 FOR UPDATE SKIP LOCKED
         ), following AS (
-            SELECT id, sum(expanded_bytes) OVER (ORDER BY id) - expanded_bytes AS bytes_before FROM telemetry_post
-            WHERE tenant_id = %s AND id >= (SELECT id FROM first_free) ORDER BY id LIMIT %s
+            SELECT id, sum(expanded_bytes) OVER (ORDER BY tenant_id, id) - expanded_bytes AS bytes_before
+            FROM telemetry_post WHERE (tenant_id, id) >= (%s, (SELECT id FROM first_free)) AND tenant_id <= %s
+            ORDER BY tenant_id, id LIMIT {CLAIM_POSTS}
         )
         SELECT id, {COLUMNS} FROM telemetry_post
-        WHERE id = ANY (ARRAY(SELECT id FROM following WHERE bytes_before < %s)) ORDER BY id FOR UPDATE SKIP LOCKED
+        WHERE id = ANY (ARRAY(SELECT id FROM following WHERE bytes_before < {CLAIM_BYTES}))
+        ORDER BY id FOR UPDATE SKIP LOCKED
         """,
-        tenant_id,
-        tenant_id,
-        CLAIM_POSTS,
-        CLAIM_BYTES,
+        *[tenant_id] * 4,
     )
     letters = {row[0]: Letter(*row[1:]) for row in rows}
     if not letters:
         return Claim({}, [], False)
     last = rows[-1][0]
-    sql = "SELECT ARRAY(SELECT id FROM telemetry_post WHERE tenant_id = %s AND id < %s)"
-    [(earlier,)] = query(sql, tenant_id, last)
+    sql = "SELECT id FROM telemetry_post WHERE tenant_id >= %s AND (tenant_id, id) < (%s, %s) ORDER BY tenant_id, id"
+    [(earlier,)] = query(f"SELECT ARRAY({sql})", tenant_id, tenant_id, last)
     others = [post for post in earlier if post not in letters]
-    # Posts that a dead worker let go can lie ahead of another's. To take those on both sides would deadlock with it.
+    # Another's posts can lie among these, if it claimed at the same moment or a dead worker let the first ones go.
+    # To take those on both sides would deadlock with it.
     between = min((post for post in others if post > rows[0][0]), default=last + 1)
     unbroken = {post: letter for post, letter in letters.items() if post < between}
     # Posts that arrive from now on bring a wake of their own.
@@ -103,30 +97,24 @@ def _claim(tenant_id: int) -> Claim:
     return Claim(unbroken, [post for post in others if post < between], is_full or len(unbroken) < len(letters))
 
 
-def await_turn(tenant_id: int, claimed: Claim) -> bool:
-    """Wait for the workers ahead, then take the tenant's log. False if one of them failed, so its posts come first.
+def await_turn(claimed: Claim) -> bool:
+    """Wait for the workers ahead. False if one of them failed, so that its posts come first.
 
-    Raises TimeoutError if one of them is slow.
+    Raises TimeoutError if one of them is slow, and the transaction must then be undone.
     """
-    if claimed.ahead and _any_left(claimed.ahead):
-        return False
-    hold(Lock.LOG, tenant_id)
-    return True
-
-
-def _any_left(posts: list[int]) -> bool:
+    if not claimed.ahead:
+        return True
+    # No savepoint, since psycopg forgets every prepared statement when one is rolled back.
+    query("SELECT set_config('lock_timeout', %s, true)", f"{TURN_SECONDS}s")
     try:
-        with transaction.atomic():
-            query("SELECT set_config('lock_timeout', %s, true)", f"{TURN_SECONDS}s")
-            sql = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"
-            left = query(sql, integers(posts))
-            # Undoes the timeout, and frees the post that was found.
-            transaction.set_rollback(True)
+        sql = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"
+        left = query(sql, integers(claimed.ahead))
     except OperationalError as error:
         if isinstance(error.__cause__, LockNotAvailable):
             raise TimeoutError from None
         raise
-    return bool(left)
+    query("SET LOCAL lock_timeout TO DEFAULT")
+    return not left
 
 
 def remove(posts: list[int]) -> None:

@@ -7,11 +7,18 @@ from typing import Any
 import psycopg
 from django.db import InterfaceError, OperationalError
 
-from tenants.sql import binary_cursor
+from tenants.sql import AnyModel, binary_cursor, columns_of, instance_of
 from tenants.sql import query as query
 
 # The database is away, full or busy. Nothing is wrong with the work, which can be tried again.
 UNAVAILABLE = (OperationalError, InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
+# Tables grow faster than their statistics, which then say that a scan is cheap. With scans ruled out, the values of a
+# statement's parameters no longer matter, so a prepared one is planned once.
+_PLANNER = {
+    **dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"), "off"),
+    "plan_cache_mode": "force_generic_plan",
+}
+_BY_INDEX = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _PLANNER.items())
 
 
 def is_outage(error: BaseException) -> bool:
@@ -28,27 +35,41 @@ class Lock(IntEnum):
     ROLLUPS = 7403
 
 
+def has_hung_up(database: psycopg.BaseConnection[Any]) -> bool:
+    """Whether Postgres has ended an idle connection, as on a restart. It costs no round trip."""
+    try:
+        # The first read may give the server's farewell, and only the second the end of the stream.
+        database.pgconn.consume_input()
+        database.pgconn.consume_input()
+    except psycopg.OperationalError:
+        return True
+    return False
+
+
 def hold(lock: Lock, tenant_id: int) -> None:
-    """Wait for a lock, and keep it until the transaction ends."""
-    query("SELECT pg_advisory_xact_lock(%s, %s::int)", int(lock), tenant_id)
+    """Wait for a lock, and keep it until the transaction ends. The work under it prefers indexes."""
+    query(f"SELECT pg_advisory_xact_lock(%s, %s::int), {_BY_INDEX}", int(lock), tenant_id)
 
 
 def try_to_hold(lock: Lock, tenant_id: int) -> bool:
-    return bool(query("SELECT pg_try_advisory_xact_lock(%s, %s::int)", int(lock), tenant_id)[0][0])
+    return bool(query(f"SELECT pg_try_advisory_xact_lock(%s, %s::int), {_BY_INDEX}", int(lock), tenant_id)[0][0])
 
 
 def prefer_indexes() -> None:
-    """Until the transaction ends. Tables grow faster than their statistics, which then say that a scan is cheap."""
-    query(
-        "SELECT set_config(name, 'off', true)"
-        " FROM unnest('{enable_seqscan,enable_hashjoin,enable_mergejoin,jit}'::text[]) AS name"
-    )
+    """Until the transaction ends."""
+    query(f"SELECT {_BY_INDEX}")
+
+
+def instances(model: type[AnyModel], condition: str, *parameters: Any) -> list[AnyModel]:
+    rows = query(f"SELECT {columns_of(model)} FROM {model._meta.db_table} WHERE {condition}", *parameters)
+    return [instance_of(model, row) for row in rows]
 
 
 def copy_rows(table: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
     """`columns` gives each column's Postgres type."""
     names = ", ".join(f'"{name}"' for name in columns)
-    with binary_cursor() as cursor, cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)") as copy:
+    cursor, sql = binary_cursor(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)")
+    with cursor.copy(sql) as copy:
         copy.set_types(list(columns.values()))
         for row in rows:
             copy.write_row(row)

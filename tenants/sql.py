@@ -4,7 +4,7 @@ The ORM takes ten times longer to write a simple statement than Postgres takes t
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import psycopg
@@ -21,23 +21,34 @@ set_json_loads(json.decode)
 
 def query(sql: str, /, *parameters: Any, **named: Any) -> list[Any]:
     """Rows travel in binary, which spares the hex decoding of every packed column."""
-    with binary_cursor() as cursor:
-        cursor.execute(sql, parameters or named or None)
-        return cursor.fetchall() if cursor.rownumber is not None else []
+    cursor, sql = binary_cursor(sql)
+    cursor.execute(sql, parameters or named or None)
+    kept = cursor.cursor
+    rows: list[Any] = kept.fetchall() if kept.rownumber is not None else []
+    kept.pgresult.clear()
+    return rows
 
 
-def binary_cursor() -> CursorWrapper:
+def binary_cursor(sql: str) -> tuple[CursorWrapper, str]:
     """Unlike Django's own, it sends values apart from the statement, which can therefore be prepared."""
     database = connections[DEFAULT_DB_ALIAS]
     # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
     database.close_if_health_check_failed()
     database.ensure_connection()
     with database.wrap_database_errors:
-        cursor: Any = psycopg.Cursor(database.connection)
+        cursor, sql = _kept_cursor(database.connection, sql)
+    return database.make_debug_cursor(cursor) if database.queries_logged else database.make_cursor(cursor), sql
+
+
+@lru_cache(maxsize=512)
+def _kept_cursor(database: psycopg.Connection[Any], sql: str) -> tuple[Any, str]:
+    """A cursor that is given the very same string object again keeps its adapters, which halves its cost."""
+    cursor = psycopg.Cursor(database)
     cursor.format = psycopg.pq.Format.BINARY
-    return database.make_debug_cursor(cursor) if database.queries_logged else database.make_cursor(cursor)
+    return cursor, sql
 
 
+@cache
 def columns_of(model: type[Model]) -> str:
     """What to select for `instance_of`."""
     return ", ".join(f'{model._meta.db_table}."{name}"' for name in _fields_of(model))

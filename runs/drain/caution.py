@@ -1,7 +1,6 @@
 """What a tenant's drains leave in the broker for one another. Losing it only costs time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Self
 
 from telemetry.inbox import Claim
 from telemetry.wake import broker
@@ -12,29 +11,44 @@ DEATHS_REMEMBERED_SECONDS = 3600
 ONE_WORKER_SECONDS = 10
 
 
-@contextmanager
-def counting_deaths(tenant_id: int, claimed: Claim) -> Iterator[tuple[bool, bool]]:
-    """Whether to take only the first post, and whether to give it up. Lack of memory, say, kills a worker outright."""
-    first, last = min(claimed.letters), max(claimed.letters)
-    deaths_key, suspects_key = f"turnlight:draining:{tenant_id}:{first}", f"turnlight:suspects:{tenant_id}"
-    commands = broker().pipeline()
-    commands.incr(deaths_key)
-    commands.expire(deaths_key, DEATHS_REMEMBERED_SECONDS)
-    commands.get(suspects_key)
-    attempts, _, suspects = commands.execute()
-    deaths, last_suspect = attempts - 1, int(suspects or 0)
-    if deaths >= DEATHS_BEFORE_SINGLY and first > last_suspect:
-        # Any post of the claim may be the cause. Otherwise each one ahead of it would cost as many deaths again.
-        broker().set(suspects_key, last_suspect := last, ex=DEATHS_REMEMBERED_SECONDS)
-    try:
-        yield first <= last_suspect, deaths >= DEATHS_BEFORE_SET_ASIDE
-    finally:
-        broker().delete(deaths_key)
+class Caution:
+    """One drain's. A drain that begins and never leaves this was killed outright, say by lack of memory."""
 
+    def __init__(self, tenant_id: int) -> None:
+        self._tenant_id = tenant_id
+        self._slow_key, self._suspects_key = f"turnlight:slow:{tenant_id}", f"turnlight:suspects:{tenant_id}"
+        self._deaths_key: str | None = None
+        self.most_posts = 0
+        self.gives_up = False
+        # As of the end of the drain.
+        self.is_kept_to_one_worker = False
 
-def keep_to_one_worker(tenant_id: int) -> None:
-    broker().set(f"turnlight:slow:{tenant_id}", 1, ex=ONE_WORKER_SECONDS)
+    def __enter__(self) -> Self:
+        return self
 
+    def begin(self, claimed: Claim) -> bool:
+        """False if the claim is to be left to the worker ahead."""
+        first, last = min(claimed.letters), max(claimed.letters)
+        self._deaths_key = f"turnlight:draining:{self._tenant_id}:{first}"
+        commands = broker().pipeline(transaction=False)
+        commands.incr(self._deaths_key)
+        commands.expire(self._deaths_key, DEATHS_REMEMBERED_SECONDS)
+        commands.mget(self._suspects_key, self._slow_key)
+        attempts, _, (suspects, is_slow) = commands.execute()
+        deaths, last_suspect = attempts - 1, int(suspects or 0)
+        if deaths >= DEATHS_BEFORE_SINGLY and first > last_suspect:
+            # Any post of the claim may be the cause. Otherwise each one ahead of it would cost as many deaths again.
+            broker().set(self._suspects_key, last_suspect := last, ex=DEATHS_REMEMBERED_SECONDS)
+        self.most_posts = 1 if first <= last_suspect else len(claimed.letters)
+        self.gives_up = deaths >= DEATHS_BEFORE_SET_ASIDE
+        return not (claimed.ahead and is_slow)
 
-def is_kept_to_one_worker(tenant_id: int) -> bool:
-    return bool(broker().exists(f"turnlight:slow:{tenant_id}"))
+    def keep_to_one_worker(self) -> None:
+        broker().set(self._slow_key, 1, ex=ONE_WORKER_SECONDS)
+
+    def __exit__(self, *_: object) -> None:
+        if self._deaths_key:
+            commands = broker().pipeline(transaction=False)
+            commands.delete(self._deaths_key)
+            commands.exists(self._slow_key)
+            self.is_kept_to_one_worker = bool(commands.execute()[1])

@@ -9,9 +9,9 @@ from itertools import islice
 
 from django.db import transaction
 
-from runs.drain import caution
 from runs.drain.append import append
 from runs.drain.arrivals import Arrival, Reader
+from runs.drain.caution import Caution
 from runs.drain.watchdog import GiveWay, TooSlow, Watchdog
 from runs.revision import revise
 from telemetry import inbox
@@ -19,16 +19,22 @@ from telemetry.counts import Outcomes, count_outcomes
 from telemetry.decode import decode
 from telemetry.inbox import Claim, Letter
 from telemetry.models import Outcome
-from telemetry.postgres import is_outage, prefer_indexes
+from telemetry.postgres import instances, is_outage
 from telemetry.sources.facts import Fields
 from telemetry.wake import wake
+from tenants.keycheck import is_damage
 from tenants.models import Tenant
 from tenants.vault import WrongKey
 
 logger = logging.getLogger(__name__)
 
 GROUP_BYTES = 8 * 1024
-TOO_SLOW = "The event took too long to read or redact. Send less text in one event."
+TOO_SLOW = (
+    "The event took far too long to redact for its size, and will again if it is retried. "
+    "Have its sender split or shorten its longest text."
+)
+DAMAGED_POST = "The post was damaged in the database, and no key opens it. Have its sender send it again."
+DAMAGED_RUN = "What redaction remembers of this run was damaged in the database. Send its events under a new run id."
 
 
 def drain(tenant_id: int) -> bool:
@@ -37,17 +43,20 @@ def drain(tenant_id: int) -> bool:
     Only the worker with the oldest posts is sure to be kept on. Those behind it give way if they are slow or kept
     waiting, so that one tenant never holds more than one worker for long.
     """
-    tenant = Tenant.objects.get(pk=tenant_id)
-    with _without_collecting(), transaction.atomic():
-        prefer_indexes()
-        claimed = inbox.claim(tenant_id)
-        if not claimed.letters or (claimed.ahead and caution.is_kept_to_one_worker(tenant_id)):
-            return False
-        if claimed.more_waiting:
-            wake(tenant_id, for_backlog=True)
-        with caution.counting_deaths(tenant_id, claimed) as (singly, give_up):
-            taken = _Drain(tenant, claimed, give_up).run(most_posts=1 if singly else len(claimed.letters))
-    if taken < len(claimed.letters) or caution.is_kept_to_one_worker(tenant_id):
+    with _without_collecting(), Caution(tenant_id) as caution:
+        try:
+            with transaction.atomic():
+                claimed = inbox.claim(tenant_id)
+                if not claimed.letters or not caution.begin(claimed):
+                    return False
+                if claimed.more_waiting:
+                    wake(tenant_id, for_backlog=True)
+                [tenant] = instances(Tenant, "id = %s", tenant_id)
+                taken = _Drain(tenant, claimed, caution.gives_up).run(caution.most_posts)
+        except (GiveWay, TimeoutError):
+            caution.keep_to_one_worker()
+            taken = 0
+    if taken < len(claimed.letters) or caution.is_kept_to_one_worker:
         wake(tenant_id)
     return True
 
@@ -68,7 +77,7 @@ class _Drain:
     def __init__(self, tenant: Tenant, claimed: Claim, give_up: bool) -> None:
         self._tenant, self._claimed, self._give_up = tenant, claimed, give_up
         self._reader = Reader(tenant)
-        self._watchdog = Watchdog()
+        self._watchdog = Watchdog(max(letter.expanded_bytes for letter in claimed.letters.values()))
         self._outcomes = Outcomes()
         self._bad_posts: list[tuple[Letter, str]] = []
         self._bad_events: dict[str, list[tuple[Fields, float]]] = {}
@@ -76,12 +85,8 @@ class _Drain:
     def run(self, most_posts: int) -> int:
         """Returns how many of the claimed posts it took. The rest are free again when the transaction ends."""
         with self._watchdog.watching():
-            try:
-                posts, arrivals = self._prepare(most_posts)
-                if not inbox.await_turn(self._tenant.pk, self._claimed):
-                    return 0
-            except (GiveWay, TimeoutError):
-                caution.keep_to_one_worker(self._tenant.pk)
+            posts, arrivals = self._prepare(most_posts)
+            if not inbox.await_turn(self._claimed):
                 return 0
             self._append(arrivals)
         self._set_aside()
@@ -108,7 +113,8 @@ class _Drain:
         try:
             return [(fields, letter.arrived_at) for fields in decode(letter.format, letter.body())]
         except Exception as error:
-            self._bad_posts.append((letter, _reason("The post could not be opened", error)))
+            reason = DAMAGED_POST if is_damage(error) else _reason("The post could not be opened", error)
+            self._bad_posts.append((letter, reason))
             return []
 
     def _read(self, events: list[tuple[Fields, float]]) -> list[Arrival]:
@@ -126,7 +132,7 @@ class _Drain:
             with revise(self._tenant) as revision:
                 outcomes = append(revision, arrivals)
         except Exception as error:
-            reason = _reason("The event could not be stored", error)
+            reason = DAMAGED_RUN if is_damage(error) else _reason("The event could not be stored", error)
             # Appending alters its arrivals, so each half is read afresh.
             events = [(arrival.original, arrival.arrived_at) for arrival in arrivals]
             if len(events) <= 1:

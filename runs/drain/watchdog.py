@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
 
+from telemetry.limits import MIB
+
 TICK_SECONDS = 0.25
 # Several times what an ordinary claim needs.
 SHARE_SECONDS = 1.0
-# Enough to redact some 25 MB of prose, or 600 kB of spaced digits.
-EVENT_SECONDS = 5.0
+# What one event may take, and how much more for each MiB of its post. That is a few times what the costliest text
+# needs, such as a table of numbers, so only a fault in a source or in redaction runs into it.
+EVENT_SECONDS, SECONDS_PER_MIB = 5.0, 20.0
 # These hold no connection and no lock, so they can be stopped anywhere.
 PURE_PACKAGES = ("telemetry.decode", "telemetry.sources", "telemetry.redaction")
 PER_EVENT_PACKAGES = PURE_PACKAGES[1:]
@@ -26,7 +29,8 @@ class GiveWay(Exception):
 
 
 class Watchdog:
-    def __init__(self) -> None:
+    def __init__(self, largest_post_bytes: int) -> None:
+        self._event_seconds = EVENT_SECONDS + SECONDS_PER_MIB * largest_post_bytes / MIB
         # While this is set, the drain is stopped as soon as it has had its share.
         self.dispensable = False
         self.had_its_share = False
@@ -41,7 +45,7 @@ class Watchdog:
         call = _outermost_call(frame, PER_EVENT_PACKAGES)
         if call is not self._call:
             self._call, self._call_began = call, self._spent
-        elif call is not None and self._spent - self._call_began >= EVENT_SECONDS:
+        elif call is not None and self._spent - self._call_began >= self._event_seconds:
             raise TooSlow
 
     @contextmanager

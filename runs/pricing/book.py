@@ -7,6 +7,7 @@ from functools import cached_property
 from runs.pricing.catalogue import Published, letters_of, published, undated
 from runs.pricing.models import Price
 from runs.pricing.rates import Tariff
+from telemetry.postgres import instances
 from telemetry.sources.facts import Facts
 from tenants.models import Tenant
 
@@ -45,7 +46,7 @@ class PriceBook:
 
     @cached_property
     def _own(self) -> list[Price]:
-        return list(Price.objects.filter(tenant=self._tenant).order_by("pk"))
+        return sorted(instances(Price, "tenant_id = %s", self._tenant.pk), key=lambda price: price.pk)
 
 
 def _fits(pattern: str, model: str) -> bool:

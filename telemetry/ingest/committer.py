@@ -8,6 +8,7 @@ from django.db import connection
 from psycopg.conninfo import make_conninfo
 
 from telemetry.inbox import COLUMNS, Letter
+from telemetry.postgres import has_hung_up
 from telemetry.wake import wake
 
 COLUMN_TYPES = ["int8", "float8", "text", "int4", "bytea"]
@@ -74,7 +75,8 @@ class Committer:
         return None
 
     async def _connected(self) -> psycopg.AsyncConnection[Any]:
-        if self._database is not None and not self._database.closed and _has_hung_up(self._database):
+        # After Postgres restarts, the first post would otherwise be refused, and some senders never retry.
+        if self._database is not None and has_hung_up(self._database):
             await self.close()
         if self._database is None or self._database.closed:
             self._database = await psycopg.AsyncConnection.connect(_connection_string(), autocommit=True)
@@ -90,17 +92,6 @@ class Committer:
 def _wake_all(tenant_ids: set[int]) -> None:
     for tenant_id in tenant_ids:
         wake(tenant_id)
-
-
-def _has_hung_up(database: psycopg.AsyncConnection[Any]) -> bool:
-    """After Postgres restarts, the first post would otherwise be refused, and some senders never retry."""
-    try:
-        # The first read may give the server's farewell, and only the second the end of the stream.
-        database.pgconn.consume_input()
-        database.pgconn.consume_input()
-    except psycopg.OperationalError:
-        return True
-    return False
 
 
 def _connection_string() -> str:

@@ -1,6 +1,7 @@
 import random
 import string
 import threading
+from functools import partial
 
 import pytest
 from django.db import connection, transaction
@@ -10,6 +11,7 @@ from runs.models import Delta
 from telemetry import inbox
 from telemetry.models import IngestCount, Post, SetAside
 from telemetry.wake import broker
+from tenants.keycheck import require_right_key
 from tenants.vault import WrongKey
 from tests.runs.senders import own, said, span, total
 from tests.stores import events_of
@@ -116,10 +118,20 @@ def impatient(monkeypatch):
 def test_an_event_that_takes_too_long_to_redact_is_set_aside_alone(sender, monkeypatch, impatient):
     sender.post(said("user", "a"))
     monkeypatch.setattr(watchdog, "EVENT_SECONDS", 0.2)
+    monkeypatch.setattr(watchdog, "SECONDS_PER_MIB", 0)
 
     sender.post([said("user", "b"), said("user", costly_text(0, 500_000)), said("user", "c")])
 
     assert (texts(sender), SetAside.objects.get().reason) == (["a", "b", "c"], drain.TOO_SLOW)
+
+
+def test_a_large_event_of_costly_text_is_given_time_for_its_size(sender, monkeypatch, impatient):
+    monkeypatch.setattr(watchdog, "EVENT_SECONDS", 0.01)
+    monkeypatch.setattr(watchdog, "SECONDS_PER_MIB", 1_000)
+
+    sender.post(own("tool", name="report", result=costly_text(0, 30_000)))
+
+    assert (sender.run("call").event_count, SetAside.objects.count()) == (1, 0)
 
 
 def test_a_slow_claim_is_stored_in_parts_so_that_others_get_a_turn(sender, impatient):
@@ -151,6 +163,60 @@ def test_the_wrong_key_leaves_posts_in_the_inbox_and_a_rotated_one_opens_them(se
     settings.ENCRYPTION_KEYS = ["another", *original]
     sender.drain()
     assert texts(sender) == ["a"]
+
+
+def test_a_post_under_a_key_that_this_worker_lacks_waits_though_the_tenants_secret_opens(sender, settings):
+    require_right_key()
+    original, settings.ENCRYPTION_KEYS = settings.ENCRYPTION_KEYS, ["newer", *settings.ENCRYPTION_KEYS]
+    require_right_key()
+    sender.queue(said("user", "a"))
+    settings.ENCRYPTION_KEYS = original
+
+    with pytest.raises(WrongKey):
+        sender.drain()
+
+    assert (Post.objects.count(), SetAside.objects.count()) == (1, 0)
+
+
+def with_a_bit_flipped(sealed, place):
+    altered = bytearray(sealed)
+    altered[place] ^= 1
+    return bytes(altered)
+
+
+DAMAGES = {
+    **{f"bit in byte {place}": partial(with_a_bit_flipped, place=place) for place in (0, 20, -1)},
+    "cut short": lambda sealed: sealed[:-9],
+    "zeroed": lambda sealed: bytes(len(sealed)),
+    "emptied": lambda sealed: b"",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_post_is_set_aside_and_blocks_nothing(sender, damage):
+    require_right_key()
+    for text in "abc":
+        sender.queue(said("user", text))
+    post = Post.objects.order_by("id")[1]
+    post.sealed_body = DAMAGES[damage](post.sealed_body)
+    post.save()
+
+    sender.drain()
+
+    assert (texts(sender), SetAside.objects.get().reason) == (["a", "c"], drain.DAMAGED_POST)
+
+
+def test_the_events_of_a_run_with_damaged_memory_are_set_aside_and_no_others(sender):
+    sender.post(said("user", "Hi, my name is Marisol Quintero."))
+    run = sender.run("call")
+    run.sealed_memory = with_a_bit_flipped(run.sealed_memory, 20)
+    run.save()
+
+    sender.post([said("user", "a", run_id="other"), said("user", "Quintero"), said("user", "b", run_id="other")])
+
+    aside = SetAside.objects.get()
+    assert (texts(sender, "other"), sender.run("call").event_count) == (["a", "b"], 1)
+    assert (aside.reason, aside.event_count) == (drain.DAMAGED_RUN, 1)
 
 
 def test_a_full_run_refuses_further_events_and_says_so(sender, monkeypatch):
