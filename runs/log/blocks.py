@@ -39,23 +39,26 @@ def selected(depth: Depth) -> str:
 
 
 def rows_of(run_id: int, events: list[Logged]) -> list[tuple[object, ...]]:
-    """The `COLUMNS` of blocks that hold these consecutive events."""
+    """The `COLUMNS` of blocks that hold these events, which are in order."""
     return [_row(run_id, stretch) for stretch in _cut(events)]
 
 
 def _cut(events: list[Logged]) -> Iterator[list[Logged]]:
-    """All the events of a block have their content, or none has."""
-    start = size = 0
-    for index, event in enumerate(events):
+    """The events of a block are consecutive. All of them have their content, or none has."""
+    stretch: list[Logged] = []
+    size = last_seq = 0
+    for event in events:
         content = event.content
-        is_full = index - start == MOST_EVENTS or size >= MOST_CONTENT_BYTES
-        if is_full or (content is None) is not (events[start].content is None):
-            yield events[start:index]
-            start, size = index, 0
+        fits = event.seq == last_seq + 1 and len(stretch) < MOST_EVENTS and size < MOST_CONTENT_BYTES
+        if stretch and not (fits and bool(content) == bool(size)):
+            yield stretch
+            stretch, size = [], 0
+        stretch.append(event)
+        last_seq = event.seq
         if content:
             size += len(content)
-    if events:
-        yield events[start:]
+    if stretch:
+        yield stretch
 
 
 def _row(run_id: int, events: list[Logged]) -> tuple[object, ...]:

@@ -2,8 +2,9 @@
 
 from msgspec import json
 
-from runs.log.blocks import COLUMNS, events_in, rows_of, selected
+from runs.log.blocks import COLUMNS, MOST_EVENTS, events_in, rows_of, selected
 from runs.log.events import Batch, Depth, Place
+from runs.log.gathering import take_small_blocks
 from runs.log.indexing import index_words
 from runs.log.keys import add_keys
 from runs.log.reading import blocks_at
@@ -16,7 +17,8 @@ SET_MUTED = f"UPDATE runs_block SET muted = decode(%s::jsonb ->> (run_id || ' ' 
 
 def append(tenant_id: int, batch: Batch) -> None:
     """The events must be numbered. This counts them on their runs, which are then to be saved."""
-    _write([row for run, events in batch.items() for row in rows_of(run.pk, events)])
+    taken = take_small_blocks(batch)
+    _write([row for run, events in batch.items() for row in rows_of(run.pk, taken[run.pk] + events)])
     index_words(tenant_id, batch)
     add_keys(batch)
     for run, events in batch.items():
@@ -57,13 +59,15 @@ def update_muted(changes: list[tuple[int, int, int]], keep: int) -> None:
 
 
 def clear_content(runs: list[Run], after: int, until: int) -> None:
-    """Of the blocks that end beyond seq `after` and up to `until`, so a run can be cleared in consecutive slices."""
+    """Of the events beyond seq `after` and up to `until`, and of any others that share a block with them."""
     query(
         """
         UPDATE runs_block SET packed_texts = NULL, packed_content = NULL
-        WHERE run_id = ANY (%s::int8[]) AND last_seq > %s AND last_seq <= %s AND packed_content IS NOT NULL
+        WHERE run_id = ANY (%s::int8[]) AND last_seq > %s AND last_seq < %s::int8 AND first_seq <= %s
+        AND packed_content IS NOT NULL
         """,
         integers(run.pk for run in runs),
         after,
+        until + MOST_EVENTS,
         until,
     )

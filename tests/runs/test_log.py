@@ -7,10 +7,10 @@ import pytest
 
 from runs import log, packing
 from runs.derive.records import Muted
-from runs.log import Depth, Logged, Texts, blocks, keys, reading
+from runs.log import Depth, Logged, Texts, blocks, gathering, keys, reading
 from runs.models import Block, EventKey, Run
 from telemetry.sources.facts import Facts, Span
-from tests.runs.senders import T0, said
+from tests.runs.senders import T0, own, said
 from tests.stores import events_of
 
 AWKWARD_PIECES = ['"', "\\", "\1", "\n", "\r\n", "é", "航", "a long enough sentence", "x" * 90]
@@ -34,6 +34,9 @@ def logs(request, sender, monkeypatch):
     """Two runs with their events, appended in stretches of many lengths."""
     monkeypatch.setattr(blocks, "MOST_EVENTS", 7)
     monkeypatch.setattr(blocks, "MOST_CONTENT_BYTES", 200)
+    monkeypatch.setattr(gathering, "MOST_EVENTS", 30)
+    monkeypatch.setattr(gathering, "SMALL_EVENTS", 3)
+    monkeypatch.setattr(gathering, "LEAST_BLOCKS", 2)
     monkeypatch.setattr(keys, "MOST_RECENT", 20)
     monkeypatch.setattr(reading, "PAGE_EVENTS", 33)
     monkeypatch.setattr(reading, "PAGE_CONTENT_BYTES", 500)
@@ -104,6 +107,7 @@ def test_content_cleared_in_slices_is_all_gone_and_the_facts_stay(logs):
     cleared, other = logs
     for after in range(0, cleared.event_count, 10):
         log.clear_content([cleared], after, after + 10)
+        assert not any(event.content for event in events_of(cleared)[: after + 10])
 
     assert events_of(cleared) == [Logged(e.facts, e.key, e.ts, e.at, e.seq, e.muted) for e in logs[cleared]]
     assert events_of(other) == logs[other]
@@ -117,3 +121,16 @@ def test_a_repeat_is_dropped_however_long_ago_it_first_came(sender):
     sender.post(events)
 
     assert (sender.run("call").event_count, Block.objects.count()) == (len(events), 3)
+
+
+@pytest.mark.parametrize("ending", [[own("run.complete")], [said("user", "more")] * 90])
+def test_events_that_came_one_by_one_are_gathered_when_their_run_ends_or_grows(sender, ending):
+    for number in range(10):
+        sender.post([said("user", f"line {number}")])
+    before = events_of(sender.run("call"))
+    assert Block.objects.count() == 10
+
+    sender.post(ending)
+
+    after = events_of(sender.run("call"))
+    assert (Block.objects.count(), after[:10], len(after)) == (1, before, 10 + len(ending))
