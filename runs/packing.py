@@ -23,10 +23,10 @@ class _Codec(threading.local):
     """A block can be too short to compress well alone, so the names that senders use come from a fixed dictionary."""
 
     def __init__(self) -> None:
-        # Stored content opens only with these exact bytes. Never edit the file.
-        names = zstandard.ZstdCompressionDict(
-            Path(__file__).with_name("content.dictionary").read_bytes(), dict_type=zstandard.DICT_TYPE_RAWCONTENT
-        )
+        # Stored content opens only with these exact bytes. Never edit the files. The first is a zstd dictionary's
+        # header, whose ready entropy tables halve the cost of a small block.
+        parts = (Path(__file__).with_name(name).read_bytes() for name in ("content.tables", "content.dictionary"))
+        names = zstandard.ZstdCompressionDict(b"".join(parts), dict_type=zstandard.DICT_TYPE_FULLDICT)
         self.compressor = zstandard.ZstdCompressor(level=1, dict_data=names, write_dict_id=False)
         self.decompressor = zstandard.ZstdDecompressor(dict_data=names)
 

@@ -28,7 +28,7 @@ TAKE = f"""
 def take_small_blocks(batch: Batch) -> dict[int, list[Logged]]:
     """Delete those of the runs that these new events make due. Returns each run's events, to be written again."""
     taken: dict[int, list[Logged]] = defaultdict(list)
-    if due := {run.pk: run.event_count - MOST_EVENTS for run, events in batch.items() if _is_due(run, len(events))}:
+    if due := {run.id: run.event_count - MOST_EVENTS for run, events in batch.items() if _is_due(run, len(events))}:
         rows = query(TAKE, integers(due), integers(due.values()), SMALL_EVENTS, SMALL_BYTES, LEAST_BLOCKS)
         for row in sorted(rows, key=itemgetter(1)):
             taken[row[0]] += events_in(row)

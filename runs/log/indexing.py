@@ -18,7 +18,7 @@ def index_words(tenant_id: int, batch: Batch) -> None:
             stretch = events[start : start + EVENTS_PER_WORDS_ROW]
             said = " ".join([text for event in stretch for text in (event.user_text, event.agent_text) if text])
             if said and (hashes := word_hashes(said, tenant_id)):
-                rows.append((run.pk, stretch[0].seq, stretch[-1].seq, _int4_array(hashes)))
+                rows.append((run.id, stretch[0].seq, stretch[-1].seq, _int4_array(hashes)))
     if rows:
         copy_rows("runs_words", {"run_id": "int8", "first_seq": "int4", "last_seq": "int4", "hashes": "bytea"}, rows)
 

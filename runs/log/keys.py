@@ -38,9 +38,9 @@ def find_keys(wanted: Mapping[Run, Collection[int]]) -> dict[tuple[int, int], in
     for run, keys in wanted.items():
         recent, first = _recent(run)
         for key in set(keys).intersection(recent):
-            found[run.pk, key] = first + recent.index(key)
+            found[run.id, key] = first + recent.index(key)
         if first > 1:
-            run_ids += [run.pk] * len(keys)
+            run_ids += [run.id] * len(keys)
             earlier += keys
     if earlier:
         found.update({(run_id, key): seq for run_id, key, seq in query(MOVED, integers(run_ids), integers(earlier))})
@@ -54,7 +54,7 @@ def add_keys(batch: Batch) -> None:
         keys, first = _recent(run)
         keys += [event.key for event in events]
         if len(keys) > MOST_RECENT:
-            run_id, run.recent_keys = run.pk, None
+            run_id, run.recent_keys = run.id, None
             moving += [(run_id, key, seq) for seq, key in enumerate(keys, first) if key is not None]
         else:
             run.recent_keys = pack(keys)

@@ -67,7 +67,7 @@ def _within(events: list[Logged], first: int, last: int) -> list[Logged]:
 
 
 def between(run: Run, first: int, last: int, depth: Depth = Depth.CONTENT) -> Iterator[Logged]:
-    return Excerpt([(run.pk, first, last)] if first <= last else [], depth).between(run.pk, first, last)
+    return Excerpt([(run.id, first, last)] if first <= last else [], depth).between(run.id, first, last)
 
 
 def pages(runs: Iterable[Run], depth: Depth, after: int = 0, until: int | None = None) -> Iterator[Batch]:
@@ -78,7 +78,7 @@ def pages(runs: Iterable[Run], depth: Depth, after: int = 0, until: int | None =
         first, end = after + 1, run.event_count if until is None else min(until, run.event_count)
         while first <= end:
             last = min(end, first + room - 1)
-            page[run] = (run.pk, first, last)
+            page[run] = (run.id, first, last)
             room -= last - first + 1
             first = last + 1
             if not room:

@@ -32,7 +32,7 @@ FIXED_BYTES = 64
 
 def spans(run: Run, after: int, depth: Depth, at_once: int) -> Iterator[Logged]:
     """The events beyond seq `after` that hold a span which no later event has replaced, in order."""
-    while rows := query(WITH_SPANS.format(columns=selected(depth)), run.pk, after, at_once, at_once):
+    while rows := query(WITH_SPANS.format(columns=selected(depth)), run.id, after, at_once, at_once):
         for row in rows:
             events = events_in(row)
             yield from [e for e in events if e.facts.span and e.seq > after and not e.muted & Muted.SPAN]
@@ -52,7 +52,7 @@ def said_after(run: Run, at: int) -> Iterator[Logged]:
 
 
 def _events_where(run: Run, depth: Depth, condition: str, *parameters: int) -> Iterator[Logged]:
-    rows = query(f"SELECT {selected(depth)} FROM runs_block WHERE run_id = %s AND {condition}", run.pk, *parameters)
+    rows = query(f"SELECT {selected(depth)} FROM runs_block WHERE run_id = %s AND {condition}", run.id, *parameters)
     return (event for row in rows for event in events_in(row))
 
 

@@ -18,7 +18,7 @@ SET_MUTED = f"UPDATE runs_block SET muted = decode(%s::jsonb ->> (run_id || ' ' 
 def append(tenant_id: int, batch: Batch) -> None:
     """The events must be numbered. This counts them on their runs, which are then to be saved."""
     taken = take_small_blocks(batch)
-    _write([row for run, events in batch.items() for row in rows_of(run.pk, taken[run.pk] + events)])
+    _write([row for run, events in batch.items() for row in rows_of(run.id, taken[run.id] + events)])
     index_words(tenant_id, batch)
     add_keys(batch)
     for run, events in batch.items():
@@ -32,7 +32,7 @@ def _write(rows: list[tuple[object, ...]]) -> None:
 
 def replace(batch: Batch) -> None:
     """Store these events in place of those with their seqs. Their keys stay, and their words are not indexed again."""
-    changed = {(run.pk, event.seq): event for run, events in batch.items() for event in events}
+    changed = {(run.id, event.seq): event for run, events in batch.items() for event in events}
     outdated: list[Place] = []
     rows = []
     for row, _ in blocks_at(changed, selected(Depth.CONTENT)):
@@ -66,7 +66,7 @@ def clear_content(runs: list[Run], after: int, until: int) -> None:
         WHERE run_id = ANY (%s::int8[]) AND last_seq > %s AND last_seq < %s::int8 AND first_seq <= %s
         AND packed_content IS NOT NULL
         """,
-        integers(run.pk for run in runs),
+        integers(run.id for run in runs),
         after,
         until + MOST_EVENTS,
         until,
