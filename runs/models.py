@@ -89,6 +89,10 @@ class Run(models.Model):
             models.Index(fields=["tenant"], condition=Q(on_hold=True), name="run_held"),
         ]
 
+    def __hash__(self) -> int:
+        """A drain keys its work by run, and the inherited method takes five calls."""
+        return self.id
+
     @cached_property
     def tally(self) -> Tally:
         return packing.unpack_tally(self.packed_tally)

@@ -33,7 +33,7 @@ class Revision:
 
     def changed(self, run: Run) -> None:
         """Have this run, which was loaded inside the revision, saved whole and shown to live readers."""
-        self._changed[run.pk] = run
+        self._changed[run.id] = run
 
     def renamed(self, run: Run, earlier_name: str) -> None:
         self._gone.append((run.pk, earlier_name, run.pk))

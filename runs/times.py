@@ -4,6 +4,7 @@ YEAR_2020 = 1_577_836_800
 DAY_SECONDS = 86_400
 # In microseconds, with room left in a bigint.
 END_OF_TIME = 2**62
+LAST_POSITION = END_OF_TIME // 2
 
 
 def plausible(ts: float | None, now: float) -> float | None:
@@ -11,4 +12,4 @@ def plausible(ts: float | None, now: float) -> float | None:
 
 
 def position_of(seconds: float) -> int:
-    return round(min(max(seconds * 1e6, 0), END_OF_TIME // 2))
+    return 0 if seconds < 0 else round(seconds * 1e6) if seconds < LAST_POSITION / 1e6 else LAST_POSITION

@@ -11,6 +11,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
+from django.db.models.base import ModelState
 from msgspec import json
 from psycopg.types.json import set_json_loads
 
@@ -56,8 +57,17 @@ def columns_of(model: type[Model]) -> str:
 
 def instance_of(model: type[AnyModel], row: Sequence[Any], after: type[Model] | None = None) -> AnyModel:
     """From the row's first columns, or from those that follow another model's."""
-    names, start = _fields_of(model), len(_fields_of(after)) if after else 0
-    return model.from_db(DEFAULT_DB_ALIAS, names, row[start : start + len(names)])
+    instance = model.__new__(model)
+    # As unpickling does. The constructor takes four times as long, mostly to send signals that nothing receives.
+    instance.__dict__.update(zip(_fields_of(model), row[len(_fields_of(after)) :] if after else row, strict=False))
+    instance._state = state = ModelState()
+    state.adding, state.db = False, DEFAULT_DB_ALIAS
+    return instance
+
+
+def blank(model: type[AnyModel]) -> AnyModel:
+    """With every field at its default, for a row that hand-written SQL will insert."""
+    return instance_of(model, [field.get_default() for field in model._meta.concrete_fields])
 
 
 @cache

@@ -1,9 +1,7 @@
 """Usage and errors count on the deepest span that reports them, in whatever order the spans arrive."""
 
-from itertools import islice
-
 from runs import log
-from runs.derive.records import Muted
+from runs.derive.records import Muted, keep_latest
 from runs.log import Batch, Depth, Logged
 from runs.models import Run
 
@@ -19,7 +17,7 @@ def span_key(trace: int, span_id: str) -> int:
 
 def mute_ancestors(batch: Batch) -> dict[Run, list[tuple[Logged, int]]]:
     """Set `muted` on the batch's events. Return the stored events that it changed, each with its earlier bits."""
-    trees = [_Tree(run, events) for run, events in batch.items() if any(event.facts.trace for event in events)]
+    trees = [_Tree(run, events) for run, events in batch.items()]
     climbing = [tree for tree in trees if tree.unknown]
     while climbing:
         stored = log.events_by_key({t.run: t.unknown for t in climbing if t.run.tally.derived_seq}, Depth.FACTS)
@@ -67,7 +65,7 @@ class _Tree:
     def climb(self, stored: dict[tuple[int, int], Logged]) -> None:
         unknown, self.unknown = self.unknown, {}
         for key, bits in unknown.items():
-            parent = self.spans.get(key) or stored.get((self.run.pk, key))
+            parent = self.spans.get(key) or stored.get((self.run.id, key))
             # In a replay, the log also holds spans that have not been reached yet.
             if parent is None or parent.seq > self.run.tally.derived_seq:
                 self.awaited[key] = self.awaited.get(key, 0) | bits
@@ -78,5 +76,4 @@ class _Tree:
             if parent.muted & bits != bits:
                 parent.muted |= bits
                 self._pass_up(parent, bits)
-        for key in list(islice(self.awaited, max(0, len(self.awaited) - MOST_AWAITED))):
-            del self.awaited[key]
+        keep_latest(self.awaited, MOST_AWAITED)

@@ -59,6 +59,11 @@ def cut(marks: list[Mark]) -> list[list[Mark]]:
     return [turn.marks if len(turn.marks) <= MOST_MARKS else _shorten(turn.marks) for turn in turns]
 
 
+def is_decided_alone(first: Mark) -> bool:
+    """Whether a turn begins here whatever follows. `_words_follow` looks no further than the first words."""
+    return first.moment is not None and bool(first.moment.opens and first.moment.words)
+
+
 def _position(mark: Mark) -> tuple[int, bool, float, int]:
     """At one instant, an utterance comes before its effects, and a span before those inside it."""
     return mark.at, not (mark.moment and mark.moment.opens), -mark.end, mark.span_key or mark.seq

@@ -35,29 +35,30 @@ unpack_entries = msgpack.Decoder(Entries).decode
 class Ledger:
     def __init__(self, adds: Kind) -> None:
         self.adds = adds
-        self._books: dict[tuple[Kind, SeriesLabels], dict[tuple[str, str | None, float], list[float]]] = {}
+        self._books: dict[tuple[Kind, SeriesLabels], dict[tuple[str, str | None, int], list[float]]] = {}
 
-    def enter(self, kind: Kind, labels: SeriesLabels, samples: Iterable[Sample], model: str | None = None) -> None:
+    def enter(self, kind: Kind, labels: SeriesLabels, samples: Iterable[Sample]) -> None:
         book = self._books.get((kind, labels))
         if book is None:
             book = self._books[kind, labels] = defaultdict(list)
-        for metric, ts, value in samples:
-            book[metric, model, ts // 60].append(value)
+        for metric, model, ts, value in samples:
+            book[metric, model, int(ts) // 60].append(value)
 
-    def replace(self, labels: SeriesLabels, old: list[Sample], new: list[Sample], model: str | None = None) -> None:
-        if old == new:
-            return
-        if old and new:
-            before, after = Counter(old), Counter(new)
-            old, new = list((before - after).elements()), list((after - before).elements())
-        if old:
-            self.enter("removed", labels, old, model)
-        if new:
-            self.enter(self.adds, labels, new, model)
+    def replace(self, labels: SeriesLabels, old: list[Sample], new: list[Sample]) -> None:
+        """Most changes only add at the end. Any other sample that is in both goes out and comes back."""
+        kept = 0
+        for before, after in zip(old, new, strict=False):
+            if before != after:
+                break
+            kept += 1
+        if kept < len(old):
+            self.enter("removed", labels, old[kept:])
+        if kept < len(new):
+            self.enter(self.adds, labels, new[kept:])
 
     def entries(self) -> list[Entry]:
         entries = [
-            Entry(kind, labels, metric, model or "", int(minute) * 60, values)
+            Entry(kind, labels, metric, model or "", minute * 60, values)
             for (kind, labels), book in self._books.items()
             for (metric, model, minute), values in book.items()
         ]

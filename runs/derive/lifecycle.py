@@ -1,5 +1,7 @@
 """When a run began and ended, and how. The answer does not depend on the order in which spans arrive."""
 
+import math
+
 from runs.derive.records import Tally
 from runs.log import Logged
 from runs.models import Run, Status
@@ -8,33 +10,36 @@ from telemetry.sources.facts import Lifecycle
 
 # Enough to recognise the stragglers of recent traces in a run that has very many.
 TRACES_REMEMBERED = 1_000
+LONGEST_SPAN_SECONDS = 30 * DAY_SECONDS
 
 
 def follow_lifecycle(tally: Tally, events: list[Logged]) -> None:
+    first_ts, last_ts, open_traces = tally.first_ts or math.inf, tally.last_ts or 0, tally.open_traces
     for event in events:
         facts = event.facts
         if facts.source not in tally.sources:
             tally.sources.append(facts.source)
         if facts.aside:
             continue
-        tally.listed = True
-        ended = min(event.end, event.ts + 30 * DAY_SECONDS) if facts.trace else event.ts
-        if tally.first_ts is None or event.ts < tally.first_ts:
-            tally.first_ts = event.ts
-        if tally.last_ts is None or ended > tally.last_ts:
-            tally.last_ts = ended
-        if facts.trace and facts.span:
-            _open_trace(tally, facts.trace, event.ts)
+        ended = ts = event.ts
+        if (trace := facts.trace) and facts.span:
+            if (ended := event.end) > ts + LONGEST_SPAN_SECONDS:
+                ended = ts + LONGEST_SPAN_SECONDS
+            if ts < open_traces.get(trace, math.inf):
+                _open_trace(tally, trace, ts)
+        if ts < first_ts:
+            first_ts = ts
+        if ended > last_ts:
+            last_ts = ended
         if facts.lifecycle:
             _follow(tally, event, facts.lifecycle, ended)
+    if last_ts:
+        tally.listed, tally.first_ts, tally.last_ts = True, first_ts, last_ts
 
 
 def _open_trace(tally: Tally, trace: int, ts: float) -> None:
-    began = tally.open_traces.get(trace)
-    if began is not None:
-        if ts < began:
-            tally.open_traces[trace] = ts
-    elif trace not in tally.rooted_traces and len(tally.open_traces) < TRACES_REMEMBERED:
+    is_open = trace in tally.open_traces
+    if is_open or (trace not in tally.rooted_traces and len(tally.open_traces) < TRACES_REMEMBERED):
         tally.open_traces[trace] = ts
 
 

@@ -1,6 +1,9 @@
-"""The shapes that deriving keeps between drains. Both are stored by position: add fields only at the end."""
+"""The shapes that deriving keeps between drains. Marks and tallies are stored by position: add only at the end."""
 
-from msgspec import field
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct, field
 
 from telemetry.sources.facts import Moment, Stage, Stored, Usage
 
@@ -31,6 +34,21 @@ class Mark(Stored):
     error: str | None = None
     # How many marks this one stands for, in a turn too long to keep them all.
     summarises: int = 0
+
+
+class TurnRow(Struct, gc=False):
+    """The columns of a `Turn`."""
+
+    run_id: int
+    at: int
+    ts: float
+    followed_at: float | None
+    wait_ms: float | None
+    caller_follows: bool
+    counted: bool
+    unanswered: bool
+    interrupted: bool
+    packed_marks: bytes
 
 
 class Tally(Stored):
@@ -71,3 +89,9 @@ class Tally(Stored):
     derived_seq: int = 0
     # When a lost run was last heard from, which a heartbeat can make later than its last event.
     lost_ts: float | None = None
+
+
+def keep_latest(bounded: dict[int, Any], most: int) -> None:
+    if len(bounded) > most:
+        for key in list(islice(bounded, len(bounded) - most)):
+            del bounded[key]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from runs import log
-from runs.derive import turns
-from runs.derive.advance import advance, samples_of_run
+from runs.derive.advance import advance
 from runs.derive.labels import series_labels, show_labels, take_labels
 from runs.derive.ledger import Kind, Ledger
 from runs.derive.records import Muted, Tally
-from runs.derive.samples import Sample, event_samples
+from runs.derive.samples import Sample, event_samples, run_samples, turn_samples
+from runs.derive.turn_rows import stored_turns
 from runs.log import Batch, Depth
 from runs.models import Failure, Run, Status, Turn
 from runs.revision import Revision
@@ -17,22 +17,21 @@ from runs.revision import Revision
 def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("removed",)) -> None:
     """Enter everything that these runs have added to the rollups again, as these kinds."""
     labels = {run: run.tally.series_labels for run in runs if run.tally.series_labels}
-    for run, samples, model in _contributions(list(labels)):
+    for run, samples in _contributions(list(labels)):
         for kind in kinds:
-            ledger.enter(kind, labels[run], samples, model)
+            ledger.enter(kind, labels[run], samples)
 
 
-def _contributions(runs: list[Run]) -> Iterator[tuple[Run, list[Sample], str | None]]:
-    """The samples of each run, of its turns and of its events, with the model that they belong to."""
+def _contributions(runs: list[Run]) -> Iterator[tuple[Run, list[Sample]]]:
+    """The samples of each run, of its turns and of its events."""
     by_id = {run.pk: run for run in runs}
     for run in runs:
-        yield run, samples_of_run(run), None
-    for turn in turns.stored_turns(list(by_id)) if by_id else ():
-        yield by_id[turn.run_id], turn.samples(), None
+        yield run, run_samples(run)
+    for turn in stored_turns(list(by_id)) if by_id else ():
+        yield by_id[turn.run_id], turn_samples([turn])
     for batch in log.pages(runs, Depth.FACTS):
         for run, events in batch.items():
-            for event in events:
-                yield run, event_samples(event.facts, event.ts, event.muted), event.facts.model
+            yield run, event_samples(events)
 
 
 def replay(revision: Revision, runs: list[Run]) -> None:

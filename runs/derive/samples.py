@@ -1,4 +1,4 @@
-"""The measurements that an event, a turn and a run each contribute to the rollups. Pure.
+"""The measurements that an event, a turn and a run each contribute to the rollups.
 
 Distributions: `wait`, each stage's name, `run_duration`, and whatever a source lists in `Facts.measures`.
 Amounts, read by their sum: `tokens_in`, `tokens_out`, `tokens_cached`, `cost`.
@@ -6,51 +6,65 @@ Occurrences, each of value 1: `errors`, `unpriced`, `turns`, `unanswered`, `inte
 `runs_failed`, `runs_cancelled`, `runs_lost`, `runs_with_errors`.
 """
 
-from runs.derive.records import Muted
-from telemetry.sources.facts import Facts
+from collections.abc import Iterable
 
-# Metric, time, value.
-Sample = tuple[str, float, float]
+from runs.derive.records import Muted, TurnRow
+from runs.log import Logged
+from runs.models import Run
+
+# Metric, model, time, value.
+Sample = tuple[str, str | None, float, float]
 
 
-def event_samples(facts: Facts, ts: float, muted: int) -> list[Sample]:
-    if muted & Muted.RESTATED:
+def event_samples(events: Iterable[Logged]) -> list[Sample]:
+    samples: list[Sample] = []
+    for event in events:
+        facts, ts, muted = event.facts, event.ts, event.muted
+        if muted & Muted.RESTATED:
+            continue
+        model = facts.model
+        for stage in facts.stages:
+            samples.append((stage.name, model, ts, stage.ms))
+        for metric, value in facts.measures:
+            samples.append((metric, model, ts, value))
+        if facts.error and not muted & Muted.ERROR:
+            samples.append(("errors", model, ts, 1))
+        if (usage := facts.usage) and not muted & Muted.USAGE:
+            if usage.tokens_in is not None:
+                samples.append(("tokens_in", model, ts, usage.tokens_in))
+            if usage.tokens_out is not None:
+                samples.append(("tokens_out", model, ts, usage.tokens_out))
+            if usage.cached is not None:
+                samples.append(("tokens_cached", model, ts, usage.cached))
+            cost = usage.cost_usd
+            samples.append(("unpriced", model, ts, 1) if cost is None else ("cost", model, ts, cost))
+    return samples
+
+
+def turn_samples(turns: Iterable[TurnRow]) -> list[Sample]:
+    samples: list[Sample] = []
+    for turn in turns:
+        if turn.counted:
+            samples.append(("turns", None, turn.ts, 1))
+            if turn.wait_ms is not None:
+                samples.append(("wait", None, turn.ts, turn.wait_ms))
+            if turn.unanswered:
+                samples.append(("unanswered", None, turn.ts, 1))
+            if turn.interrupted:
+                samples.append(("interrupted", None, turn.ts, 1))
+    return samples
+
+
+def run_samples(run: Run) -> list[Sample]:
+    tally = run.tally
+    if tally.last_ts is None:
         return []
-    samples: list[Sample] = [(stage.name, ts, stage.ms) for stage in facts.stages]
-    for metric, value in facts.measures:
-        samples.append((metric, ts, value))
-    if facts.error and not muted & Muted.ERROR:
-        samples.append(("errors", ts, 1))
-    if (usage := facts.usage) and not muted & Muted.USAGE:
-        if usage.tokens_in is not None:
-            samples.append(("tokens_in", ts, usage.tokens_in))
-        if usage.tokens_out is not None:
-            samples.append(("tokens_out", ts, usage.tokens_out))
-        if usage.cached is not None:
-            samples.append(("tokens_cached", ts, usage.cached))
-        samples.append(("unpriced", ts, 1) if usage.cost_usd is None else ("cost", ts, usage.cost_usd))
-    return samples
-
-
-def turn_samples(ts: float, wait_ms: float | None, unanswered: bool, interrupted: bool) -> list[Sample]:
-    samples: list[Sample] = [("turns", ts, 1)]
-    if wait_ms is not None:
-        samples.append(("wait", ts, wait_ms))
-    if unanswered:
-        samples.append(("unanswered", ts, 1))
-    if interrupted:
-        samples.append(("interrupted", ts, 1))
-    return samples
-
-
-def run_samples(
-    status: str, created_at: float, last_ts: float, duration_ms: float | None, error_count: int
-) -> list[Sample]:
-    samples: list[Sample] = [("runs", created_at, 1)]
-    if error_count:
-        samples.append(("runs_with_errors", created_at, 1))
-    if status != "running":
-        samples.append((f"runs_{status}", last_ts, 1))
-    if duration_ms is not None:
-        samples.append(("run_duration", last_ts, duration_ms))
+    last_ts = run.ended_at or tally.lost_ts or tally.last_ts
+    samples: list[Sample] = [("runs", None, run.created_at, 1)]
+    if run.error_count:
+        samples.append(("runs_with_errors", None, run.created_at, 1))
+    if run.status != "running":
+        samples.append((f"runs_{run.status}", None, last_ts, 1))
+    if run.duration_ms is not None:
+        samples.append(("run_duration", None, last_ts, run.duration_ms))
     return samples

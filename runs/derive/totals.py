@@ -8,6 +8,7 @@ from runs.reviews.labels import label_in
 from telemetry.sources.facts import Facts
 
 MOST_METRICS = 200
+MOST_MODELS = 20
 MOST_SCORES = 50
 LARGEST_BIGINT = 2**63 - 1
 # The senders whose events only accompany another's, from the least telling.
@@ -16,7 +17,7 @@ ACCOMPANYING_SOURCES = ("events", "otel")
 
 def add_samples(tally: Tally, samples: list[Sample]) -> None:
     measures = tally.measures
-    for metric, _, value in samples:
+    for metric, _, _, value in samples:
         if totals := measures.get(metric):
             totals[0] += 1
             totals[1] += value
@@ -27,12 +28,17 @@ def add_samples(tally: Tally, samples: list[Sample]) -> None:
 
 
 def subtract_samples(tally: Tally, samples: list[Sample]) -> None:
-    for metric, _, value in samples:
+    for metric, _, _, value in samples:
         if totals := tally.measures.get(metric):
             totals[0] -= 1
             totals[1] -= value
             if not totals[0]:
                 del tally.measures[metric]
+
+
+def note_models(run: Run, samples: list[Sample]) -> None:
+    if new := {model for _, model, _, _ in samples if model}.difference(run.model_names):
+        run.model_names = sorted([*run.model_names, *new])[:MOST_MODELS]
 
 
 def take_latest(run: Run, event: Logged) -> None:
@@ -60,12 +66,13 @@ def show_totals(run: Run) -> None:
     run.cost_usd = round(measures["cost"][1], 9) if "cost" in measures else None
     run.cost_partial = "unpriced" in measures
     run.usage_seconds = tally.gauges["usage_seconds"][1] if "usage_seconds" in tally.gauges else None
-    run.source = max(tally.sources, key=_how_telling, default=None)
+    sources = tally.sources
+    run.source = sources[0] if len(sources) == 1 else max(sources, key=_how_telling, default=None)
 
 
 def _count(tally: Tally, metric: str) -> int | None:
     totals = tally.measures.get(metric)
-    return min(round(totals[1]), LARGEST_BIGINT) if totals else None
+    return None if totals is None else round(totals[1]) if totals[1] < LARGEST_BIGINT else LARGEST_BIGINT
 
 
 def _how_telling(source: str) -> tuple[int, str]:

@@ -1,6 +1,7 @@
 """Appending a tenant's arrivals to their runs' logs, in inbox order, and deriving what follows from them."""
 
 import time
+from collections import defaultdict
 
 from runs import log
 from runs.derive.advance import advance
@@ -23,17 +24,20 @@ ALL_BITS = 0xFF
 def append(revision: Revision, arrivals: list[Arrival]) -> Outcomes:
     naming = Naming(revision, arrivals)
     outcomes = Outcomes({(Outcome.REFUSED, RUN_WAS_ERASED): naming.erased})
-    held = _stored_keys(naming)
+    stored = _stored_keys(naming)
     settler = Settler(revision)
     batch: Batch = {}
-    now = time.time()
+    now, accepted = time.time(), 0
     for run, theirs in naming.arrivals.items():
-        merged = naming.merged.get(run, [])
-        moved = [event for _, events in merged for event in events if _is_first(held, run.pk, event.key)]
-        admitted = _admit(run, theirs, held, outcomes)
-        if admitted or merged or any(arrival.reading.heartbeat for arrival in theirs):
+        held, merged = stored[run.id], naming.merged.get(run, [])
+        moved = [event for _, events in merged for event in events if _is_first(held, event.key)] if merged else []
+        events = _without_heartbeats(run, theirs)
+        admitted = _admit(run, events, held, outcomes)
+        if admitted or merged or len(events) < len(theirs):
             run.seen_at = now
             batch[run] = settler.settle(run, admitted, [other for other, _ in merged], moved)
+            accepted += len(admitted)
+    outcomes[Outcome.ACCEPTED, ""] = accepted
     log.update_muted(settler.closed, keep=ALL_BITS)
     take_labels_and_replay(revision, batch)
     advance(revision.tenant, revision.observed, batch)
@@ -43,26 +47,29 @@ def append(revision: Revision, arrivals: list[Arrival]) -> Outcomes:
     return outcomes
 
 
-def _stored_keys(naming: Naming) -> set[tuple[int, int]]:
-    keys = {}
+def _stored_keys(naming: Naming) -> dict[int, set[int]]:
+    """Those of the arriving keys that each run holds already."""
+    wanted = {}
     for run, arrivals in naming.arrivals.items():
         if run.event_count:
-            moved = [event for _, events in naming.merged.get(run, []) for event in events]
-            keys[run] = [e.key for e in moved + [arrival.event for arrival in arrivals] if e.key is not None]
-    return set(log.find_keys(keys))
+            keys = wanted[run] = [key for arrival in arrivals if (key := arrival.event.key) is not None]
+            for _, events in naming.merged.get(run, ()):
+                keys += [event.key for event in events if event.key is not None]
+    stored = defaultdict(set)
+    for run_id, key in log.find_keys(wanted):
+        stored[run_id].add(key)
+    return stored
 
 
-def _is_first(held: set[tuple[int, int]], run_id: int, key: int | None) -> bool:
-    if key is None:
-        return True
-    if (run_id, key) in held:
+def _is_first(held: set[int], key: int | None) -> bool:
+    if key in held:
         return False
-    held.add((run_id, key))
+    if key is not None:
+        held.add(key)
     return True
 
 
-def _admit(run: Run, arrivals: list[Arrival], held: set[tuple[int, int]], outcomes: Outcomes) -> list[Arrival]:
-    """Those that are to be stored: no heartbeat, no repeat, and none past the limit."""
+def _without_heartbeats(run: Run, arrivals: list[Arrival]) -> list[Arrival]:
     events = []
     for arrival in arrivals:
         if beat := arrival.reading.heartbeat:
@@ -71,11 +78,14 @@ def _admit(run: Run, arrivals: list[Arrival], held: set[tuple[int, int]], outcom
                 run.state, run.state_since = beat.state, arrival.event.ts
         else:
             events.append(arrival)
-    run_id = run.pk
-    new = [arrival for arrival in events if _is_first(held, run_id, arrival.event.key)]
+    return events
+
+
+def _admit(run: Run, arrivals: list[Arrival], held: set[int], outcomes: Outcomes) -> list[Arrival]:
+    """Those that are to be stored: no repeat, and none past the limit."""
+    new = [arrival for arrival in arrivals if _is_first(held, arrival.event.key)]
     admitted = new[: max(0, MAX_EVENTS_PER_RUN - run.event_count)]
-    outcomes[Outcome.ACCEPTED, ""] += len(admitted)
-    if len(admitted) < len(events):
-        outcomes[Outcome.DUPLICATE, ""] += len(events) - len(new)
+    if len(admitted) < len(arrivals):
+        outcomes[Outcome.DUPLICATE, ""] += len(arrivals) - len(new)
         outcomes[Outcome.REFUSED, RUN_IS_FULL] += len(new) - len(admitted)
     return admitted

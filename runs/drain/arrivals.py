@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from msgspec import Struct, convert, json, structs
+from msgspec import Struct, convert, json
 
 from runs import packing
 from runs.derive.ancestry import span_key
@@ -11,10 +11,10 @@ from runs.error_groups import group_of
 from runs.log import Logged
 from runs.pricing.book import PriceBook
 from runs.reviews.labels import Labels
-from runs.times import plausible
+from runs.times import plausible, position_of
 from telemetry.redaction import Policy, Redactor, Scan
 from telemetry.sources import read
-from telemetry.sources.facts import Fields, Reading
+from telemetry.sources.facts import Fields, Moment, Reading
 from tenants.models import Tenant
 
 
@@ -50,25 +50,29 @@ class Reader:
 
     def arrivals(self, events: list[tuple[Fields, float]]) -> list[Arrival]:
         """Takes each event with when it arrived. A step at a time over them all keeps the processor's caches warm."""
-        readings = [read(fields) for fields, _ in events]
-        scans = [self.redactor.scan(fields) for fields, _ in events]
-        arrivals = list(map(self._arrival, events, readings, scans))
-        for arrival in arrivals:
-            arrival.event.content = packing.pack_content(arrival.content)
-        return arrivals
+        sent = [fields for fields, _ in events]
+        readings, scans = list(map(read, sent)), list(map(self.redactor.scan, sent))
+        contents = list(map(packing.pack_content, [scan.fields for scan in scans]))
+        return list(map(self._arrival, events, readings, scans, contents))
 
-    def _arrival(self, sent: tuple[Fields, float], reading: Reading, scan: Scan) -> Arrival:
+    def _arrival(self, sent: tuple[Fields, float], reading: Reading, scan: Scan, content: bytes) -> Arrival:
         fields, arrived_at = sent
-        event = Logged(reading.facts, self._identify(reading), plausible(reading.ts, arrived_at) or arrived_at)
-        event.user_text, event.agent_text, event.error_text = reading.user_text, reading.agent_text, reading.error_text
+        key, ts = self._identify(reading), plausible(reading.ts, arrived_at) or arrived_at
+        at = 0 if reading.at is None or reading.recalled else position_of(reading.at)
+        event = Logged(reading.facts, key, ts, at, 0, 0, content, reading.user_text, reading.agent_text)
+        event.error_text = reading.error_text
         if scan.fields is not fields:
             redact_event(event, scan.restate)
             redact_names(event, scan.restate)
-        self._add_hashes(event, reading)
-        if usage := event.facts.usage:
-            usage.cost_usd = self._prices.cost(event.facts, event.ts)
-        elif event.facts.notes:
-            self._labels.measure(event.facts)
+        facts = event.facts
+        if facts.error:
+            facts.error_group = group_of(self.tenant, facts.error, event.error_text)
+        if facts.moment and (reading.user_text or reading.recalled):
+            self._note_words(facts.moment, reading)
+        if facts.usage:
+            facts.usage.cost_usd = self._prices.cost(facts, ts)
+        elif facts.notes:
+            self._labels.measure(facts)
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
         return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields)
 
@@ -80,12 +84,8 @@ class Reader:
                 return span_key(facts.trace, facts.span.id)
         return None if reading.event_id is None else self.tenant.hash(reading.event_id)
 
-    def _add_hashes(self, event: Logged, reading: Reading) -> None:
-        facts = event.facts
-        if facts.error:
-            facts.error_group = group_of(self.tenant, facts.error, event.error_text)
-        if facts.moment and (reading.user_text or reading.recalled):
-            # Only prompts are compared with one another. For the rest it is enough to know that there are words.
-            is_prompt = facts.moment.opens != "speech"
-            words = (self.tenant.hash(reading.user_text) if is_prompt else 1) if reading.user_text else 0
-            facts.moment = structs.replace(facts.moment, words=words, recalled=reading.recalled)
+    def _note_words(self, moment: Moment, reading: Reading) -> None:
+        """Only prompts are compared with one another. For the rest it is enough to know that there are words."""
+        moment.recalled = reading.recalled
+        if reading.user_text:
+            moment.words = 1 if moment.opens == "speech" else self.tenant.hash(reading.user_text)

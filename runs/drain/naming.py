@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-from django.db import DEFAULT_DB_ALIAS
-
 from runs import log
 from runs.derive.records import Muted
 from runs.derive.replay import finish_rebuilding
@@ -12,8 +10,9 @@ from runs.drain.redacting import redact_id
 from runs.log import Depth, Logged
 from runs.models import Run
 from runs.removal import remove_merged_run, remove_runs
-from runs.revision import RUN_COLUMN_LIST, RUN_COLUMNS, Revision
+from runs.revision import Revision
 from telemetry.postgres import copy_rows, integers, query
+from tenants.sql import blank, columns_of, instance_of
 
 
 class Naming:
@@ -41,8 +40,8 @@ class Naming:
             self._tenant.pk,
         )
         wanted = integers({run_id for _, run_id in names if run_id})
-        rows = query(f"SELECT {RUN_COLUMN_LIST} FROM runs_run WHERE id = ANY (%s::int8[])", wanted) if names else ()
-        runs = {row[0]: Run.from_db(DEFAULT_DB_ALIAS, RUN_COLUMNS, row) for row in rows}
+        rows = query(f"SELECT {columns_of(Run)} FROM runs_run WHERE id = ANY (%s::int8[])", wanted) if names else ()
+        runs = {row[0]: instance_of(Run, row) for row in rows}
         finish_rebuilding(self._revision, runs.values())
         return {key: runs.get(run_id) for key, run_id in names}
 
@@ -64,7 +63,7 @@ class Naming:
                 group.append(arrival)
             elif not arrival.reading.heartbeat:
                 self.erased += 1
-        names = [(self._tenant.pk, key, run.pk if (run := self._runs[key]) else None) for key in self._new_keys]
+        names = [(self._tenant.pk, key, run.id if (run := self._runs[key]) else None) for key in self._new_keys]
         if names:
             copy_rows("runs_runname", {"tenant_id": "int8", "key": "int8", "run_id": "int8"}, names)
 
@@ -131,8 +130,11 @@ class Naming:
         self._runs.update({key: named for key, run in self._runs.items() if run is traced})
 
     def _create(self, arrival: Arrival, name: str) -> Run:
-        times = {"arrived_at": arrival.arrived_at, "seen_at": arrival.arrived_at, "created_at": arrival.event.ts}
-        return Run(id=self._free_ids.pop(), tenant_id=self._tenant.pk, name=name, **times)
+        run = blank(Run)
+        run.id, run.tenant_id, run.name = self._free_ids.pop(), self._tenant.pk, name
+        run.arrived_at = run.seen_at = arrival.arrived_at
+        run.created_at = arrival.event.ts
+        return run
 
     def _link(self, key: int, run: Run | None) -> None:
         self._runs[key] = run

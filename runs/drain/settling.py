@@ -1,10 +1,9 @@
 """The steps that depend on a run's earlier events: each new one's seq, place, pairing and dialogue redaction."""
 
 from functools import partial
-from itertools import islice
 
 from runs import packing
-from runs.derive.records import Muted
+from runs.derive.records import Muted, keep_latest
 from runs.drain.arrivals import Arrival, redactor_of
 from runs.drain.history import LiveTranscript
 from runs.drain.memory import Memory, recall, remember
@@ -48,8 +47,7 @@ class Settler:
             if dialogue.revealed or absorbed:
                 remove = partial(redact_stored, redact_content=dialogue.apply, redact=dialogue.apply)
                 rewrite_log(self._revision, run, remove, after=max(0, run.event_count - REWRITTEN_EVENTS))
-        for arrival in arrivals:
-            self._finish(run, memory, arrival, events)
+        self._finish(run, memory, arrivals, events)
         self._keep_or_drop_content(run, memory, dialogue, events)
         remember(run, memory)
         return events
@@ -59,8 +57,9 @@ class Settler:
     ) -> None:
         recalled = []
         for arrival in arrivals:
-            dialogue.learn(arrival.scan)
             reading, event = arrival.reading, arrival.event
+            if arrival.scan.removed:
+                dialogue.learn(arrival.scan)
             if reading.recalled:
                 recalled.append(arrival)
                 continue
@@ -68,9 +67,8 @@ class Settler:
                 memory.tool_errors += 1
             if reading.at is None:
                 event.at = memory.last_at = max(position_of(event.ts), memory.last_at + 1)
-            else:
-                event.at = position_of(reading.at)
-            _hear(dialogue, arrival)
+            if reading.user_text or reading.agent_text:
+                _hear(dialogue, arrival)
         if recalled:
             live = [event for event in events if event.at]
             transcript = LiveTranscript(run, live, dialogue.apply, after=memory.recalled_at)
@@ -79,26 +77,26 @@ class Settler:
                 transcript.place(memory, arrival.event, position_of(claimed_at) if claimed_at else None)
                 _hear(dialogue, arrival)
 
-    def _finish(self, run: Run, memory: Memory, arrival: Arrival, events: list[Logged]) -> None:
-        reading = arrival.reading
-        if reading.repeats:
-            _set_content(arrival, drop_repeats(arrival.content, memory.repeated))
-        if reading.pairing and (opened := pair(memory, arrival.event, reading.pairing)):
-            if opened > run.event_count:
-                events[opened - run.event_count - 1].muted |= Muted.SPAN
-            else:
-                self.closed.append((run.pk, opened, Muted.SPAN))
-        if reading.user_id and (run.user_key is None or reading.trace_id is None):
-            _identify_caller(self._revision.tenant, self._redactor, run, reading.user_id, arrival.scan)
-        if reading.counts:
-            self._revision.counts += reading.counts
+    def _finish(self, run: Run, memory: Memory, arrivals: list[Arrival], events: list[Logged]) -> None:
+        for arrival in arrivals:
+            reading = arrival.reading
+            if reading.repeats:
+                _set_content(arrival, drop_repeats(arrival.content, memory.repeated))
+            if reading.pairing and (opened := pair(memory, arrival.event, reading.pairing)):
+                if opened > run.event_count:
+                    events[opened - run.event_count - 1].muted |= Muted.SPAN
+                else:
+                    self.closed.append((run.id, opened, Muted.SPAN))
+            if reading.user_id and (run.user_key is None or reading.trace_id is None):
+                _identify_caller(self._revision.tenant, self._redactor, run, reading.user_id, arrival.scan)
+            if reading.counts:
+                self._revision.counts += reading.counts
 
     def _keep_or_drop_content(self, run: Run, memory: Memory, dialogue: Dialogue, events: list[Logged]) -> None:
         if self._keeps_content:
             run.content_expired = run.content_expired and not events
             memory.dialogue = dialogue.dump()
-            for part in list(islice(memory.repeated, max(0, len(memory.repeated) - MOST_REPEATED_PARTS))):
-                del memory.repeated[part]
+            keep_latest(memory.repeated, MOST_REPEATED_PARTS)
             return
         # A run that holds words from before the period was set to 0 is left for the sweep to find.
         run.content_expired = run.content_expired or not run.event_count
@@ -133,7 +131,8 @@ def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Log
     for arrival in arrivals:
         content = dialogue.apply(arrival.content)
         # A source may have joined a text from parts, none of which holds a value by itself.
-        if content is not arrival.content or arrival.event.user_text or arrival.event.agent_text:
+        said = arrival.event.user_text, arrival.event.agent_text
+        if content is not arrival.content or any(dialogue.apply(text) is not text for text in said if text):
             _set_content(arrival, content)
             redact_event(arrival.event, dialogue.apply)
     for event in moved:

@@ -62,7 +62,7 @@ def test_unexplained_time_is_blamed_only_when_it_grew(sender, receiver, grown, s
 def test_a_cost_rule_adds_up_and_says_when_a_price_is_missing(tenant, sender, receiver):
     with revise(tenant) as revision:
         revision.observed.enter(
-            "new", ("desk", "", "", ()), [("cost", NOW, 1.5), ("cost", NOW, 1), ("unpriced", NOW, 1)]
+            "new", ("desk", "", "", ()), [("cost", None, NOW, 1.5), ("cost", None, NOW, 1), ("unpriced", None, NOW, 1)]
         )
     sender.drain()
     for above in (2.6, 2.4):

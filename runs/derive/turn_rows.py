@@ -1,0 +1,54 @@
+"""Reading and writing turns in bulk, without the cost of model instances."""
+
+from collections import defaultdict
+from itertools import starmap
+
+from msgspec.structs import astuple
+
+from runs.derive.records import TurnRow
+from telemetry.postgres import copy_rows, integers, query, rows_at
+
+TYPES = ("int8", "int8", "float8", "float8", "float8", "bool", "bool", "bool", "bool", "bytea")
+COLUMNS = ", ".join(TurnRow.__struct_fields__)
+AROUND = f"""
+    SELECT turn.* FROM unnest(%s::int8[], %s::int8[], %s::int8[]) AS wanted (run, low, high), LATERAL (
+        (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at <= low ORDER BY at DESC LIMIT %s)
+        UNION ALL (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at > low AND at <= high)
+        UNION ALL (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at > high ORDER BY at LIMIT 1)
+    ) AS turn ORDER BY run_id, at
+"""
+
+# A run's primary key, and the lowest and highest place wanted.
+Window = tuple[int, int, int]
+
+
+def turns_around(windows: list[Window], before: int) -> dict[int, list[TurnRow]]:
+    """Each run's in order: so many that begin before its window, those that begin in it, and the one after."""
+    turns: dict[int, list[TurnRow]] = defaultdict(list)
+    if windows:
+        for row in query(AROUND, *map(integers, zip(*windows, strict=True)), before):
+            turns[row[0]].append(TurnRow(*row))
+    return turns
+
+
+def stored_turns(run_ids: list[int]) -> list[TurnRow]:
+    """Without their marks."""
+    columns = COLUMNS.replace("packed_marks", "''::bytea")
+    rows = query(f"SELECT {columns} FROM runs_turn WHERE run_id = ANY (%s::int8[])", integers(run_ids))
+    return list(starmap(TurnRow, rows))
+
+
+def replace_turns(outdated: list[TurnRow], written: list[TurnRow]) -> None:
+    if outdated:
+        query(
+            "DELETE FROM runs_turn WHERE " + rows_at("runs_turn", run_id="int8", at="int8"),
+            integers([row.run_id for row in outdated]),
+            integers([row.at for row in outdated]),
+        )
+    if written:
+        copy_rows("runs_turn", dict(zip(TurnRow.__struct_fields__, TYPES, strict=True)), map(astuple, written))
+
+
+def worst_wait(run_id: int) -> float | None:
+    worst: float | None = query("SELECT max(wait_ms) FROM runs_turn WHERE run_id = %s", run_id)[0][0]
+    return worst
