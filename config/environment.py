@@ -147,6 +147,8 @@ def database() -> dict[str, Any]:
             # Each request in progress has a thread of its own, and only a pool bounds their connections.
             size = count("TURNLIGHT_DATABASE_POOL", default=12)
             options["pool"] = {"min_size": 1, "max_size": size, "timeout": POOL_WAIT_SECONDS, "reconnect_timeout": 2}
+            # A plan that was prepared while a table was small would go on reading all of it. Every read has an index.
+            options["options"] += " -c enable_seqscan=off -c jit=off"
         case "drain" | "chores":
             entry["CONN_MAX_AGE"] = None
     # Planning the same few statements again is half of what a small drain or a read costs Postgres.

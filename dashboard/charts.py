@@ -1,9 +1,10 @@
 """Charts over time, described for static/js/charts to draw, and histograms, which a template draws."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import json
 
 from dashboard import formats
 from dashboard.geometry import round_steps, share
@@ -39,10 +40,7 @@ class Chart:
     @property
     def json(self) -> str:
         fields = {"kind": self.kind, "since": self.slots[0], "step": self.step, "slots": len(self.slots)}
-        series = [asdict(trace) for trace in self.traces]
-        return json.dumps(
-            fields | {"ticks": self._ticks(), "series": series, "releases": self.releases}, separators=(",", ":")
-        )
+        return json.encode(fields | {"ticks": self._ticks(), "series": self.traces, "releases": self.releases}).decode()
 
     def _ticks(self) -> list[tuple[float, str]]:
         columns = [[value or 0 for value in column] for column in zip(*(t.values for t in self.traces), strict=True)]

@@ -39,6 +39,10 @@ UNREVOKED_KEY = f"""
     SELECT {columns_of(Key)}, {columns_of(Tenant)} FROM tenants_key JOIN tenants_tenant ON tenants_tenant.id = tenant_id
     WHERE digest = %s AND revoked_at IS NULL
 """
+STANDING = f"""
+    SELECT {columns_of(Tenant)}, role FROM tenants_tenant JOIN tenants_membership ON tenant_id = tenants_tenant.id
+    WHERE slug = %s AND user_id = %s
+"""
 
 
 @dataclass(frozen=True)
@@ -96,8 +100,8 @@ def _key_access(digest: str) -> Access | None:
 def access_for_user(user: User | AnonymousUser, slug: str, session_key: str | None = None) -> Access | None:
     if not isinstance(user, User) or "\0" in slug:
         return None
-    membership = Membership.objects.select_related("tenant").filter(user=user, tenant__slug=slug).first()
-    return Access(membership.tenant, membership.role, user=user, session_key=session_key) if membership else None
+    rows = query(STANDING, slug, user.pk)
+    return Access(instance_of(Tenant, rows[0]), rows[0][-1], user=user, session_key=session_key) if rows else None
 
 
 def still_allowed(access: Access) -> Access | None:

@@ -1,10 +1,10 @@
-"""SQL written by hand, for what the ORM cannot say and for what every request asks.
+"""SQL written by hand, for what the ORM cannot say and for what is asked all the time.
 
-The ORM takes ten times longer to write a simple statement than Postgres takes to answer one that it has prepared.
+The ORM takes several times longer to write a simple statement than Postgres takes to answer one that it has prepared.
 """
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partialmethod
 from typing import Any, TypeVar
 
 import psycopg
@@ -16,50 +16,67 @@ from msgspec import json
 from psycopg.types.json import set_json_loads
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+Names = tuple[str, ...]
 
 set_json_loads(json.decode)
 
 
+class _Unprepared(psycopg.Cursor[Any]):
+    execute = partialmethod(psycopg.Cursor.execute, prepare=False)
+
+
 def query(sql: str, /, *parameters: Any, **named: Any) -> list[Any]:
-    """Rows travel in binary, which spares the hex decoding of every packed column."""
-    cursor, sql = binary_cursor(sql)
-    cursor.execute(sql, parameters or named or None)
+    """The statement is prepared, so one plan must suit all values."""
+    return _rows(*binary_cursor(sql), parameters or named)
+
+
+def query_afresh(sql: str, /, *parameters: Any, **named: Any) -> list[Any]:
+    """Planned for these values. A plan that suits the average tenant or filter can be ruinous for another."""
+    return _rows(*binary_cursor(sql, _Unprepared), parameters or named)
+
+
+def _rows(cursor: CursorWrapper, sql: str, parameters: Any) -> list[Any]:
+    cursor.execute(sql, parameters or None)
     kept = cursor.cursor
     rows: list[Any] = kept.fetchall() if kept.rownumber is not None else []
     kept.pgresult.clear()
     return rows
 
 
-def binary_cursor(sql: str) -> tuple[CursorWrapper, str]:
-    """Unlike Django's own, it sends values apart from the statement, which can therefore be prepared."""
+def binary_cursor(sql: str, kind: type = psycopg.Cursor) -> tuple[CursorWrapper, str]:
+    """Unlike Django's own, it sends values apart from the statement, and spares the hex decoding of packed columns."""
     database = connections[DEFAULT_DB_ALIAS]
     # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
     database.close_if_health_check_failed()
     database.ensure_connection()
     with database.wrap_database_errors:
-        cursor, sql = _kept_cursor(database.connection, sql)
+        cursor, sql = _kept_cursor(database.connection, sql, kind)
     return database.make_debug_cursor(cursor) if database.queries_logged else database.make_cursor(cursor), sql
 
 
 @lru_cache(maxsize=512)
-def _kept_cursor(database: psycopg.Connection[Any], sql: str) -> tuple[Any, str]:
+def _kept_cursor(database: psycopg.Connection[Any], sql: str, kind: type) -> tuple[Any, str]:
     """A cursor that is given the very same string object again keeps its adapters, which halves its cost."""
-    cursor = psycopg.Cursor(database)
+    cursor = kind(database)
     cursor.format = psycopg.pq.Format.BINARY
     return cursor, sql
 
 
 @cache
-def columns_of(model: type[Model]) -> str:
-    """What to select for `instance_of`."""
-    return ", ".join(f'{model._meta.db_table}."{name}"' for name in _fields_of(model))
+def columns_of(model: type[Model], without: Names = ()) -> str:
+    """What to select for `instance_of`. Fields that are left out are deferred."""
+    return ", ".join(f'{model._meta.db_table}."{name}"' for name in _fields_of(model, without))
 
 
-def instance_of(model: type[AnyModel], row: Sequence[Any], after: type[Model] | None = None) -> AnyModel:
+def instance_of(
+    model: type[AnyModel], row: Sequence[Any], after: type[Model] | None = None, without: Names = ()
+) -> AnyModel:
     """From the row's first columns, or from those that follow another model's."""
     instance = model.__new__(model)
     # As unpickling does. The constructor takes four times as long, mostly to send signals that nothing receives.
-    instance.__dict__.update(zip(_fields_of(model), row[len(_fields_of(after)) :] if after else row, strict=False))
+    instance.__dict__.update(
+        zip(_fields_of(model, without), row[len(_fields_of(after)) :] if after else row, strict=False)
+    )
     instance._state = state = ModelState()
     state.adding, state.db = False, DEFAULT_DB_ALIAS
     return instance
@@ -71,5 +88,5 @@ def blank(model: type[AnyModel]) -> AnyModel:
 
 
 @cache
-def _fields_of(model: type[Model]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields]
+def _fields_of(model: type[Model], without: Names = ()) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if field.name not in without]

@@ -1,6 +1,6 @@
 """Is it getting worse?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Literal
@@ -16,7 +16,7 @@ from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timi
 from runs.links import page_url
 from runs.queries.agents import Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, compare
-from runs.queries.stats import StatsQuery, StatsSeries, stats
+from runs.queries.stats import StatsQuery, StatsSeries, stats, stats_of
 from runs.reviews.labels import ANY, label_in
 from tenants.access import Access
 
@@ -66,10 +66,16 @@ class Panels:
     period: Period
     percentile: Statistic = "p95"
     styles: dict[str, str] = field(default_factory=dict)
+    series: dict[str, list[StatsSeries]] = field(default_factory=dict)
+
+    def load(self, metrics: Iterable[str]) -> None:
+        """Many metrics together take no more statements than one."""
+        if missing := set(metrics) - self.series.keys():
+            self.series |= {name: found["series"] for name, found in stats_of(self.access, self.query, missing).items()}
 
     def of(self, metric: str, releases: Sequence[tuple[int, str]] = ()) -> Panel | None:
-        found = stats(self.access, replace(self.query, metric=metric))["series"]
-        groups = [(_name_of(series), series) for series in found]
+        self.load([metric])
+        groups = [(_name_of(series), series) for series in self.series[metric]]
         traces = [trace for name, series in groups for trace in self._traces(metric, name, series)]
         kind: Literal["bars", "line"] = "bars" if metric in AMOUNT_LABELS else "line"
         chart = Chart(kind, self.period.slots(self.period.step), self.period.step, traces, format_of(metric), releases)
@@ -78,12 +84,9 @@ class Panels:
     def of_labels(self, score: str, metrics: list[str]) -> Panel | None:
         """How often each label of a score was given, the commonest first."""
         labels = {found[1]: name for name in metrics if (found := label_in(name)) and found[0] == score}
-        groups = [
-            (label, series)
-            for label, name in labels.items()
-            if label != ANY
-            for series in stats(self.access, replace(self.query, metric=name, group_by=""))["series"]
-        ]
+        labels.pop(ANY, None)
+        given = stats_of(self.access, replace(self.query, group_by=""), labels.values())
+        groups = [(label, series) for label, name in labels.items() for series in given[name]["series"]]
         groups.sort(key=lambda group: -group[1]["count"])
         traces = [
             self._trace(labels[label], series, "sum", label, style)
@@ -142,9 +145,10 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
     by_model = panels.query.model or panels.query.group_by == "model"
     metric = StatsQuery.parse({"metric": request.GET.get("metric") or ("llm_ttft" if by_model else "wait")}).metric
     releases = _releases(seen, panels)
+    others = [*AMOUNT_LABELS, *(name for name in seen["metrics"] if name.startswith("score.") and not label_in(name))]
+    panels.load([metric, *timings, *others, "unpriced"])
     untried = iter(dict.fromkeys([metric, *timings] if is_timing(metric) else timings))
     main = next((panel for name in untried if (panel := panels.of(name, releases))), None)
-    others = [*AMOUNT_LABELS, *(name for name in seen["metrics"] if name.startswith("score.") and not label_in(name))]
     labelled = dict.fromkeys(found[0] for name in seen["metrics"] if (found := label_in(name)))
     context = {
         "period": period,

@@ -10,7 +10,8 @@ from dashboard.periods import period_of
 from dashboard.vocabulary import label_of
 from runs.models import Status
 from runs.queries.agents import agents_seen
-from runs.queries.listing import RunQuery, list_runs
+from runs.queries.filters import RunQuery
+from runs.queries.listing import list_runs
 from runs.reviews.labels import label_in
 from tenants.access import Access
 

@@ -1,6 +1,7 @@
 """What is happening now?"""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from django.http import HttpRequest, HttpResponse
 
@@ -8,11 +9,10 @@ from dashboard.geometry import BAD_WAIT_MS
 from dashboard.pages.common import console_page, select, show
 from dashboard.pages.home import LAST_TENANT_COOKIE
 from dashboard.templatetags.figures import row_key
-from runs.models import Status
 from runs.queries.agents import agents_seen
-from runs.queries.listing import RunQuery, filter_runs
+from runs.queries.filters import RunQuery, filter_runs
 from runs.queries.live import LiveQuery, active_runs, live_tiles
-from runs.queries.summaries import RunSummary, summaries_of
+from runs.queries.summaries import RunSummary, load_runs, summary_of
 from tenants.access import Access
 
 ACTIVE_ROWS = 50
@@ -25,10 +25,10 @@ def live_page(request: HttpRequest, access: Access) -> HttpResponse:
     query = LiveQuery.parse(request.GET)
     tiles, seen = live_tiles(access, query), agents_seen(access)
     filters = {name: value for name in ("agent", "environment") if (value := getattr(query, name))}
-    active = summaries_of(access, list(active_runs(access).filter(**filters).defer("sealed_memory")))
+    active = _summaries(access, active_runs(access).filter(**filters).values_list("id", flat=True))
     active.sort(key=lambda run: (*_urgency(run, tiles["now"]), run["created_at"]), reverse=True)
-    runs = filter_runs(access, RunQuery(agent=query.agent, environment=query.environment)).defer("sealed_memory")
-    finished = list(runs.exclude(status=Status.RUNNING).order_by("-created_at", "-id")[:FINISHED_ROWS])
+    runs = filter_runs(access, RunQuery(agent=query.agent, environment=query.environment))
+    finished = runs.where(("status <> 'running'",)).first(FINISHED_ROWS)
     context = {
         "tiles": tiles,
         "windows": WINDOWS.items(),
@@ -41,7 +41,7 @@ def live_page(request: HttpRequest, access: Access) -> HttpResponse:
         "active_count": len(active),
         "troubled_count": sum(any(_urgency(run, tiles["now"])) for run in active),
         "waiting": sorted(Counter(run["waiting"]["stage"] for run in active if run["waiting"]).items()),
-        "finished": summaries_of(access, finished),
+        "finished": _summaries(access, (pk for _, pk in finished)),
         "is_empty": not (active or finished or filters),
         "asks_retention": access.is_admin and _keeps_everything(access),
     }
@@ -50,6 +50,10 @@ def live_page(request: HttpRequest, access: Access) -> HttpResponse:
         LAST_TENANT_COOKIE, access.tenant.slug, httponly=True, samesite="Lax", secure=request.is_secure()
     )
     return response
+
+
+def _summaries(access: Access, pks: Iterable[int]) -> list[RunSummary]:
+    return [summary_of(access, run) for run in load_runs(access.tenant, list(pks)).values()]
 
 
 def _urgency(run: RunSummary, now: float) -> tuple[bool, bool, bool, bool]:

@@ -16,8 +16,9 @@ from runs.export.events import export_run
 from runs.export.lists import export_runs
 from runs.models import Run
 from runs.queries.events import EventPage, PageQuery, RunMeasures, SpanPage, event_page, measures_of, span_page
+from runs.queries.filters import RunQuery
 from runs.queries.headline import Headline, headline_of
-from runs.queries.listing import RunPage, RunQuery, list_runs
+from runs.queries.listing import RunPage, list_runs
 from runs.queries.narration import NarrationPage, narration_page
 from runs.queries.params import Position, Query
 from runs.queries.summaries import RunSummary, get_run, shows_content, summary_of

@@ -71,7 +71,7 @@ def _count(ledger: Ledger, run: Run, events: list[Logged]) -> None:
         if facts.gauges or facts.notes:
             take_latest(run, event)
         if (event.user_text or event.agent_text) and (tally.last_said is None or event.at >= tally.last_said[0]):
-            tally.last_said = (event.at, event.seq)
+            tally.last_said = event.line
     if samples := event_samples(events):
         assert tally.series_labels is not None
         ledger.enter(ledger.adds, tally.series_labels, samples)

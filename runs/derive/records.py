@@ -1,7 +1,7 @@
 """The shapes that deriving keeps between drains. Marks and tallies are stored by position: add only at the end."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -83,8 +83,8 @@ class Tally(Stored):
     waiting: tuple[float, str | None] | None = None
     # (`Turn.at`, wait, unanswered) of the latest turns.
     recent_turns: list[tuple[int, float | None, bool]] = field(default_factory=list)
-    # (`Logged.at`, seq) of the latest thing said.
-    last_said: tuple[int, int] | None = None
+    # (`Logged.at`, seq, who, the first of the text) of the latest thing said. It is content: see `Logged.line`.
+    last_said: tuple[int, int, Literal["user", "agent"], str] | None = None
     # The last event that these figures include.
     derived_seq: int = 0
     # When a lost run was last heard from, which a heartbeat can make later than its last event.

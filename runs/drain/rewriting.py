@@ -34,6 +34,8 @@ def rewrite_log(
                 withdrawn = True
             if (event.user_text, event.agent_text) != (before.user_text, before.agent_text):
                 reworded.append(event.seq)
+                if (last_said := run.tally.last_said) and last_said[1] == event.seq:
+                    run.tally.last_said = event.line
         if changed:
             log.replace({run: changed})
             rewritten = True

@@ -10,7 +10,8 @@ from msgspec import json
 from msgspec.structs import asdict, replace
 
 from runs.export.download import download
-from runs.queries.listing import RunQuery, list_runs
+from runs.queries.filters import RunQuery
+from runs.queries.listing import list_runs
 from tenants import audit
 from tenants.access import Access
 

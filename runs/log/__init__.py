@@ -5,6 +5,7 @@ from runs.log.indexing import index_words
 from runs.log.keys import find_keys
 from runs.log.reading import Excerpt, between, events_at, events_by_key, pages, texts_at
 from runs.log.selecting import bytes_per_event, lacks_content, remarks, said_after, spans
+from runs.log.speech import Said, first_said
 from runs.log.writing import append, clear_content, replace, update_muted
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Excerpt",
     "Logged",
     "Place",
+    "Said",
     "Stretch",
     "Texts",
     "append",
@@ -23,6 +25,7 @@ __all__ = [
     "events_at",
     "events_by_key",
     "find_keys",
+    "first_said",
     "index_words",
     "lacks_content",
     "pages",

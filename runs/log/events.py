@@ -1,13 +1,14 @@
 """An event as the log takes it and gives it back."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, json
 
 from runs.models import Run
 from telemetry.sources.facts import Facts, Fields
 
+LINE_CHARACTERS = 300
 # Shown in a transcript though they take no part in a turn. Type: how it is marked.
 REMARKS = {
     "score": "score",
@@ -46,6 +47,12 @@ class Logged(Struct, array_like=True, gc=False):
     def end(self) -> float:
         span = self.facts.span
         return self.ts + span.duration_ms / 1000 if span and span.duration_ms else self.ts
+
+    @property
+    def line(self) -> tuple[int, int, Literal["user", "agent"], str]:
+        """What a run keeps of the latest thing said, so that listing it opens no block."""
+        text = self.agent_text or self.user_text or ""
+        return self.at, self.seq, "agent" if self.agent_text else "user", text[:LINE_CHARACTERS]
 
     @property
     def fields(self) -> Fields | None:

@@ -3,11 +3,10 @@
 from itertools import groupby
 from typing import TypedDict
 
-from runs.models import Series
 from runs.queries.rollups import DAY, MINUTE, dimensions_of
-from runs.queries.sql import rows_of
 from runs.queries.stats import metrics_seen
 from tenants.access import Access
+from tenants.sql import query_afresh
 
 VERSIONS = """
     SELECT agent, version, sum(runs)::bigint, min(first_seen), max(last_seen), array_agg(DISTINCT environment)
@@ -20,6 +19,7 @@ VERSIONS = """
     WHERE tenant_id = %(tenant)s AND metric = 'runs' AND runs > 0
     GROUP BY agent, version ORDER BY agent = '', agent, min(first_seen) DESC, version DESC
 """
+MODELS = "SELECT DISTINCT model FROM runs_series WHERE tenant_id = %s AND model <> '' ORDER BY model"
 
 
 class Version(TypedDict):
@@ -48,7 +48,7 @@ class Agents(TypedDict):
 
 
 def agents_seen(access: Access) -> Agents:
-    rows = rows_of(VERSIONS, {"tenant": access.tenant.pk, "day": DAY, "minute": MINUTE})
+    rows = query_afresh(VERSIONS, tenant=access.tenant.pk, day=DAY, minute=MINUTE)
     agents: list[Agent] = []
     for agent, own in groupby(rows, key=lambda row: row[0]):
         versions: list[Version] = [
@@ -63,11 +63,10 @@ def agents_seen(access: Access) -> Agents:
         ]
         runs, last_seen = sum(each["runs"] for each in versions), max(each["last_seen"] for each in versions)
         agents.append({"agent": agent or None, "runs": runs, "last_seen": last_seen, "versions": versions})
-    models = Series.objects.filter(tenant=access.tenant).exclude(model="").values_list("model", flat=True)
     return {
         "agents": agents,
         "environments": sorted({name for row in rows for name in row[5] if name}),
-        "models": list(models.distinct().order_by("model")),
+        "models": [model for (model,) in query_afresh(MODELS, access.tenant.pk)],
         "metrics": metrics_seen(access),
         "dimensions": dimensions_of(access.tenant),
     }

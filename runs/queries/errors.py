@@ -10,12 +10,12 @@ from msgspec import Meta
 from runs import log
 from runs.error_groups import pattern_of
 from runs.models import Failure, Run
-from runs.queries.listing import error_group_id
+from runs.queries.filters import error_group_id
 from runs.queries.params import Position, Text
-from runs.queries.sql import rows_of
 from runs.queries.stats import PeriodQuery, step_for
 from runs.queries.summaries import shows_content
 from tenants.access import Access
+from tenants.sql import query_afresh
 
 EXAMPLES = 3
 MESSAGE_CHARACTERS = 1000
@@ -85,7 +85,7 @@ def error_groups(access: Access, query: ErrorQuery) -> ErrorPage:
     ids = [row["group"] for row in page[: query.limit]]
     failures = failures.filter(group__in=ids)
     trends, (versions, run_counts), examples = _trends(failures, step), _versions(failures), _examples(access, failures)
-    first_seen = dict(rows_of(FIRST_SEEN, {"tenant": access.tenant.pk, "groups": ids}))
+    first_seen = dict(query_afresh(FIRST_SEEN, tenant=access.tenant.pk, groups=ids))
     groups: list[ErrorGroup] = [
         {
             "id": error_group_id(group := row["group"]),
@@ -145,7 +145,7 @@ def _examples(access: Access, failures: QuerySet[Failure]) -> dict[int, list[Exa
         .query.sql_with_params()
     )
     ranked = f"SELECT *, row_number() OVER (PARTITION BY g ORDER BY ts DESC) n FROM ({per_run}) f(g, run_id, seq, ts)"
-    latest = rows_of(f"SELECT g, run_id, seq, ts FROM ({ranked}) r WHERE n <= {EXAMPLES} ORDER BY n", params)
+    latest = query_afresh(f"SELECT g, run_id, seq, ts FROM ({ranked}) r WHERE n <= {EXAMPLES} ORDER BY n", *params)
     runs = Run.objects.only("name", "content_expired").in_bulk({run_id for _, run_id, _, _ in latest})
     texts = log.texts_at((pk, seq) for _, pk, seq, _ in latest if pk in runs and shows_content(access, runs[pk]))
     examples: dict[int, list[Example]] = defaultdict(list)

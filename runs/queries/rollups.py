@@ -10,12 +10,12 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import get_args, get_type_hints
 
-from runs.models import Series
 from runs.queries.params import QueryError
-from runs.queries.sql import rows_of
 from runs.rollups.sketch import STEPS, Sketch, unpack_sketch, value_of
+from telemetry.postgres import integers, query
 from telemetry.sources.facts import Stage
 from tenants.models import Tenant
+from tenants.sql import query_afresh
 
 STAGES: tuple[str, ...] = get_args(get_type_hints(Stage)["name"])
 LABELS = ("agent", "version", "environment", "model")
@@ -23,6 +23,7 @@ MINUTE, HOUR, DAY = STEPS
 USUAL_DAYS = 7
 USUAL_LEAST_SAMPLES = 10
 USUAL_CACHE_SECONDS = 5
+SERIES = f"SELECT id, metric, tags, {', '.join(LABELS)} FROM runs_series WHERE tenant_id = %s AND metric = ANY (%s)"
 # OFFSET 0 keeps one index range per series and stretch, whatever the planner's statistics say.
 ROLLUPS = """
     SELECT wanted.id, found.* FROM unnest(%(series)s::bigint[]) wanted(id),
@@ -100,9 +101,9 @@ def measure_points(
     stretches = list(_cover(*whole_minutes(since, until), [size for size in STEPS if step % size == 0]))
     if not groups or not stretches:
         return {}
-    steps, starts, ends = map(list, zip(*stretches, strict=True))
+    steps, starts, ends = map(integers, zip(*stretches, strict=True))
     points: dict[Group, dict[int, Measured]] = defaultdict(lambda: defaultdict(Measured))
-    rows = rows_of(ROLLUPS, {"series": list(groups), "steps": steps, "starts": starts, "ends": ends})
+    rows = query(ROLLUPS, series=integers(groups), steps=steps, starts=starts, ends=ends)
     for series_id, start, count, total, packed in rows:
         if count > 0:
             points[groups[series_id]][start - start % step].add(count, total, unpack_sketch(packed))
@@ -141,12 +142,13 @@ def _groups_of_series(
         raise QueryError(
             f"Figures cannot be split by `{unknown[0]}`. Use {', '.join(known)}, or have an admin declare the tag."
         )
-    labelled = {name: value for name, value in filters.items() if name in LABELS}
+    labelled = {name: filters[name] for name in LABELS if name in filters}
+    sql = SERIES + "".join(f" AND {name} = %s" for name in labelled)
     groups = {}
-    for series in Series.objects.filter(tenant=tenant, metric__in=metrics, **labelled).values():
-        labels = {**series, **{f"tag.{name}": value for name, value in dict(series["tags"]).items()}}
+    for pk, metric, tags, *values in query_afresh(sql, tenant.pk, list(metrics), *labelled.values()):
+        labels = dict(zip(LABELS, values, strict=True)) | {f"tag.{name}": value for name, value in dict(tags).items()}
         if all(labels.get(name, "") == value for name, value in filters.items()):
-            groups[series["id"]] = (series["metric"], tuple(labels.get(name) or None for name in group_by))
+            groups[pk] = (metric, tuple(labels.get(name) or None for name in group_by))
     return groups
 
 

@@ -5,28 +5,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from django.db.models import BooleanField, QuerySet
-from django.db.models.expressions import RawSQL
-
-from runs.log import Depth, Excerpt, Logged
-from runs.models import Run
+from runs.log import Said, first_said
+from runs.queries.filters import Clause, Place, Selection
 from runs.queries.params import QueryError
-from runs.queries.sql import rows_of
 from runs.words import INDIC, UNSPACED, word_hashes, words_of
+from telemetry.postgres import integers, query
 
 MAX_TERMS = 12
 MAX_SNIPPETS = 3
 CONTEXT_CHARACTERS = 70
 MOST_LOOK_STRETCHES = 64
+# Runs are checked one by one, so many at a time, for as long as at least this share of them hold the words.
+FIRST_LOOK_RUNS, MOST_LOOK_RUNS, COMMON_SHARE = 64, 512, 1 / 16
 # Checking a run for a word costs about as much as reading this many entries of the index.
 RARE_FACTOR = 5
 TERM = re.compile(r'["“”„«「『]([^"“”»」』]*)["“”»」』]|(\S+)')
 # What `words_of` would see as a word, before it folds case and accents.
-WRITTEN_WORD = re.compile(f"[{UNSPACED}][\u3099\u309a]?|(?:[^\\W_{UNSPACED}]|[{INDIC}\u0300-\u036f])+")
+WRITTEN_WORD = re.compile(f"[{UNSPACED}][\u3099\u309a]?|(?:[^\\W_{UNSPACED}]+|[{INDIC}\u0300-\u036f])+")
 
 # `arraycontains` is `@>` without its index, which is the wrong way into one run's few rows.
-HOLDS_TERM = "EXISTS (SELECT FROM runs_words WHERE run_id = {run} AND arraycontains(hashes, %s::integer[]) OFFSET 0)"
-HOLDERS = f"SELECT id FROM unnest(%s::bigint[]) id WHERE {HOLDS_TERM.format(run='id')}"
+HOLDS_TERM = "EXISTS (SELECT FROM runs_words WHERE run_id = runs_run.id AND arraycontains(hashes, %s::int[]) OFFSET 0)"
 INDEXED_RUNS = "SELECT run_id FROM runs_words WHERE hashes @> %s::integer[]"
 # Each run's first stretches beyond a seq that may hold a term.
 STRETCHES = """
@@ -54,43 +52,46 @@ class Term:
     """A word, or words that must follow one another."""
 
     words: list[bytes]
-    hashes: list[int]
+    # As an array parameter.
+    hashes: str
 
     def is_in(self, text: str) -> bool:
         return b" %b " % b" ".join(self.words) in b" %b " % b" ".join(words_of(text))
 
 
-@dataclass(frozen=True)
-class Said:
-    seq: int
-    ts: float
-    role: Literal["user", "agent"]
-    text: str
-
-
 def terms_of(q: str, tenant_id: int) -> list[Term]:
     texts = dict.fromkeys(phrase or word for phrase, word in TERM.findall(q))
-    terms = [Term(words, sorted(word_hashes(text, tenant_id))) for text in texts if (words := words_of(text))]
+    terms = [Term(words, integers(word_hashes(text, tenant_id))) for text in texts if (words := words_of(text))]
     if len(terms) > MAX_TERMS:
         raise QueryError(f"Search for at most {MAX_TERMS} words, or put them in quotes as one phrase.")
     return terms
 
 
-def holders_among(run_ids: list[int], terms: list[Term]) -> list[set[int]]:
-    """For each term, the runs that may hold it. Quick for a few runs, however common the words."""
-    return [{pk for (pk,) in rows_of(HOLDERS, [run_ids, term.hashes])} for term in terms]
+def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[Place]:
+    """The runs that may hold every term, in order: at least the first `most`. Only rarer words need the index."""
+    size, holds = FIRST_LOOK_RUNS, [(HOLDS_TERM, term.hashes) for term in terms]
+    while True:
+        rows = runs.first(size, *holds)
+        yield from (likely := [row[:2] for row in rows if all(row[2:])])
+        if len(rows) < size:
+            return
+        runs = runs.after(rows[-1][:2])
+        if len(likely) < COMMON_SHARE * size:
+            break
+        size = min(2 * size, MOST_LOOK_RUNS)
+    frequencies = [sum(column) for column in zip(*(row[2:] for row in rows), strict=True)]
+    yield from runs.where(*_looked_up(terms, frequencies)).first(most)
 
 
-def looked_up(runs: QuerySet[Run], terms: list[Term], frequencies: list[int]) -> QuerySet[Run]:
-    """The runs that may hold every term. The index gives those with the rarer ones, and the rest are checked there."""
+def _looked_up(terms: list[Term], frequencies: list[int]) -> Iterator[Clause]:
+    """The index gives the runs with the rarer terms, and the rest are checked there."""
     rare = []
     for term, frequency in zip(terms, frequencies, strict=True):
         if frequency <= RARE_FACTOR * max(1, min(frequencies)):
             rare.append(term.hashes)
         else:
-            runs = runs.filter(RawSQL(HOLDS_TERM.format(run="runs_run.id"), [term.hashes], BooleanField()))
-    found = " INTERSECT ".join([INDEXED_RUNS] * len(rare))
-    return runs.filter(RawSQL(f"runs_run.id IN (SELECT unnest(ARRAY({found})))", rare, BooleanField()))
+            yield HOLDS_TERM, term.hashes
+    yield f"id IN (SELECT unnest(ARRAY({' INTERSECT '.join([INDEXED_RUNS] * len(rare))})))", *rare
 
 
 def snippets_of(run_ids: list[int], terms: list[Term]) -> dict[int, list[Snippet]]:
@@ -114,26 +115,15 @@ def _first_said(run_ids: list[int], term: Term) -> dict[int, Said]:
     firsts: dict[int, Said] = {}
     afters, most = dict.fromkeys(run_ids, 0), 1
     while afters:
-        params = {"runs": list(afters), "afters": list(afters.values()), "hashes": term.hashes, "most": most}
-        stretches = rows_of(STRETCHES, params)
-        excerpt = Excerpt(stretches, Depth.TEXTS)
+        wanted = {"runs": integers(afters), "afters": integers(afters.values())}
+        stretches = query(STRETCHES, **wanted, hashes=term.hashes, most=most)
+        firsts |= first_said(stretches, term.is_in)
         ends: dict[int, list[int]] = {}
-        for run_id, first, last in stretches:
+        for run_id, _, last in stretches:
             ends.setdefault(run_id, []).append(last)
-            if run_id not in firsts and (said := _first_in(excerpt.between(run_id, first, last), term)):
-                firsts[run_id] = said
         afters = {run_id: seqs[-1] for run_id, seqs in ends.items() if run_id not in firsts and len(seqs) == most}
         most = min(most * 8, MOST_LOOK_STRETCHES)
     return firsts
-
-
-def _first_in(events: Iterator[Logged], term: Term) -> Said | None:
-    for event in events:
-        if event.user_text and term.is_in(event.user_text):
-            return Said(event.seq, event.ts, "user", event.user_text)
-        if event.agent_text and term.is_in(event.agent_text):
-            return Said(event.seq, event.ts, "agent", event.agent_text)
-    return None
 
 
 def _snippet(said: Said, terms: list[Term]) -> Snippet:

@@ -3,15 +3,16 @@
 import math
 import time
 from collections import Counter
+from collections.abc import Collection
 from typing import Annotated, TypedDict
 
 from msgspec import Meta, field
 
-from runs.models import Series
 from runs.queries.params import Query, QueryError, Text, Time
-from runs.queries.rollups import DAY, HOUR, LABELS, MINUTE, Measured, measure_points, total_of, whole_minutes
+from runs.queries.rollups import DAY, HOUR, LABELS, MINUTE, Group, Measured, measure_points, total_of, whole_minutes
 from runs.rollups.sketch import value_of
 from tenants.access import Access
+from tenants.sql import query_afresh
 
 # A sender's clock may run a little fast, and its latest events should still be counted.
 CLOCK_LEEWAY_SECONDS = 300
@@ -91,10 +92,24 @@ class Stats(TypedDict):
 
 def stats(access: Access, query: StatsQuery) -> Stats:
     """The busiest series comes first. Steps with no measurement have no point."""
+    return stats_of(access, query, [query.metric])[query.metric]
+
+
+def stats_of(access: Access, query: StatsQuery, metrics: Collection[str]) -> dict[str, Stats]:
+    """The query's answer for each of these metrics in place of its own, in as many statements as one takes."""
     since, until = whole_minutes(*query.period())
     step = step_for(until - since, query.step)
     names = list(dict.fromkeys(name.strip() for name in query.group_by.split(",") if name.strip()))
-    groups = measure_points(access.tenant, [query.metric], since, until, step, query.filters(), names)
+    groups: dict[str, dict[Group, dict[int, Measured]]] = {metric: {} for metric in metrics}
+    for group, points in measure_points(access.tenant, metrics, since, until, step, query.filters(), names).items():
+        groups[group[0]][group] = points
+    return {
+        metric: {"metric": metric, "since": since, "until": until, "step": step, "series": _series(own, names, query)}
+        for metric, own in groups.items()
+    }
+
+
+def _series(groups: dict[Group, dict[int, Measured]], names: list[str], query: StatsQuery) -> list[StatsSeries]:
     totals = {group: total_of(points.values()) for group, points in groups.items()}
     width = _bar_width(total_of(totals.values())) if query.histogram and totals else None
     series: list[StatsSeries] = []
@@ -103,12 +118,12 @@ def stats(access: Access, query: StatsQuery) -> Stats:
         points: list[Point] = [{"ts": start, **figures_of(point)} for start, point in groups[group].items()]
         bars = _histogram(totals[group], width) if width else None
         series.append({"group": labels, **figures_of(totals[group]), "points": points, "histogram": bars})
-    return {"metric": query.metric, "since": since, "until": until, "step": step, "series": series}
+    return series
 
 
 def metrics_seen(access: Access) -> list[str]:
-    names = Series.objects.filter(tenant=access.tenant).values_list("metric", flat=True)
-    return list(names.distinct().order_by("metric"))
+    rows = query_afresh("SELECT DISTINCT metric FROM runs_series WHERE tenant_id = %s ORDER BY 1", access.tenant.pk)
+    return [metric for (metric,) in rows]
 
 
 def step_for(seconds: float, asked: int | None = None) -> int:

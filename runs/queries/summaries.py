@@ -1,15 +1,19 @@
 """A run as lists, tiles and sockets show it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Literal, TypedDict
 
-from runs import log
 from runs.models import Run, Status
 from runs.names import find_run
 from runs.queries.params import RunNotFound
+from telemetry.postgres import integers
 from tenants.access import Access
+from tenants.models import Tenant
+from tenants.sql import columns_of, instance_of, query
 
-LAST_LINE_CHARACTERS = 300
+NOT_SHOWN = ("sealed_memory", "recent_keys")
+# Adding 0 keeps the planner from going through all of the tenant's runs.
+BY_PK = f"SELECT {columns_of(Run, NOT_SHOWN)} FROM runs_run WHERE id = ANY (%s::int8[]) AND tenant_id + 0 = %s"
 STAGE_OF_STATE = {"thinking": "llm_ttft", "tool": "tool"}
 
 
@@ -73,17 +77,16 @@ def shows_content(access: Access, run: Run) -> bool:
     return access.sees_content and not run.content_expired
 
 
+def load_runs(tenant: Tenant, pks: Collection[int]) -> dict[int, Run]:
+    """Those that still exist, in the order given, without what only a drain needs."""
+    rows = query(BY_PK, integers(pks), tenant.pk) if pks else []
+    found = {row[0]: instance_of(Run, row, without=NOT_SHOWN) for row in rows}
+    return {pk: found[pk] for pk in pks if pk in found}
+
+
 def summary_of(access: Access, run: Run) -> RunSummary:
-    return summaries_of(access, [run])[0]
-
-
-def summaries_of(access: Access, runs: Sequence[Run]) -> list[RunSummary]:
-    lines = _last_lines([run for run in runs if shows_content(access, run)])
-    return [_summary(run, run.user_id if shows_content(access, run) else None, lines.get(run.pk)) for run in runs]
-
-
-def _summary(run: Run, user_id: str | None, last_line: Line | None) -> RunSummary:
-    running = run.status == Status.RUNNING
+    running, with_content, tally = run.status == Status.RUNNING, shows_content(access, run), run.tally
+    said = tally.last_said if with_content else None
     return {
         "run_id": run.name,
         "status": run.status,
@@ -91,7 +94,7 @@ def _summary(run: Run, user_id: str | None, last_line: Line | None) -> RunSummar
         "agent": run.agent,
         "version": run.version,
         "environment": run.environment,
-        "user_id": user_id,
+        "user_id": run.user_id if with_content else None,
         "tags": run.tags,
         "created_at": run.created_at,
         "ended_at": run.ended_at,
@@ -112,8 +115,8 @@ def _summary(run: Run, user_id: str | None, last_line: Line | None) -> RunSummar
         "content_expired": run.content_expired,
         "generation": run.generation,
         "state": run.state if running else None,
-        "last_line": last_line,
-        "recent_turns": [{"wait_ms": ms, "unanswered": unanswered} for _, ms, unanswered in run.tally.recent_turns],
+        "last_line": {"role": said[2], "text": said[3]} if said and said[3] else None,
+        "recent_turns": [{"wait_ms": ms, "unanswered": unanswered} for _, ms, unanswered in tally.recent_turns],
         "waiting": waiting_of(run) if running else None,
     }
 
@@ -126,12 +129,3 @@ def waiting_of(run: Run) -> Waiting | None:
     if since is None or run.state in ("speaking", "hold"):
         return None
     return {"since": since, "stage": "tts_ttfb" if finished == "llm_ttft" else "llm_ttft"}
-
-
-def _last_lines(runs: list[Run]) -> dict[int, Line]:
-    texts = log.texts_at((run.pk, run.tally.last_said[1]) for run in runs if run.tally.last_said)
-    return {
-        pk: {"role": "agent" if said.agent else "user", "text": text[:LAST_LINE_CHARACTERS]}
-        for (pk, _), said in texts.items()
-        if (text := said.agent or said.user)
-    }

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Raw, json
 
 from runs.models import Run
-from runs.queries.summaries import summaries_of
+from runs.queries.summaries import load_runs, summary_of
 from tenants.access import Access
 from tenants.models import Tenant
 
@@ -24,14 +24,12 @@ class Summaries:
 
     def load(self, pks: Iterable[int]) -> None:
         if missing := set(pks) - self.runs.keys():
-            self.runs |= Run.objects.filter(tenant=self.tenant).defer("sealed_memory").in_bulk(missing)
+            self.runs |= load_runs(self.tenant, missing)
 
     def encoded(self, access: Access, run: Run) -> bytes:
         level = access.sees_content
         if (run.pk, level) not in self._encoded:
-            rest = [each for each in self.runs.values() if (each.pk, level) not in self._encoded]
-            for each, summary in zip(rest, summaries_of(access, rest), strict=True):
-                self._encoded[each.pk, level] = json.encode(summary)
+            self._encoded[run.pk, level] = json.encode(summary_of(access, run))
         return self._encoded[run.pk, level]
 
     def listed(self, access: Access, pks: Iterable[int]) -> dict[str, bytes]:

@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from runs.drain.rewriting import rewrite_log
 from runs.models import Words
 from runs.queries import listing, search
+from runs.revision import revise
 from runs.words import word_hashes
 from tests.readers import call, turn
 
@@ -60,7 +62,7 @@ def test_pages_hold_each_run_once_even_when_runs_tie(sender, member, sort):
 
 def test_a_list_costs_the_same_statements_however_long(sender, member, django_assert_max_num_queries):
     sender.post([event for n in range(30) for event in call(f"r{n}", turn())])
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(4):
         assert len(member.ids()) == 30
 
 
@@ -74,6 +76,17 @@ def test_live_fields_say_who_waits_on_which_stage(sender, member):
     assert member.run("r", "/status")["waiting"] == run["waiting"] | {"stage": "tool"}
     sender.post({"run_id": "r", "type": "run.complete"})
     assert member.run("r", "/status")["waiting"] is None
+
+
+def test_the_last_line_follows_a_rewritten_log(sender, member):
+    def hide(event):
+        event.user_text = event.user_text and "[hidden]"
+
+    sender.post(call("r", turn("I am Quillon", agent=None), end=None))
+    with revise(sender.tenant) as revision:
+        rewrite_log(revision, sender.run("r"), hide)
+    assert member.run("r", "/status")["last_line"] == {"role": "user", "text": "[hidden]"}
+    assert b"Quillon" not in sender.run("r").packed_tally
 
 
 def hits(run):
@@ -121,7 +134,8 @@ def test_a_phrase_is_found_late_in_a_run_full_of_its_words(sender, member):
 
 
 def test_paged_search_agrees_with_reading_every_run(sender, member, monkeypatch):
-    monkeypatch.setattr(listing, "FIRST_LOOK_FACTOR", 2)
+    monkeypatch.setattr(search, "FIRST_LOOK_RUNS", 3)
+    monkeypatch.setattr(search, "COMMON_SHARE", 0.6)
     monkeypatch.setattr(listing, "MOST_CANDIDATES", 5)
     rng, at = random.Random(1), time.time() - 500
     said = {f"r{n}": " ".join(rng.choices(["red", "green", "blue", "teal"], [9, 6, 3, 1], k=4)) for n in range(40)}

@@ -1,7 +1,8 @@
 import pytest
 
 from runs.queries.events import PageQuery, event_page, measures_of, span_page
-from runs.queries.listing import RunQuery, list_runs
+from runs.queries.filters import RunQuery
+from runs.queries.listing import list_runs
 from runs.queries.summaries import get_run, summary_of
 from runs.queries.turns import TurnQuery, turn_page
 from tenants.access import Access

@@ -1,0 +1,141 @@
+"""Which runs a list holds, and in what order."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta, field
+from psycopg.types.json import Jsonb
+
+from runs.models import Run
+from runs.queries.params import ContentWithheld, Limit, Number, Query, QueryError, Text, Time
+from telemetry.redaction import possible_identities
+from tenants.access import Access
+from tenants.sql import query_afresh
+
+SORT_KEYS = {
+    "newest": "created_at",
+    # One unanswered turn outranks any wait.
+    "wait": "unanswered_count::float8 * 1e10 + coalesce(worst_wait_ms, -1)",
+    "cost": "coalesce(cost_usd, -1)",
+    "errors": "error_count::float8",
+}
+# The parameters that go into a condition as they are.
+CONDITIONS = {
+    **{name: f"{name} = %s" for name in ("status", "agent", "version", "environment", "source")},
+    "model": "%s = ANY (model_names)",
+    "since": "created_at >= %s",
+    "until": "created_at < %s",
+    "active_since": "status = 'running' OR coalesce(ended_at, last_ts) >= %s",
+    "active_until": "created_at < %s",
+    "has_errors": "(error_count > 0) = %s",
+    "has_unanswered": "(unanswered_count > 0) = %s",
+    "min_wait_ms": "worst_wait_ms >= %s OR unanswered_count > 0",
+}
+HAS_FAILURE = 'EXISTS (SELECT FROM runs_failure WHERE run_id = runs_run.id AND tenant_id = %s AND "group" = %s)'
+SCORE = """
+    CASE jsonb_typeof(scores -> %s::text)
+    WHEN 'number' THEN (scores -> %s::text)::float WHEN 'boolean' THEN (scores -> %s::text)::bool::int END
+"""
+
+# A run's sort key and its primary key.
+Place = tuple[float, int]
+# SQL, and then its parameters.
+Clause = tuple[str, *tuple[Any, ...]]
+ErrorGroupId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}$")]
+
+
+class RunQuery(Query):
+    status: Literal["running", "success", "failed", "cancelled", "lost"] | None = None
+    agent: Text | None = None
+    version: Text | None = None
+    environment: Text | None = None
+    source: Text | None = None
+    model: Text | None = None
+    user_id: Text | None = None
+    tag: dict[str, Text] = field(default_factory=dict)
+    # NAME, NAME.min or NAME.max.
+    score: dict[str, Text] = field(default_factory=dict)
+    since: Time | None = None
+    until: Time | None = None
+    # Runs that were going on at some time in this range.
+    active_since: Time | None = None
+    active_until: Time | None = None
+    has_errors: bool | None = None
+    has_unanswered: bool | None = None
+    min_wait_ms: Number | None = None
+    error_group: ErrorGroupId | None = None
+    q: Annotated[Text, Meta(description='Words that were all said in the run. "Quote" a phrase.')] | None = None
+    sort: Literal["newest", "wait", "cost", "errors"] = "newest"
+    limit: Limit = 50
+    cursor: Text | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Runs in descending order of their places."""
+
+    sort_key: str
+    conditions: tuple[Clause, ...]
+
+    def where(self, *conditions: Clause) -> Self:
+        return replace(self, conditions=self.conditions + conditions)
+
+    def after(self, place: Place) -> Self:
+        return self.where((f"({self.sort_key}, id) < (%s, %s)", *place))
+
+    def first(self, most: int, *columns: Clause) -> list[Any]:
+        """Each one's place, and then these columns, which can refer to its `id` alone."""
+        where = " AND ".join(f"({condition[0]})" for condition in self.conditions)
+        sql = f"""
+            SELECT {", ".join(["place, id", *(column[0] for column in columns)])} FROM (
+                SELECT {self.sort_key} AS place, id FROM runs_run WHERE {where} ORDER BY 1 DESC, 2 DESC LIMIT %s
+            ) AS runs_run ORDER BY 1 DESC, 2 DESC
+        """
+        return query_afresh(sql, *(value for clause in columns + self.conditions for value in clause[1:]), most)
+
+
+def filter_runs(access: Access, query: RunQuery) -> Selection:
+    """Every filter but the words of `q`."""
+    if (query.q or query.user_id) and not access.sees_content:
+        raise ContentWithheld("Searching by words or by caller needs a member's access.")
+    conditions: list[Clause] = [("tenant_id = %s AND listed", access.tenant.pk)]
+    conditions += [(sql, value) for name, sql in CONDITIONS.items() if (value := getattr(query, name)) is not None]
+    conditions += [_has_score(name, value) for name, value in query.score.items()]
+    if query.q:
+        conditions.append(("NOT content_expired",))
+    if query.tag:
+        conditions.append(("tags @> %s", Jsonb(query.tag)))
+    if query.user_id:
+        conditions.append(("user_key = ANY (%s::int8[])", _user_keys(access, query.user_id)))
+    if query.error_group:
+        group = int.from_bytes(bytes.fromhex(query.error_group), signed=True)
+        conditions.append((HAS_FAILURE, access.tenant.pk, group))
+    return Selection(SORT_KEYS[query.sort], tuple(conditions))
+
+
+def error_group_id(group: int) -> str:
+    """As text, since JavaScript cannot hold a 64-bit number."""
+    return group.to_bytes(8, signed=True).hex()
+
+
+def _user_keys(access: Access, user_id: str) -> list[int | None]:
+    keys: list[int | None] = [access.tenant.hash(form) for form in possible_identities(user_id)]
+    if "[" in user_id:
+        keys += Run.objects.filter(tenant=access.tenant, user_id=user_id).values_list("user_key", flat=True)[:1]
+    return keys
+
+
+def _has_score(parameter: str, value: str) -> Clause:
+    name, _, bound = parameter.rpartition(".")
+    operator = {"min": ">=", "max": "<="}.get(bound) if name else None
+    name = name if operator else parameter
+    try:
+        number = msgspec.convert({"true": "1", "false": "0"}.get(value, value), Number, strict=False)
+    except msgspec.ValidationError:
+        if operator:
+            raise QueryError(f"`score.{parameter}` must be a number.") from None
+        return "scores @> %s", Jsonb({name: value})
+    if operator:
+        return f"{SCORE} {operator} %s", name, name, name, number
+    return f"{SCORE} = %s OR scores @> %s", name, name, name, number, Jsonb({name: value})
