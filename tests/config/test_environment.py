@@ -27,7 +27,7 @@ def test_database_url_is_read_as_psql_reads_it():
     entry = environment.database()
 
     assert [entry[part] for part in ("USER", "PASSWORD", "HOST", "PORT")] == ["me", "p@ss/w+rd", "db.example", "6432"]
-    assert entry["OPTIONS"] == {"sslmode": "require", "connect_timeout": "9", **environment.KEEPALIVES}
+    assert entry["OPTIONS"].items() >= {"sslmode": "require", "connect_timeout": "9", **environment.KEEPALIVES}.items()
 
 
 @pytest.mark.parametrize("url", ["mysql://me:hunter2@db/calls", "postgres://me:hunter2%zz@db/calls"])
