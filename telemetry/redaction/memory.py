@@ -101,8 +101,8 @@ class Recall(Walker):
         return searches
 
     def _verbatim(self, passage: Passage) -> Iterator[Finding]:
-        for literal, kind in self._literals.items():
-            yield from (Finding(*span, kind) for span in occurrences(literal, passage.text))
+        for literal in filter(passage.text.__contains__, self._literals):
+            yield from (Finding(*span, self._literals[literal]) for span in occurrences(literal, passage.text))
         for kind, (utterance, start, end) in self._quotes:
             if passage.folded.strip() == utterance:
                 offset = passage.folded.index(utterance)
