@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Max
+
 from runs import log
 from runs.derive.replay import finish_rebuilding
 from runs.models import Rollup, Run, Words
+from runs.retention.batches import first_batch, is_large
 from runs.retention.metrics import merge_pending
-from runs.revision import revise
+from runs.revision import Revision, revise
+from runs.reworking import rework
 from tenants.models import Tenant
-
-RUNS_AT_ONCE = 100
 
 
 def rebuild(tenant: Tenant) -> Iterator[int]:
@@ -18,13 +20,21 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
         merge_pending(tenant)
         Rollup.objects.filter(series__in=tenant.series.all(), kept=False).delete()
         tenant.runs.update(packed_tally=None)
-        ids = list(tenant.runs.order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(ids), RUNS_AT_ONCE):
-        with revise(tenant) as revision:
-            runs = list(Run.objects.filter(pk__in=ids[start : start + RUNS_AT_ONCE]))
-            finish_rebuilding(revision, runs)
-            Words.objects.filter(run__in=runs).delete()
-            for batch in log.pages(runs, log.Depth.TEXTS):
-                log.index_words(tenant.pk, batch)
-        yield len(runs)
+        last = tenant.runs.aggregate(last=Max("pk", default=0))["last"]
+    runs, after = tenant.runs.filter(pk__lte=last).order_by("pk").only("tenant", "event_count", "status"), 0
+    while batch := first_batch(runs.filter(pk__gt=after)):
+        if is_large(batch[0]):
+            rework(tenant, batch[0], _derive_and_index)
+        else:
+            with revise(tenant) as revision:
+                _derive_and_index(revision, *Run.objects.filter(pk__in=[run.pk for run in batch]))
+        after = batch[-1].pk
+        yield len(batch)
     merge_pending(tenant)
+
+
+def _derive_and_index(revision: Revision, *runs: Run) -> None:
+    finish_rebuilding(revision, runs)
+    Words.objects.filter(run__in=runs).delete()
+    for batch in log.pages(runs, log.Depth.TEXTS):
+        log.index_words(revision.tenant.pk, batch)

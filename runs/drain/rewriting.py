@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from copy import copy
 
-from django.db.models import Max, Min
-
 from runs import log
 from runs.derive.replay import rederive, withdraw
 from runs.log import Depth, Logged
-from runs.models import Run, Words
+from runs.models import Run
 from runs.revision import Revision
 
 
@@ -40,18 +38,10 @@ def rewrite_log(
             log.replace({run: changed})
             rewritten = True
     if reworded:
-        _index_again(run, reworded[0], reworded[-1])
+        log.index_again(run, reworded[0], reworded[-1])
     if withdrawn:
         rederive(revision, [run])
     if rewritten:
         run.generation += 1
         revision.changed(run)
     return rewritten
-
-
-def _index_again(run: Run, first: int, last: int) -> None:
-    outdated = Words.objects.filter(run=run, last_seq__gte=first, first_seq__lte=last)
-    covered = outdated.aggregate(first=Min("first_seq", default=first), last=Max("last_seq", default=last))
-    outdated.delete()
-    for batch in log.pages([run], Depth.TEXTS, min(first, covered["first"]) - 1, max(last, covered["last"])):
-        log.index_words(run.tenant_id, batch)

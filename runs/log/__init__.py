@@ -1,7 +1,7 @@
 """Each run's events. Only this package knows that they are stored in blocks, and it works in sets of them."""
 
 from runs.log.events import REMARKS, Batch, Depth, Logged, Place, Stretch, Texts
-from runs.log.indexing import index_words
+from runs.log.indexing import index_again, index_words
 from runs.log.keys import find_keys
 from runs.log.reading import Excerpt, between, events_at, events_by_key, pages, texts_at
 from runs.log.selecting import bytes_per_event, lacks_content, remarks, said_after, spans
@@ -26,6 +26,7 @@ __all__ = [
     "events_by_key",
     "find_keys",
     "first_said",
+    "index_again",
     "index_words",
     "lacks_content",
     "pages",

@@ -1,10 +1,13 @@
 """Entering what was said into the search index."""
 
 import struct
+from itertools import chain
 
-from runs.log.events import Batch
+from runs.log.events import Batch, Depth
+from runs.log.reading import pages
+from runs.models import Run
 from runs.words import word_hashes
-from telemetry.postgres import copy_rows
+from telemetry.postgres import copy_rows, query
 
 INT4_OID = 23
 # A search checks its matches against the events of one `Words` row at a time.
@@ -21,6 +24,18 @@ def index_words(tenant_id: int, batch: Batch) -> None:
                 rows.append((run.id, stretch[0].seq, stretch[-1].seq, _int4_array(hashes)))
     if rows:
         copy_rows("runs_words", {"run_id": "int8", "first_seq": "int4", "last_seq": "int4", "hashes": "bytea"}, rows)
+
+
+def index_again(run: Run, first: int, last: int) -> None:
+    """After the texts of the events from seq `first` to `last` have been replaced."""
+    sql = """
+        DELETE FROM runs_words WHERE run_id = %s AND first_seq > %s AND first_seq <= %s AND last_seq >= %s
+        RETURNING first_seq, last_seq
+    """
+    outdated = query(sql, run.id, first - EVENTS_PER_WORDS_ROW, last, first)
+    seqs = [first, last, *chain.from_iterable(outdated)]
+    for batch in pages([run], Depth.TEXTS, min(seqs) - 1, max(seqs)):
+        index_words(run.tenant_id, batch)
 
 
 def _int4_array(values: set[int]) -> bytes:

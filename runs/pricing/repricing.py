@@ -13,7 +13,8 @@ from runs.log import Depth, Logged
 from runs.models import Run
 from runs.pricing.book import PriceBook
 from runs.pricing.models import Repricing
-from runs.revision import revise
+from runs.revision import Revision
+from runs.reworking import rework
 from tenants import audit
 from tenants.access import Access
 
@@ -42,7 +43,8 @@ def _work_on(job: Repricing, deadline: float) -> None:
     book = PriceBook(job.tenant)
     # It matches nothing if the job is started again, or another tick gets further, meanwhile.
     unchanged = Repricing.objects.filter(pk=job.pk, asked_at=job.asked_at, runs_checked=job.runs_checked)
-    runs = Run.objects.filter(tenant=job.tenant, created_at__gte=job.since).order_by("-pk").only("event_count")
+    runs = Run.objects.filter(tenant=job.tenant, created_at__gte=job.since).order_by("-pk")
+    runs = runs.only("event_count", "status")
     while time.monotonic() < deadline:
         batch = list((runs.filter(pk__lt=job.last_run_id) if job.last_run_id else runs)[:RUNS_AT_ONCE])
         if not batch:
@@ -52,7 +54,7 @@ def _work_on(job: Repricing, deadline: float) -> None:
         for run in batch:
             job.last_run_id, job.runs_checked = run.pk, job.runs_checked + 1
             if run in outdated:
-                job.runs_changed += _reprice(job, book, run.pk)
+                job.runs_changed += bool(rework(job.tenant, run, partial(_reprice, book)))
                 if time.monotonic() > deadline:
                     break
     progress = {name: getattr(job, name) for name in ("finished_at", "last_run_id", "runs_checked", "runs_changed")}
@@ -69,11 +71,9 @@ def _outdated(book: PriceBook, runs: list[Run]) -> set[Run]:
     }
 
 
-def _reprice(job: Repricing, book: PriceBook, run_id: int) -> bool:
-    with revise(job.tenant) as revision:
-        runs = list(Run.objects.filter(pk=run_id))
-        finish_rebuilding(revision, runs)
-        return any(rewrite_log(revision, run, partial(_set_cost, book)) for run in runs)
+def _reprice(book: PriceBook, revision: Revision, run: Run) -> bool:
+    finish_rebuilding(revision, [run])
+    return rewrite_log(revision, run, partial(_set_cost, book))
 
 
 def _set_cost(book: PriceBook, event: Logged) -> None:

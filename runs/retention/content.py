@@ -17,24 +17,25 @@ def expire_some(tenant: Tenant, runs: QuerySet[Run]) -> int:
     """Expire the content of a batch of these runs, and return how many. 0 means that none is left."""
     while batch := first_batch(runs):
         still = runs.filter(pk__in=[run.pk for run in batch])
-        cleared = _clear_ahead(tenant, batch[0], still) if is_large(batch[0]) else 0
+        if is_large(batch[0]):
+            _clear_ahead(tenant, batch[0], still)
         with revise(tenant) as revision:
             expired = list(still)
-            log.clear_content(expired, cleared, LAST_SEQ)
+            # From the start again: `rework` may have put back a block that it had read before it was cleared.
+            log.clear_content(expired, 0, LAST_SEQ)
             _finish(revision, expired)
         if expired:
             return len(expired)
     return 0
 
 
-def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> int:
-    """Drains get their turn between slices. Returns the last seq that was cleared."""
+def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> None:
+    """Drains get their turn between slices."""
     for after in range(0, run.event_count, EVENTS_AT_ONCE):
         with revise(tenant):
             if not still.exists():
-                return after
+                return
             log.clear_content([run], after, after + EVENTS_AT_ONCE)
-    return run.event_count
 
 
 def _finish(revision: Revision, runs: list[Run]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from copy import copy
+from functools import partial
 from itertools import count
 
 from django.db import transaction
@@ -15,7 +16,8 @@ from runs.models import Run, RunName, Series
 from runs.prometheus.families import FAMILIES
 from runs.retention.batches import EVENTS_AT_ONCE, is_large
 from runs.retention.metrics import delete_empty_series, merge_pending
-from runs.revision import Revision, revise
+from runs.revision import Revision
+from runs.reworking import rework
 from runs.rollups.merge import Cell, Identity, apply_cells, series_ids
 from runs.rollups.sketch import unpack_sketch
 from telemetry.postgres import Lock, hold
@@ -36,14 +38,12 @@ def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
     changed = [run for run in runs if matches[run.pk] or _new_ids(tenant, redactor, run) != (run.name, run.user_id)]
     for seen in changed:
         for seqs in _portions(seen, matches[seen.pk]):
-            with revise(tenant) as revision:
-                for run in Run.objects.filter(pk=seen.pk):
-                    _rewrite(revision, redactor, run, seqs)
+            rework(tenant, seen, partial(_rewrite, redactor, seqs))
     return len(changed)
 
 
 def _portions(run: Run, changes_facts: dict[int, bool]) -> list[set[int]]:
-    """The seqs to rewrite under one lock each. New facts mean deriving the whole run again, so those go together."""
+    """The seqs to rewrite in one revision each. New facts mean deriving the whole run again, so those go together."""
     if not (is_large(run) and changes_facts):
         return [set(changes_facts)]
     portions: dict[int | None, set[int]] = defaultdict(set)
@@ -52,7 +52,7 @@ def _portions(run: Run, changes_facts: dict[int, bool]) -> list[set[int]]:
     return list(portions.values())
 
 
-def _rewrite(revision: Revision, redactor: Redactor, run: Run, seqs: set[int]) -> None:
+def _rewrite(redactor: Redactor, seqs: set[int], revision: Revision, run: Run) -> None:
     def change(event: Logged) -> None:
         if event.seq in seqs:
             scan = _rescan_event(redactor, event)

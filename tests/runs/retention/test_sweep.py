@@ -113,7 +113,7 @@ def test_an_expired_run_leaves_no_row_and_its_metrics_survive_a_rebuild(sender, 
 
 @pytest.mark.usefixtures("any_size")
 def test_runs_that_expire_in_the_middle_of_a_rebuild_are_counted_once(sender, admin, monkeypatch):
-    monkeypatch.setattr("runs.rebuild.RUNS_AT_ONCE", 1)
+    monkeypatch.setattr("runs.retention.batches.RUNS_AT_ONCE", 1)
     for run_id in "abc":
         post_call(sender, run_id, 31)
     charts, rebuilding = rollups_of(sender.tenant), rebuild(sender.tenant)
