@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from msgspec import json
 
 from runs.log import Excerpt
-from runs.models import Run, RunName, Status
+from runs.models import Run, Status
+from runs.names import pks_of_names
 from runs.queries.events import event_of
 from runs.streams.encoding import Summaries
 from tenants.access import Access
@@ -48,13 +49,8 @@ class Update:
     ended: bool = False
 
 
-def pks_of_names(tenant: Tenant, names: Sequence[str]) -> dict[str, int]:
-    keys = {tenant.hash(name): name for name in names}
-    found = RunName.objects.filter(tenant=tenant, key__in=keys).values_list("key", "run_id")
-    return {keys[key]: pk for key, pk in found if pk is not None}
-
-
-def advance(tenant: Tenant, positions: Sequence[Position], summaries: Summaries) -> list[Update]:
+def advance(tenant: Tenant, positions: Sequence[Position]) -> list[Update]:
+    summaries = Summaries(tenant)
     summaries.load({position.pk for position in positions if position.pk})
     lacking = [position.name for position in positions if position.pk not in summaries.runs]
     by_name = pks_of_names(tenant, lacking) if lacking else {}

@@ -12,9 +12,9 @@ from channels.layers import get_channel_layer
 from runs.changes import KEEP_SECONDS, group_of
 from runs.streams import rounds
 from runs.streams.database import in_thread
-from runs.streams.encoding import ListChanges
 from runs.streams.following import Update
-from runs.streams.readers import ListReader, Reader, RunReader
+from runs.streams.lists import Lists
+from runs.streams.readers import Reader, RunReader
 from tenants.access import Access, still_allowed
 from tenants.models import Tenant
 
@@ -26,9 +26,6 @@ RECHECK_SECONDS = 2
 # An emptied or restarted Valkey forgets who is in a group.
 REJOIN_SECONDS = 3
 LONGEST_REST_SECONDS = 0.25
-# Hundreds of runs can change many times a second, which is more than anyone can read. Lists pause in proportion.
-LIST_PAUSE_SECONDS_PER_RUN = 0.002
-LONGEST_LIST_PAUSE_SECONDS = 0.5
 
 _hubs: dict[int, "Hub"] = {}
 # The event loop keeps only weak references to tasks.
@@ -63,10 +60,9 @@ class Hub:
         self.in_round = asyncio.Lock()
         self._cursor = 0
         self._read_at = 0.0
-        self._unlisted = rounds.Unlisted()
-        self._lists_paused = False
+        self._lists = Lists(tenant, self.readers)
         self._channel: str | None = None
-        jobs = (self._serve, self._listen, self._rejoin, self._recheck)
+        jobs = (self._serve, self._lists.serve, self._listen, self._rejoin, self._recheck)
         # A fresh context, or the hub would keep that of the request which happened to come first.
         self._tasks = [asyncio.create_task(self._repeat(job), context=Context()) for job in jobs]
 
@@ -117,38 +113,18 @@ class Hub:
 
     async def _round(self) -> None:
         now = time.time()
-        lists = [reader for reader in self.readers if isinstance(reader, ListReader)]
         free = [reader for reader in self.readers if isinstance(reader, RunReader) and reader.pending is None]
         lapsed = now - self._read_at > KEEP_SECONDS / 2
-        paused = self._lists_paused
-        found = await in_thread(
-            rounds.read, self.tenant, self._cursor, [] if paused else lists, self._unlisted, free, lapsed
-        )
+        found = await in_thread(rounds.read, self.tenant, self._cursor, free, lapsed)
         self._cursor, self._read_at = found.cursor, now
-        self._unlisted = found.unlisted if paused else rounds.Unlisted()
-        if found.lists:
-            self._pause_lists(len(found.unlisted.changed))
         for reader in self.readers:
             if isinstance(reader, RunReader) and reader in found.updates:
                 reader.offer(found.updates[reader])
             elif isinstance(reader, RunReader):
                 reader.stale = reader.stale or lapsed or found.concerns(reader)
-        for list_reader, changes in found.lists.items():
-            list_reader.wants_snapshot = False
-            list_reader.offer(changes)
-        for list_reader in lists if lapsed else ():
-            list_reader.offer(ListChanges({}, reload=True))
+        self._lists.note(found, lapsed)
         if found.more or any(isinstance(r, RunReader) and r.stale and r.pending is None for r in self.readers):
             self.wake.set()
-
-    def _pause_lists(self, runs_sent: int) -> None:
-        def resume() -> None:
-            self._lists_paused = False
-            self.wake.set()
-
-        self._lists_paused = True
-        seconds = min(runs_sent * LIST_PAUSE_SECONDS_PER_RUN, LONGEST_LIST_PAUSE_SECONDS)
-        asyncio.get_running_loop().call_later(seconds, resume)
 
     async def _listen(self) -> None:
         if layer := get_channel_layer():
