@@ -85,8 +85,9 @@ def claim(tenant_id: int) -> Claim:
     if not letters:
         return Claim({}, [], False)
     last = rows[-1][0]
-    sql = "SELECT id FROM telemetry_post WHERE tenant_id >= %s AND (tenant_id, id) < (%s, %s) ORDER BY tenant_id, id"
-    [(earlier,)] = query(f"SELECT ARRAY({sql})", tenant_id, tenant_id, last)
+    # Backwards, since a comparison of rows can start the scan of an index but not end it.
+    sql = "SELECT id FROM telemetry_post WHERE tenant_id >= %s AND (tenant_id, id) < (%s, %s)"
+    [(earlier,)] = query(f"SELECT ARRAY({sql} ORDER BY tenant_id DESC, id DESC)", tenant_id, tenant_id, last)
     others = [post for post in earlier if post not in letters]
     # Another's posts can lie among these, if it claimed at the same moment or a dead worker let the first ones go.
     # To take those on both sides would deadlock with it.
