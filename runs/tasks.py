@@ -7,7 +7,6 @@ from celery import shared_task
 from runs import changes, pulse, silence
 from runs.drain.drain import drain as drain_inbox
 from runs.models import Change
-from runs.pricing.catalogue import providers
 from runs.pricing.repricing import continue_repricing
 from runs.rollups.merge import merge_all
 from telemetry.inbox import oldest_arrivals
@@ -15,9 +14,11 @@ from telemetry.wake import wake, woken
 
 
 @shared_task
-def drain(tenant_id: int) -> None:
+def drain(tenant_id: int, for_backlog: bool) -> None:
     woken(tenant_id)
-    drain_inbox(tenant_id)
+    if drain_inbox(tenant_id) and for_backlog and not oldest_arrivals():
+        # The workers have caught up, so the figures need not wait for the next tick to do the same.
+        merge_rollups.delay()
 
 
 @shared_task
@@ -25,8 +26,6 @@ def sweep_inbox() -> None:
     """Finds posts whose wake was lost. It runs on the drain queue, so its pulse shows that a drain worker answers."""
     for tenant_id in oldest_arrivals():
         wake(tenant_id)
-    # Loaded once in each worker. Here it is usually done before the first model call has to wait for it.
-    providers()
     pulse.beat("drain")
 
 

@@ -23,6 +23,8 @@ MAX_EVENTS_PER_POST = 200_000
 MAX_VALUES_PER_POST = max(4_000_000, MAX_BODY_BYTES // 16)
 # Bodies of one tenant that one web server holds at once.
 MAX_BYTES_IN_FLIGHT = 2 * MAX_BODY_BYTES
+# How long a post waits for Postgres. Exporters give up after 10 s, and then drop the batch instead of retrying.
+DATABASE_SECONDS = 4
 # Every step after decoding walks an event recursively.
 MAX_NESTING = 64
 MAX_ID_CHARACTERS = 512

@@ -51,8 +51,10 @@ def hold(lock: Lock, tenant_id: int) -> None:
     query(f"SELECT pg_advisory_xact_lock(%s, %s::int), {_BY_INDEX}", int(lock), tenant_id)
 
 
-def try_to_hold(lock: Lock, tenant_id: int) -> bool:
-    return bool(query(f"SELECT pg_try_advisory_xact_lock(%s, %s::int), {_BY_INDEX}", int(lock), tenant_id)[0][0])
+def try_to_hold(lock: Lock, tenant_ids: list[int]) -> list[int]:
+    """Those whose lock was free."""
+    free = "SELECT id FROM unnest(%s::int[]) AS id WHERE pg_try_advisory_xact_lock(%s, id)"
+    return list(query(f"SELECT ARRAY({free}), {_BY_INDEX}", integers(tenant_ids), int(lock))[0][0])
 
 
 def prefer_indexes() -> None:

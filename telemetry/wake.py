@@ -25,9 +25,8 @@ def wake(tenant_id: int, *, for_backlog: bool = False) -> None:
     """A tenant has at most one drain queued, so that a flood cannot fill the queue ahead of the others."""
     try:
         if broker().set(_flag(tenant_id), 1, nx=True, ex=WAKE_SECONDS):
-            current_app.send_task(
-                "runs.tasks.drain", (tenant_id,), ignore_result=True, priority=BACKLOG_PRIORITY if for_backlog else 0
-            )
+            priority = BACKLOG_PRIORITY if for_backlog else 0
+            current_app.send_task("runs.tasks.drain", (tenant_id, for_backlog), ignore_result=True, priority=priority)
     except (RedisError, OperationalError):
         logger.warning("The broker is away. Posts wait in the inbox until it is back.")
 

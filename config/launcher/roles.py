@@ -84,15 +84,26 @@ def web(descriptor: str) -> None:
 
 def drain() -> None:
     # The solo pool runs a task in the process that received it: no parent to feed, and no hand-over to wait for.
-    _work("drain", pool="solo", concurrency=1)
+    _work("drain", pool="solo", concurrency=1, once_ready=_warm_up)
+
+
+def _warm_up() -> None:
+    """The first post would otherwise wait half a second for the prices to load and the patterns to compile."""
+    from channels.layers import get_channel_layer
+
+    from runs.pricing.catalogue import providers
+    from telemetry.redaction import Policy, Redactor
+
+    Redactor(Policy(), b"").scan({"text": "Hello, how can I help you today?"})
+    get_channel_layer()
+    providers()
+    gc.freeze()
 
 
 def chores(with_beat: str = "") -> None:
-    from celery import signals
-
-    if with_beat:
-        signals.worker_ready.connect(lambda **_: threading.Thread(target=_keep_time, daemon=True).start(), weak=False)
-    _work("chores", pool="threads", concurrency=environment.count("TURNLIGHT_CHORE_THREADS", default=8))
+    threads = environment.count("TURNLIGHT_CHORE_THREADS", default=8)
+    clock = threading.Thread(target=_keep_time, daemon=True)
+    _work("chores", pool="threads", concurrency=threads, once_ready=clock.start if with_beat else lambda: None)
 
 
 def beat() -> None:
@@ -113,7 +124,7 @@ def _keep_time() -> None:
         os._exit(1)
 
 
-def _work(queue: str, *, pool: str, concurrency: int) -> None:
+def _work(queue: str, *, pool: str, concurrency: int, once_ready: Callable[[], None]) -> None:
     from celery import signals
 
     from config.celery import app
@@ -123,6 +134,7 @@ def _work(queue: str, *, pool: str, concurrency: int) -> None:
     # A tick that arrives while the worker stops is put back, which is no cause for a warning.
     logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)
     signals.worker_ready.connect(lambda **_: report_ready(), weak=False)
+    signals.worker_ready.connect(lambda **_: once_ready(), weak=False)
     # Any receiver makes Celery leave logging as Django's settings made it.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     app.Worker(

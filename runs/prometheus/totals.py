@@ -4,9 +4,11 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 
+from msgspec import Struct, field, json
+
 from runs.derive.ledger import Entries
-from runs.models import Total
 from runs.prometheus.families import FAMILIES, FAMILY_OF_METRIC, OVERFLOW
+from telemetry.postgres import query
 from telemetry.sources.facts import Family
 
 # Senders choose label values, and each combination is a time series in someone's Prometheus.
@@ -16,24 +18,58 @@ MAX_SERIES_PER_FAMILY = 500
 Labels = tuple[str, ...]
 
 
-def add_totals(tenant_id: int, entries: Entries) -> None:
-    """Call this in the transaction that consumes the entries, while no other one adds to this tenant's totals."""
-    observed = _observations(entries)
+class Total(Struct):
+    """The columns of a `runs.models.Total`."""
+
+    tenant_id: int
+    family: str
+    labels: Labels
+    sum: float = 0
+    buckets: list[int] = field(default_factory=list)
+
+
+COLUMNS = ", ".join(Total.__struct_fields__)
+
+
+def add_totals(entries: dict[int, Entries]) -> None:
+    """By tenant. Call this in the transaction that consumes the entries, while holding those tenants' rollups."""
+    observed = {
+        (tenant_id, family): by_labels
+        for tenant_id, theirs in entries.items()
+        for family, by_labels in _observations(theirs).items()
+    }
     if not observed:
         return
-    stored: dict[str, dict[Labels, Total]] = defaultdict(dict)
-    for total in Total.objects.filter(tenant_id=tenant_id, family__in=observed):
-        stored[total.family][tuple(total.labels)] = total
-    changed: dict[tuple[str, Labels], Total] = {}
-    for name, by_labels in observed.items():
+    stored = _load(list(observed))
+    changed: dict[tuple[int, str, Labels], Total] = {}
+    for (tenant_id, family), by_labels in observed.items():
+        series = stored[tenant_id, family]
         for wanted, values in by_labels.items():
-            labels = _bounded(wanted, stored[name])
-            total = stored[name].setdefault(labels, Total(tenant_id=tenant_id, family=name, labels=list(labels)))
-            _observe(total, FAMILIES[name], values)
-            changed[name, labels] = total
-    Total.objects.bulk_create(
-        changed.values(), update_conflicts=True, unique_fields=["id"], update_fields=["sum", "buckets"]
+            labels = _bounded(wanted, series)
+            total = changed[tenant_id, family, labels] = series.setdefault(labels, Total(tenant_id, family, labels))
+            _observe(total, FAMILIES[family], values)
+    query(
+        f"""
+        INSERT INTO runs_total ({COLUMNS}) SELECT {COLUMNS} FROM json_populate_recordset(NULL::runs_total, %s::json)
+        ON CONFLICT (tenant_id, family, labels) DO UPDATE SET sum = excluded.sum, buckets = excluded.buckets
+        """,
+        json.encode(list(changed.values())).decode(),
     )
+
+
+def _load(families: list[tuple[int, str]]) -> dict[tuple[int, str], dict[Labels, Total]]:
+    rows = query(
+        f"""
+        SELECT total.* FROM unnest(%s::int8[], %s::text[]) AS wanted (tenant, name), LATERAL (
+            SELECT {COLUMNS} FROM runs_total WHERE tenant_id = tenant AND family = name OFFSET 0
+        ) AS total
+        """,
+        *map(list, zip(*families, strict=True)),
+    )
+    stored: dict[tuple[int, str], dict[Labels, Total]] = defaultdict(dict)
+    for tenant_id, family, labels, *figures in rows:
+        stored[tenant_id, family][tuple(labels)] = Total(tenant_id, family, tuple(labels), *figures)
+    return stored
 
 
 def _observations(entries: Entries) -> dict[str, dict[Labels, list[float]]]:

@@ -18,7 +18,8 @@ from runs.retention.batches import EVENTS_AT_ONCE, is_large
 from runs.retention.metrics import delete_empty_series, merge_pending
 from runs.revision import Revision
 from runs.reworking import rework
-from runs.rollups.merge import Cell, Identity, apply_cells, series_ids
+from runs.rollups.merge import Cell, apply_cells
+from runs.rollups.series import Identity, series_ids
 from runs.rollups.sketch import unpack_sketch
 from telemetry.postgres import Lock, hold
 from telemetry.redaction import Redactor, Scan
@@ -142,6 +143,6 @@ def _move_kept(series: Series, identity: Identity) -> None:
     kept = series.rollups.filter(kept=True)
     if rows := list(kept.values_list("step", "start", "sum", "packed_sketch")):
         kept.delete()
-        to = series_ids(series.tenant_id, {identity})[identity]
+        to = series_ids({(series.tenant_id, identity)})[series.tenant_id, identity]
         cells = {(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows}
         apply_cells(cells)

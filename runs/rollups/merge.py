@@ -1,23 +1,23 @@
 """Merging deltas into the minute, hour and day rollups. Sketches subtract, so a correction is one more delta."""
 
-import hashlib
 import logging
-from collections import defaultdict
+from collections import defaultdict, deque
 
 from django.db import transaction
 from msgspec import Struct, field
 
 from runs import packing
-from runs.derive.ledger import Entries, Entry, unpack_entries
-from runs.derive.records import SeriesLabels
-from runs.models import Delta, Series
+from runs.derive.ledger import Entries, Kind, unpack_entries
 from runs.prometheus import add_totals
+from runs.rollups.series import Identity, series_ids
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
 from telemetry.postgres import Lock, copy_rows, hold, integers, is_outage, query, rows_at, try_to_hold
 
 logger = logging.getLogger(__name__)
 
 DELTAS_AT_ONCE = 200
+# They share each statement and the commit. Each takes a lock, of which Postgres allows for 64 a connection.
+TENANTS_AT_ONCE = 50
 COLUMNS = {
     "series_id": "int8",
     "step": "int4",
@@ -28,8 +28,6 @@ COLUMNS = {
     "packed_sketch": "bytea",
 }
 
-# Metric, labels, model.
-Identity = tuple[str, SeriesLabels, str]
 # Series, step, start, kept.
 Place = tuple[int, int, int, bool]
 
@@ -44,75 +42,65 @@ class Cell(Struct):
 
 
 def merge_all() -> None:
-    """Tenants take turns, so that neither a flood nor a fault in one holds up the figures of another."""
-    waiting = list(Delta.objects.values_list("tenant_id", flat=True).distinct())
+    """Groups of tenants take turns, so that neither a flood nor a fault in one holds up the figures of another."""
+    tenants = [tenant_id for (tenant_id,) in query("SELECT DISTINCT tenant_id FROM runs_delta")]
+    waiting = deque(tenants[start : start + TENANTS_AT_ONCE] for start in range(0, len(tenants), TENANTS_AT_ONCE))
     while waiting:
-        waiting = [tenant_id for tenant_id in waiting if _merge_unless_busy(tenant_id) == DELTAS_AT_ONCE]
-
-
-def _merge_unless_busy(tenant_id: int) -> int:
-    try:
-        with transaction.atomic():
-            return merge_deltas(tenant_id) if try_to_hold(Lock.ROLLUPS, tenant_id) else 0
-    except Exception as error:
-        if is_outage(error):
-            raise
-        logger.exception("A tenant's measurements could not be merged.")
-        return 0
+        group = waiting.popleft()
+        try:
+            with transaction.atomic():
+                if _merge(try_to_hold(Lock.ROLLUPS, group)) == DELTAS_AT_ONCE:
+                    waiting.append(group)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            if len(group) > 1:
+                waiting.extend([tenant_id] for tenant_id in group)
+            else:
+                logger.exception("A tenant's measurements could not be merged.")
 
 
 @transaction.atomic(savepoint=False)
 def merge_deltas(tenant_id: int) -> int:
     """Merge the tenant's oldest deltas, and return how many there were."""
     hold(Lock.ROLLUPS, tenant_id)
+    return _merge([tenant_id])
+
+
+def _merge(tenant_ids: list[int]) -> int:
     taken = query(
-        """
-        DELETE FROM runs_delta
-        WHERE id = ANY (ARRAY(SELECT id FROM runs_delta WHERE tenant_id = %s ORDER BY id LIMIT %s))
-        RETURNING packed_entries
+        f"""
+        DELETE FROM runs_delta WHERE id = ANY (ARRAY(
+            SELECT id FROM runs_delta WHERE tenant_id = ANY (%s::int8[]) ORDER BY id LIMIT {DELTAS_AT_ONCE}
+        )) RETURNING tenant_id, packed_entries
         """,
-        tenant_id,
-        DELTAS_AT_ONCE,
+        integers(tenant_ids),
     )
-    deltas = [unpack_entries(packed) for (packed,) in taken]
-    entries = Entries([e for delta in deltas for e in delta.samples], [c for delta in deltas for c in delta.counts])
-    if entries.samples:
-        apply_cells(_cells(tenant_id, entries.samples))
-    if deltas:
-        add_totals(tenant_id, entries)
+    entries: dict[int, Entries] = defaultdict(lambda: Entries([], []))
+    for tenant_id, packed in taken:
+        delta = unpack_entries(packed)
+        entries[tenant_id].samples += delta.samples
+        entries[tenant_id].counts += delta.counts
+    if any(theirs.samples for theirs in entries.values()):
+        apply_cells(_cells(entries))
+    add_totals(entries)
     return len(taken)
 
 
-def _cells(tenant_id: int, entries: list[Entry]) -> dict[Place, Cell]:
-    minutes: dict[tuple[Identity, int, bool], Cell] = defaultdict(Cell)
-    for entry in entries:
-        cell = minutes[(entry.metric, entry.labels, entry.model), entry.minute, entry.kind == "kept"]
-        cell.add(sum(entry.values), sketch_of(entry.values), -1 if entry.kind == "removed" else 1)
-    series = series_ids(tenant_id, {identity for identity, _, _ in minutes})
+def _cells(entries: dict[int, Entries]) -> dict[Place, Cell]:
+    # Values are gathered first, since a sketch costs less per value the more it takes at once.
+    values: dict[tuple[int, Identity, int, Kind], list[float]] = defaultdict(list)
+    for tenant_id, theirs in entries.items():
+        for entry in theirs.samples:
+            values[tenant_id, (entry.metric, entry.labels, entry.model), entry.minute, entry.kind] += entry.values
+    series = series_ids({(tenant_id, identity) for tenant_id, identity, _, _ in values})
     cells: dict[Place, Cell] = defaultdict(Cell)
-    for (identity, minute, kept), cell in minutes.items():
+    for (tenant_id, identity, minute, kind), measured in values.items():
+        series_id, total, sketch = series[tenant_id, identity], sum(measured), sketch_of(measured)
+        sign = -1 if kind == "removed" else 1
         for step in STEPS:
-            cells[series[identity], step, minute - minute % step, kept].add(cell.sum, cell.sketch)
+            cells[series_id, step, minute - minute % step, kind == "kept"].add(total, sketch, sign)
     return cells
-
-
-def series_ids(tenant_id: int, identities: set[Identity]) -> dict[Identity, int]:
-    keys = {identity: _key_of(identity) for identity in identities}
-    sql = "SELECT key, id FROM runs_series WHERE tenant_id = %s AND key = ANY (%s::int8[])"
-    ids = dict(query(sql, tenant_id, integers(keys.values())))
-    new = [_series(tenant_id, identity, key) for identity, key in keys.items() if key not in ids]
-    ids.update({series.key: series.pk for series in Series.objects.bulk_create(new)})
-    return {identity: ids[key] for identity, key in keys.items()}
-
-
-def _key_of(identity: Identity) -> int:
-    return int.from_bytes(hashlib.blake2b(packing.pack(identity), digest_size=8).digest(), signed=True)
-
-
-def _series(tenant_id: int, identity: Identity, key: int) -> Series:
-    metric, (agent, version, environment, tags), model = identity
-    labels = {"agent": agent, "version": version, "environment": environment, "model": model, "tags": dict(tags)}
-    return Series(tenant_id=tenant_id, key=key, metric=metric, **labels)
 
 
 def apply_cells(cells: dict[Place, Cell]) -> None:

@@ -8,90 +8,85 @@ from django.db import connection
 from psycopg.conninfo import make_conninfo
 
 from telemetry.inbox import COLUMNS, Letter
+from telemetry.ingest.waker import Waker
+from telemetry.limits import DATABASE_SECONDS
 from telemetry.postgres import has_hung_up
-from telemetry.wake import wake
 
-COLUMN_TYPES = ["int8", "float8", "text", "int4", "bytea"]
+INSERT = f"""
+    INSERT INTO telemetry_post ({COLUMNS})
+    SELECT * FROM unnest(%b::int8[], %b::float8[], %b::text[], %b::int4[], %b::bytea[])
+"""
 # Under load, the senders that were just answered get this long to join the next write.
 GATHER_SECONDS = 0.001
-# The pause between wakes grows with the number of posts, so that a stream of small ones shares the cost of a drain.
-PAUSE_SECONDS_PER_POST = 0.004
-LONGEST_PAUSE_SECONDS = 0.1
+
+
+class _Group:
+    """Posts that share one write, and one deadline."""
+
+    def __init__(self) -> None:
+        self.letters: dict[asyncio.Future[None], Letter] = {}
+        self._deadline = asyncio.get_running_loop().call_later(DATABASE_SECONDS, self.answer, TimeoutError())
+        self.is_answered = False
+
+    def answer(self, failure: Exception | None) -> None:
+        """A post whose sender is told to retry is dropped here, so that none pile up behind a write that hangs."""
+        self._deadline.cancel()
+        self.is_answered = True
+        letters, self.letters = self.letters, {}
+        for committed in letters:
+            if committed.cancelled():
+                continue
+            if failure:
+                committed.set_exception(psycopg.OperationalError(type(failure).__name__))
+            else:
+                committed.set_result(None)
 
 
 class Committer:
     def __init__(self) -> None:
-        self._waiting: dict[asyncio.Future[None], Letter] = {}
-        self._unwoken: list[int] = []
-        self._database: psycopg.AsyncConnection[Any] | None = None
+        self._next: _Group | None = None
+        self._cursor: psycopg.AsyncCursor[Any] | None = None
         self._writer: asyncio.Task[None] | None = None
-        self._waker: asyncio.Task[None] | None = None
+        self._waker = Waker()
 
-    async def commit(self, letter: Letter) -> None:
-        """Returns once Postgres has committed the letter."""
+    def commit(self, letter: Letter) -> asyncio.Future[None]:
+        """Done once Postgres has committed the letter."""
+        if self._next is None or self._next.is_answered:
+            self._next = _Group()
         committed = asyncio.get_running_loop().create_future()
-        self._waiting[committed] = letter
+        self._next.letters[committed] = letter
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_while_waiting())
-        try:
-            await committed
-        finally:
-            # A post whose sender is told to retry must not be stored as well, nor pile up behind a write that hangs.
-            self._waiting.pop(committed, None)
+        return committed
 
     async def close(self) -> None:
-        if self._database is not None:
-            await self._database.close()
+        if self._cursor is not None:
+            await self._cursor.connection.close()
 
     async def _write_while_waiting(self) -> None:
-        while self._waiting:
-            group, self._waiting = self._waiting, {}
-            failure = await self._write(list(group.values()))
-            for committed in group:
-                if committed.cancelled():
-                    continue
-                if failure:
-                    committed.set_exception(failure)
-                else:
-                    committed.set_result(None)
-            if len(group) > 1:
+        while (group := self._next) and (size := len(group.letters)):
+            self._next = None
+            group.answer(await self._write(list(group.letters.values())))
+            if size > 1:
                 await asyncio.sleep(GATHER_SECONDS)
 
-    async def _write(self, letters: list[Letter]) -> psycopg.OperationalError | None:
+    async def _write(self, letters: list[Letter]) -> psycopg.Error | None:
         try:
-            async with (
-                (await self._connected()).cursor() as cursor,
-                cursor.copy(f"COPY telemetry_post ({COLUMNS}) FROM STDIN (FORMAT BINARY)") as copy,
-            ):
-                copy.set_types(COLUMN_TYPES)
-                for letter in letters:
-                    await copy.write_row(letter)
+            cursor = await self._connected()
+            await cursor.execute(INSERT, [list(column) for column in zip(*letters, strict=True)], prepare=True)
         except psycopg.Error as error:
             await self.close()
-            return psycopg.OperationalError(type(error).__name__)
-        self._unwoken.extend(letter.tenant_id for letter in letters)
-        if self._waker is None or self._waker.done():
-            self._waker = asyncio.create_task(self._wake_workers())
+            return error
+        for letter in letters:
+            self._waker.posted(letter.tenant_id)
         return None
 
-    async def _connected(self) -> psycopg.AsyncConnection[Any]:
+    async def _connected(self) -> psycopg.AsyncCursor[Any]:
         # After Postgres restarts, the first post would otherwise be refused, and some senders never retry.
-        if self._database is not None and has_hung_up(self._database):
+        if self._cursor is None or has_hung_up(self._cursor.connection):
             await self.close()
-        if self._database is None or self._database.closed:
-            self._database = await psycopg.AsyncConnection.connect(_connection_string(), autocommit=True)
-        return self._database
-
-    async def _wake_workers(self) -> None:
-        while self._unwoken:
-            senders, self._unwoken = self._unwoken, []
-            await asyncio.to_thread(_wake_all, set(senders))
-            await asyncio.sleep(min(len(senders) * PAUSE_SECONDS_PER_POST, LONGEST_PAUSE_SECONDS))
-
-
-def _wake_all(tenant_ids: set[int]) -> None:
-    for tenant_id in tenant_ids:
-        wake(tenant_id)
+            self._cursor = (await psycopg.AsyncConnection.connect(_connection_string(), autocommit=True)).cursor()
+        return self._cursor
 
 
 def _connection_string() -> str:

@@ -24,8 +24,6 @@ from tenants.access import bearer_of
 ROUTES = {"/internal/telemetry": "events", "/v1/traces": "traces", "/v1/logs": "logs", "/v1/metrics": "metrics"}
 # Senders lose a redirected post without noticing, so doubled and trailing slashes are taken as they are.
 PATH = re.compile(rf"(?:/+k/(?P<key>[^/]*))?(?:/*(?P<route>{'|'.join(ROUTES)})/*|(?(key).*|(?!)))", re.DOTALL)
-# Exporters give up after 10 s, and then drop the batch instead of retrying.
-DATABASE_SECONDS = 4
 # Larger bodies are checked in a thread, one of each tenant at a time, so that readers and other senders never wait.
 INLINE_BYTES = MIB // 4
 LARGE_BODIES_AT_ONCE = 2
@@ -57,7 +55,7 @@ class Ingest:
                 reply = await self._take(tenant_id, format, headers, receive, buffer)
         except Refusal as refusal:
             reply = replies.refused(format, refusal)
-        except (TimeoutError, *UNAVAILABLE):
+        except UNAVAILABLE:
             reply = replies.refused(format, Refusal(*DATABASE_AWAY))
         except SenderLeft:
             return True
@@ -70,8 +68,7 @@ class Ingest:
         if method != "POST":
             raise Refusal(405, "method_not_allowed", "Send telemetry with POST.")
         secret = bearer_key(headers) if path["key"] is None else path["key"]
-        async with asyncio.timeout(DATABASE_SECONDS):
-            tenant_id = await self.senders.tenant_of(secret) if secret else None
+        tenant_id = await self.senders.tenant_of(secret) if secret else None
         if tenant_id is None:
             raise Refusal(401, "invalid_key", "Send a valid ingest key as 'Authorization: Bearer KEY'.")
         return tenant_id
@@ -91,8 +88,7 @@ class Ingest:
             self.senders.count_refusal(tenant_id, refusal.message)
             raise
         if checked.accepted:
-            async with asyncio.timeout(DATABASE_SECONDS):
-                await self.committer.commit(letter)
+            await self.committer.commit(letter)
         if checked.rejected:
             for reason, events in Counter(rejection.reason for rejection in checked.rejected).items():
                 self.senders.count_refusal(tenant_id, reason, events)

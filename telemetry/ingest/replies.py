@@ -1,5 +1,6 @@
 """Replies, in the dialect of the path that was posted to."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from google.protobuf.json_format import MessageToDict
@@ -57,6 +58,7 @@ def acknowledged(format: str, checked: Checked) -> Reply:
     return Reply(202 if checked.accepted else 400, JSON, json.encode(body))
 
 
+@lru_cache(maxsize=64)
 def partial_success(format: str, rejected: int, message: str) -> Reply:
     response, count_field = OTLP_RESPONSES[format.partition(".")[0]]
     details = {"partial_success": {count_field: rejected, "error_message": message}} if message else {}

@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from channels.db import database_sync_to_async
+from django.db import OperationalError
 
 from telemetry.counts import Outcomes, count_outcomes
-from telemetry.limits import MAX_BACKLOG_BYTES, MAX_BACKLOG_POSTS
+from telemetry.limits import DATABASE_SECONDS, MAX_BACKLOG_BYTES, MAX_BACKLOG_POSTS
 from telemetry.models import Outcome
 from telemetry.postgres import UNAVAILABLE, query
 from tenants.access import access_for_key
@@ -36,7 +37,9 @@ class Senders:
         if lookup is None:
             lookup = self._lookups[secret] = asyncio.create_task(_in_thread(_tenant_of, secret))
             lookup.add_done_callback(lambda done: self._forget_soon(secret, done))
-        return lookup.result() if lookup.done() else await asyncio.shield(lookup)
+        if not lookup.done() and not (await asyncio.wait([lookup], timeout=DATABASE_SECONDS))[0]:
+            raise OperationalError("The database does not answer.")
+        return lookup.result()
 
     def _forget_soon(self, secret: str, lookup: asyncio.Task[int | None]) -> None:
         if lookup.cancelled() or lookup.exception() or lookup.result() is None:

@@ -1,0 +1,41 @@
+"""Finding the series that measurements belong to, and making those that are new."""
+
+import hashlib
+
+from msgspec import json
+
+from runs import packing
+from runs.derive.records import SeriesLabels
+from telemetry.postgres import integers, query, rows_at
+
+# Metric, labels, model.
+Identity = tuple[str, SeriesLabels, str]
+COLUMNS = "tenant_id, key, metric, agent, version, environment, model, tags"
+
+
+def series_ids(wanted: set[tuple[int, Identity]]) -> dict[tuple[int, Identity], int]:
+    """By tenant and identity. Call this while holding those tenants' rollups."""
+    keys = {(tenant_id, _key_of(identity)): identity for tenant_id, identity in wanted}
+    rows = query(
+        f"SELECT tenant_id, key, id FROM runs_series WHERE {rows_at('runs_series', tenant_id='int8', key='int8')}",
+        *map(integers, zip(*keys, strict=True)),
+    )
+    if new := keys.keys() - {row[:2] for row in rows}:
+        rows += query(
+            f"""
+            INSERT INTO runs_series ({COLUMNS})
+            SELECT {COLUMNS} FROM json_populate_recordset(NULL::runs_series, %s::json) RETURNING tenant_id, key, id
+            """,
+            json.encode([_row(*key, keys[key]) for key in sorted(new)]).decode(),
+        )
+    return {(tenant_id, keys[tenant_id, key]): series_id for tenant_id, key, series_id in rows}
+
+
+def _key_of(identity: Identity) -> int:
+    return int.from_bytes(hashlib.blake2b(packing.pack(identity), digest_size=8).digest(), signed=True)
+
+
+def _row(tenant_id: int, key: int, identity: Identity) -> dict[str, object]:
+    metric, (agent, version, environment, tags), model = identity
+    labels = {"agent": agent, "version": version, "environment": environment, "model": model, "tags": dict(tags)}
+    return {"tenant_id": tenant_id, "key": key, "metric": metric, **labels}
