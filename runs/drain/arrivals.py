@@ -12,7 +12,7 @@ from runs.log import Logged
 from runs.pricing.book import PriceBook
 from runs.reviews.labels import Labels
 from runs.times import plausible, position_of
-from telemetry.redaction import Policy, Redactor, Scan
+from telemetry.redaction import Policy, Redactor, Scan, Utterance, utterance_of
 from telemetry.sources import read
 from telemetry.sources.facts import Fields, Moment, Reading
 from tenants.models import Tenant
@@ -29,6 +29,8 @@ class Arrival(Struct, gc=False):
     event: Logged
     # What `event.content` holds.
     content: Fields
+    by_caller: Utterance | None = None
+    by_agent: Utterance | None = None
 
 
 def redactor_of(tenant: Tenant) -> Redactor:
@@ -74,7 +76,9 @@ class Reader:
         elif facts.notes:
             self._labels.measure(facts)
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
-        return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields)
+        by_caller = utterance_of(self.redactor, "user", reading.user_text) if reading.user_text else None
+        by_agent = utterance_of(self.redactor, "assistant", reading.agent_text) if reading.agent_text else None
+        return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields, by_caller, by_agent)
 
     def _identify(self, reading: Reading) -> int | None:
         facts = reading.facts

@@ -89,6 +89,8 @@ class _Drain:
             if not inbox.await_turn(self._claimed):
                 return 0
             self._append(arrivals)
+            # Freeing them takes a tenth of an append, so it waits until the next worker has its turn.
+            transaction.on_commit(arrivals.clear)
         self._set_aside()
         count_outcomes(self._tenant.pk, self._outcomes)
         inbox.remove(posts)

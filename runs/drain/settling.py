@@ -67,7 +67,7 @@ class Settler:
                 memory.tool_errors += 1
             if reading.at is None:
                 event.at = memory.last_at = max(position_of(event.ts), memory.last_at + 1)
-            if reading.user_text or reading.agent_text:
+            if arrival.by_caller or arrival.by_agent:
                 _hear(dialogue, arrival)
         if recalled:
             live = [event for event in events if event.at]
@@ -106,11 +106,11 @@ class Settler:
 
 
 def _hear(dialogue: Dialogue, arrival: Arrival) -> None:
-    reading, event = arrival.reading, arrival.event
-    if reading.user_text and event.user_text:
-        dialogue.hear("user", reading.user_text, event.at)
-    if reading.agent_text:
-        dialogue.hear("assistant", reading.agent_text, event.at + bool(reading.user_text))
+    event = arrival.event
+    if arrival.by_caller and event.user_text:
+        dialogue.take(arrival.by_caller, event.at)
+    if arrival.by_agent:
+        dialogue.take(arrival.by_agent, event.at + bool(arrival.by_caller))
 
 
 def _absorb(run: Run, dialogue: Dialogue, other: Run, redactor: Redactor) -> None:

@@ -5,6 +5,7 @@ from telemetry.redaction.identity import normalise_identity, possible_identities
 from telemetry.redaction.policy import KINDS, InvalidRule, Policy, Rule
 from telemetry.redaction.redactor import Redactor
 from telemetry.redaction.scan import Scan
+from telemetry.redaction.utterances import Utterance, utterance_of
 
 __all__ = [
     "KINDS",
@@ -14,6 +15,8 @@ __all__ = [
     "Redactor",
     "Rule",
     "Scan",
+    "Utterance",
     "normalise_identity",
     "possible_identities",
+    "utterance_of",
 ]

@@ -6,37 +6,20 @@ from typing import TypeVar, cast
 
 import msgspec
 
-from telemetry.redaction import topics
 from telemetry.redaction.checks import is_major_card
 from telemetry.redaction.finding import Echo
-from telemetry.redaction.gate import signs_in
 from telemetry.redaction.memory import Recall
-from telemetry.redaction.passage import Passage
 from telemetry.redaction.redactor import Redactor
 from telemetry.redaction.scan import Scan
-from telemetry.redaction.topics import Topic
-from telemetry.redaction.vocabulary.cues import CUES
-from telemetry.redaction.words import mask
+from telemetry.redaction.utterances import Line, Utterance, topic_after, utterance_of
 
 T = TypeVar("T")
-# These four bound the state at about 100 KB, however long the run.
+# With the length of a line, these bound the state at about 100 KB, however long the run.
 WINDOW = 8
-LONGEST_LINE = 600
 MOST_ECHOES = 200
 LONGEST_ECHO = 240
 # Each revelation costs a rewrite of the run, which a sender must not be able to cause without end.
 MOST_REVELATIONS = 200
-CUE_SIGNS = frozenset(CUES.values())
-# A name or another bare answer may be heard before its question, and has at most this many words.
-SHORT_ANSWER = 4
-
-
-class Line(msgspec.Struct, array_like=True):
-    at: int
-    is_caller: bool
-    text: str
-    may_be_answer: bool = False
-    topic: Topic | None = None
 
 
 class State(msgspec.Struct, array_like=True):
@@ -62,7 +45,9 @@ class Dialogue:
     def dump(self) -> bytes:
         state = self._state
         lines = state.lines
-        kept = next((n for n, line in enumerate(lines) if line.topic or line.may_be_answer), len(lines))
+        kept = 0
+        while kept < len(lines) and not (lines[kept].topic or lines[kept].may_be_answer):
+            kept += 1
         if kept == len(lines) and not state.echoes:
             return b""
         return msgspec.msgpack.encode(State(lines[kept:], state.echoes, state.revelations))
@@ -74,17 +59,16 @@ class Dialogue:
                     self._remember(finding.echo)
 
     def hear(self, role: str, text: str, at: int) -> None:
+        self.take(utterance_of(self._redactor, role, text), at)
+
+    def take(self, utterance: Utterance, at: int) -> None:
         """A line that arrives late is put in its place, and those after it are heard again."""
-        is_caller, lines = role == "user", self._state.lines
-        if not text.isascii():
-            text = text.encode(errors="replace").decode()
-        line = Line(at, is_caller, text[:LONGEST_LINE] if is_caller else text[-LONGEST_LINE:])
+        line, lines = utterance.line, self._state.lines
+        line.at = at
         place = len(lines) if not lines or at >= lines[-1].at else bisect_right(lines, at, key=_time)
         lines.insert(place, line)
-        if is_caller:
-            for finding in self._matcher.in_text(text):
-                if finding.echo and finding.echo.form == "introduction":
-                    self._remember(finding.echo._replace(form="name"))
+        for name in utterance.names:
+            self._remember(name)
         self._follow(place)
 
     def apply(self, value: T) -> T:
@@ -105,29 +89,13 @@ class Dialogue:
         lines = self._state.lines
         topic = lines[place - 1].topic if 0 < place <= len(lines) else None
         for line in lines[place:]:
-            topic = line.topic = self._topic_after(topic, line)
+            if topic or not line.is_idle:
+                topic, echoes = topic_after(self._matcher, topic, line)
+                for echo in echoes:
+                    self._remember(echo, is_news=True)
+            line.topic = topic
         if len(lines) > WINDOW:
             del lines[:-WINDOW]
-
-    def _topic_after(self, topic: Topic | None, line: Line) -> Topic | None:
-        text = line.text
-        signs = self._matcher.clean.get(text)
-        if signs is None:
-            signs = signs_in(self._masked(text))
-        has_cue = not CUE_SIGNS.isdisjoint(signs)
-        if not line.is_caller:
-            return topics.after_agent(topic, text, self._matcher.folded(text)) if topic or has_cue else None
-        line.may_be_answer = "several" in signs or text.count(" ") < SHORT_ANSWER
-        if not (topic or "several" in signs or (has_cue and topics.may_announce(signs, text))):
-            return None
-        known = [finding.echo for finding in self._matcher.in_text(text) if finding.echo]
-        topic, echoes = topics.after_caller(topic, Passage(text, self._masked(text)), known)
-        for echo in echoes:
-            self._remember(echo, is_news=True)
-        return topic
-
-    def _masked(self, text: str) -> str:
-        return mask(self._matcher.folded(text), (finding[:2] for finding in self._matcher.in_text(text)))
 
     def _remember(self, echo: Echo, is_news: bool = False) -> None:
         state = self._state

@@ -51,7 +51,7 @@ def may_announce(signs: frozenset[str], text: str) -> bool:
 
 
 # A reply is often reported twice, as drafted and as spoken.
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def after_agent(topic: Topic | None, text: str, folded: str) -> Topic | None:
     kinds = questions.asked_for(text, folded, topic.kinds if topic else ())
     if kinds is None:

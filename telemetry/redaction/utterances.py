@@ -1,0 +1,72 @@
+"""What one utterance does to a conversation's topic. Most of it is known before its place in the run is."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from telemetry.redaction import topics
+from telemetry.redaction.finding import Echo
+from telemetry.redaction.gate import signs_in
+from telemetry.redaction.matcher import Matcher
+from telemetry.redaction.passage import Passage
+from telemetry.redaction.redactor import Redactor
+from telemetry.redaction.topics import Topic
+from telemetry.redaction.vocabulary.cues import CUES
+from telemetry.redaction.words import mask
+
+LONGEST_LINE = 600
+CUE_SIGNS = frozenset(CUES.values())
+# A name or another bare answer may be heard before its question, and has at most this many words.
+SHORT_ANSWER = 4
+NO_TOPIC = (None, ())
+
+
+class Line(msgspec.Struct, array_like=True, gc=False):
+    """Stored by position: add fields only at the end."""
+
+    at: int
+    is_caller: bool
+    text: str
+    may_be_answer: bool = False
+    topic: Topic | None = None
+    # It gives nothing away and starts no topic, so it counts only while there is one.
+    is_idle: bool = False
+
+
+class Utterance(msgspec.Struct, gc=False):
+    line: Line
+    # By which the caller introduces themselves.
+    names: Sequence[Echo] = ()
+
+
+def utterance_of(redactor: Redactor, role: str, text: str) -> Utterance:
+    matcher, is_caller = redactor.matcher, role == "user"
+    if not text.isascii():
+        text = text.encode(errors="replace").decode()
+    line = Line(0, is_caller, text[:LONGEST_LINE] if is_caller else text[-LONGEST_LINE:])
+    topic, echoes = topic_after(matcher, None, line)
+    line.is_idle = not (topic or echoes)
+    if not (is_caller and (findings := matcher.in_text(text))):
+        return Utterance(line)
+    introduced = (finding.echo for finding in findings if finding.echo and finding.echo.form == "introduction")
+    return Utterance(line, [echo._replace(form="name") for echo in introduced])
+
+
+def topic_after(matcher: Matcher, topic: Topic | None, line: Line) -> tuple[Topic | None, Sequence[Echo]]:
+    """With the values that the line reveals. Sets its `may_be_answer`."""
+    text = line.text
+    signs = matcher.clean.get(text)
+    if signs is None:
+        signs = signs_in(_masked(matcher, text))
+    has_cue = not CUE_SIGNS.isdisjoint(signs)
+    if not line.is_caller:
+        return (topics.after_agent(topic, text, matcher.folded(text)), ()) if topic or has_cue else NO_TOPIC
+    line.may_be_answer = "several" in signs or text.count(" ") < SHORT_ANSWER
+    if not (topic or "several" in signs or (has_cue and topics.may_announce(signs, text))):
+        return NO_TOPIC
+    known = [finding.echo for finding in matcher.in_text(text) if finding.echo]
+    return topics.after_caller(topic, Passage(text, _masked(matcher, text)), known)
+
+
+def _masked(matcher: Matcher, text: str) -> str:
+    return mask(matcher.folded(text), (finding[:2] for finding in matcher.in_text(text)))
