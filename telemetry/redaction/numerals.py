@@ -20,6 +20,7 @@ from telemetry.redaction.vocabulary.numbers import (
 from telemetry.redaction.words import Words
 
 SEPARATOR = re.compile(r"[ \t,.\-()/]{1,5}")
+WITHIN_CELL = ("-", ".", "/")
 OPENERS = VALUES.keys() | REPEATS.keys()
 MOST_BRIDGE_WORDS = 3
 CURRENCY_SIGNS = tuple("$€£₹¥")
@@ -157,12 +158,20 @@ def _next_piece(text: Words, pieces: list[Piece]) -> Piece | None:
         if piece := _piece_in_context(text, index):
             is_typed = word.isdecimal() and text.words[last.first].isdecimal()
             is_new = is_typed and (". " in gap or index > last.stop) and _differ_in_style(last, piece)
-            return None if is_new else piece
+            return None if is_new or (is_typed and _starts_cell(text, pieces, piece)) else piece
         if word in MISHEARD and index == last.stop and _among_digit_words(text, index):
             return Piece(index, index + 1, MISHEARD[word])
         if word not in BRIDGES:
             return None
     return None
+
+
+def _starts_cell(text: Words, pieces: list[Piece], piece: Piece) -> bool:
+    """Bare commas part the values of a table's row. They join only short groups, as in 4111,1111,1111,1111."""
+    gap, gap_before = text.gaps[piece.first], text.gaps[pieces[-1].first] if len(pieces) > 1 else ""
+    if gap == ",":
+        return gap_before in WITHIN_CELL or len(piece.digits) > 4 or len(pieces[-1].digits) > 4
+    return gap_before == "," and gap in WITHIN_CELL
 
 
 def _differ_in_style(last: Piece, piece: Piece) -> bool:

@@ -52,10 +52,11 @@ MOST_STREET_WORDS = 4
 
 
 def find_streets(passage: Passage) -> Iterator[Finding]:
-    numeral_stops = {numeral.stop: numeral for numeral in passage.numerals}
-    stop = 0
-    for index, word in enumerate(passage.words):
-        if index < stop or not (word in ADDRESS_WORDS or word.endswith(GERMAN_STREETS)):
+    words, stop = passage.words, 0
+    streets = [index for index, word in enumerate(words) if word in STREET_KINDS or word.endswith(GERMAN_STREETS)]
+    numeral_stops = {numeral.stop: numeral for numeral in passage.numerals} if streets else {}
+    for index in streets:
+        if index < stop:
             continue
         first = _number_first(passage, index, numeral_stops)
         if first is None:

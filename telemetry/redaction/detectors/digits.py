@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from telemetry.redaction.checks import COUNTING, is_card, is_in_service, is_major_card, is_phone
 from telemetry.redaction.finding import Finding, found
@@ -242,10 +243,11 @@ def _is_list(passage: Passage, numeral: Numeral) -> bool:
 def _cards_within(passage: Passage, numeral: Numeral) -> Iterator[Finding]:
     """A card with more digits said straight before or after it, such as its expiry date."""
     pieces = numeral.pieces
-    starts = {group.first for group in groups(passage, numeral)[:4]}
+    starts = {group.first for group in groups(passage, join(pieces[:33]))[:4]}
     starts.add(pieces[1].first)  # "Use the other one four one one one ..."
     for index in [index for index, piece in enumerate(pieces[:32]) if piece.first in starts]:
-        for stop in range(index + 1, min(index + 16, len(pieces)) + 1):
-            if is_major_card((card := join(pieces[index:stop])).digits) and not passage.is_reference(numeral.first):
-                yield numeral_finding(passage, card, "card")
+        said = accumulate(piece.digits for piece in pieces[index : index + 16])
+        for stop, digits in enumerate(said, index + 1):
+            if is_major_card(digits) and not passage.is_reference(numeral.first):
+                yield numeral_finding(passage, join(pieces[index:stop]), "card")
                 return

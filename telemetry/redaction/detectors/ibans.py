@@ -11,11 +11,13 @@ from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.numerals import read_piece
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
-from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
+from telemetry.redaction.vocabulary.numbers import FILLERS, REPEATS, VALUES
+from telemetry.redaction.vocabulary.spelling import AS_IN, LETTERS
 
 TYPED = re.compile(r"(?<![a-z0-9])[a-z]{2} ?\d\d(?=(?:[ -]?[a-z0-9]){11})")
 OPENING = re.compile(r"[a-z]{2}\d\d")
 LONGEST = 34
+CONTINUATIONS = {*VALUES, *REPEATS, *LETTERS, *FILLERS, *(words[0] for words in AS_IN)}
 
 
 def find_typed(passage: Passage) -> Iterator[Finding]:
@@ -45,7 +47,7 @@ def find_spelled(passage: Passage) -> Iterator[Finding]:
     for first, word in enumerate(passage.words[: passage.count]):
         if first < stop or not (len(word) == 2 or OPENING.match(word) or passage.letter_at(first)):
             continue
-        if word.isdigit() or word in VALUES or not OPENING.match(read_characters(passage, first, 4)[0]):
+        if word.isdigit() or word in VALUES or not _may_open(passage, first):
             continue
         characters, after = read_characters(passage, first, LONGEST)
         is_cued = any(cue.kind == "iban" for cue, _ in passage.cues_before(first)) and word not in ("is", "to", "on")
@@ -54,6 +56,12 @@ def find_spelled(passage: Passage) -> Iterator[Finding]:
             yield passage.finding(first, stop, "iban", "digits", re.sub(r"\D", "", characters))
         elif len(characters) > LONGEST - 8:  # Trying each word of an endless run would cost 34 times its length.
             stop = after
+
+
+def _may_open(passage: Passage, first: int) -> bool:
+    word, after = passage.words[first : first + 2]
+    goes_on = after in CONTINUATIONS or not after.isalpha() or not word.isalpha()
+    return goes_on and OPENING.match(read_characters(passage, first, 4)[0]) is not None
 
 
 def read_characters(passage: Passage, first: int, enough: int) -> tuple[str, int]:

@@ -148,3 +148,22 @@ def test_the_gate_turns_away_nothing_that_a_detector_would_find():
         folded = fold(line)
         if not builtin.find_builtin(line, folded, signs_in(folded)):
             assert not [found for detector, _ in builtin.DETECTORS for found in detector(Passage(line, folded))], line
+
+
+def test_the_cells_of_a_table_are_not_joined_into_a_card_or_a_phone_number():
+    rng = random.Random(3)
+    rows = [
+        f"{rng.randrange(10**6)},2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},{rng.random() * 1000:.2f},{n % 90}"
+        for n in range(1500)
+    ]
+
+    assert [row for row in rows if REDACTOR.text(row) != row] == []
+
+
+@pytest.mark.parametrize("card", ["4111111111111111", "4111 1111 1111 1111", "4111-1111-1111-1111"])
+def test_a_card_in_a_cell_is_removed_alone(card):
+    assert REDACTOR.text(f"17,{card},2026-03-04,12.50") == "17,[card],2026-03-04,12.50"
+
+
+def test_a_card_typed_with_bare_commas_is_removed():
+    assert REDACTOR.text("it is 4111,1111,1111,1111") == "it is [card]"
