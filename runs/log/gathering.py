@@ -1,6 +1,6 @@
 """A live call arrives a few events at a time, and such small blocks take three times the room of full ones.
 
-So when a run ends, and each time that it grows by a block's worth, its latest small blocks are written again as one.
+So each time that a run grows by a block's worth, its latest small blocks are written again as one.
 """
 
 from collections import defaultdict
@@ -36,5 +36,4 @@ def take_small_blocks(batch: Batch) -> dict[int, list[Logged]]:
 
 
 def _is_due(run: Run, added: int) -> bool:
-    fills_a_block = run.event_count % MOST_EVENTS + added >= MOST_EVENTS
-    return added > 0 and run.event_count >= LEAST_BLOCKS and (fills_a_block or run.ended_at is not None)
+    return run.event_count >= LEAST_BLOCKS and run.event_count % MOST_EVENTS + added >= MOST_EVENTS

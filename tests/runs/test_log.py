@@ -10,7 +10,7 @@ from runs.derive.records import Muted
 from runs.log import Depth, Logged, Texts, blocks, gathering, keys, reading
 from runs.models import Block, EventKey, Run
 from telemetry.sources.facts import Facts, Span
-from tests.runs.senders import T0, own, said
+from tests.runs.senders import T0, said
 from tests.stores import events_of
 
 AWKWARD_PIECES = ['"', "\\", "\1", "\n", "\r\n", "é", "航", "a long enough sentence", "x" * 90]
@@ -123,14 +123,13 @@ def test_a_repeat_is_dropped_however_long_ago_it_first_came(sender):
     assert (sender.run("call").event_count, Block.objects.count()) == (len(events), 3)
 
 
-@pytest.mark.parametrize("ending", [[own("run.complete")], [said("user", "more")] * 90])
-def test_events_that_came_one_by_one_are_gathered_when_their_run_ends_or_grows(sender, ending):
+def test_events_that_came_one_by_one_are_gathered_as_their_run_grows(sender):
     for number in range(10):
         sender.post([said("user", f"line {number}")])
     before = events_of(sender.run("call"))
     assert Block.objects.count() == 10
 
-    sender.post(ending)
+    sender.post([said("user", "more")] * 90)
 
     after = events_of(sender.run("call"))
-    assert (Block.objects.count(), after[:10], len(after)) == (1, before, 10 + len(ending))
+    assert (Block.objects.count(), after[:10], len(after)) == (1, before, 100)
