@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from telemetry.redaction import Dialogue, Policy, Redactor
@@ -105,6 +106,11 @@ def main() -> None:
     utterances = [line.format(rare_word(rng)) for _ in range(5000) for line in CONVERSATION]
     seconds = cpu_seconds(lambda: list(map(redactor.text, utterances)))
     print(f"ordinary conversation: {sum(map(len, utterances)) / MEGABYTE / seconds:.1f} MB/s")
+
+    manual = "".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("docs/*.md")))
+    table = "".join(f"{rng.randrange(10**6)},2026-03-{n % 28 + 1:02},{rng.uniform(0, 999):.2f}\n" for n in range(9000))
+    for kind, text in (("this manual", manual), ("a table of numbers", table)):
+        print(f"{kind}: {len(text) / MEGABYTE / cpu_seconds(partial(redactor.text, text)):.1f} MB/s")
 
     fleets = ([call(rng, fleet * CALLS_AT_ONCE + n) for n in range(CALLS_AT_ONCE)] for fleet in range(5))
     spans = (span for calls in fleets for interleaved in zip(*calls, strict=True) for span in interleaved)

@@ -153,7 +153,7 @@ def test_the_gate_turns_away_nothing_that_a_detector_would_find():
 def test_the_cells_of_a_table_are_not_joined_into_a_card_or_a_phone_number():
     rng = random.Random(3)
     rows = [
-        f"{rng.randrange(10**6)},2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},{rng.random() * 1000:.2f},{n % 90}"
+        f"{rng.randrange(10**6)},2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},{rng.uniform(0, 999):.2f},{n}"
         for n in range(1500)
     ]
 
