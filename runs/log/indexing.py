@@ -19,7 +19,9 @@ def index_words(tenant_id: int, batch: Batch) -> None:
     for run, events in batch.items():
         for start in range(0, len(events), EVENTS_PER_WORDS_ROW):
             stretch = events[start : start + EVENTS_PER_WORDS_ROW]
-            said = " ".join([text for event in stretch for text in (event.user_text, event.agent_text) if text])
+            # A reply is often there twice, as drafted and as spoken.
+            texts = {event.agent_text for event in stretch} | {event.user_text for event in stretch}
+            said = " ".join(filter(None, texts))
             if said and (hashes := word_hashes(said, tenant_id)):
                 rows.append((run.id, stretch[0].seq, stretch[-1].seq, _int4_array(hashes)))
     if rows:
