@@ -11,7 +11,8 @@ from runs.queries.rollups import DAY, HOUR, MINUTE
 from runs.queries.stats import PeriodQuery
 
 RANGES = {"15m": 15 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY}
-STEPS = (*(n * MINUTE for n in (1, 2, 5, 10, 15, 30)), *(n * HOUR for n in (1, 2, 3, 6, 12)), DAY, 7 * DAY, 366 * DAY)
+# A step of under an hour is added up from minutes, which for a whole day would be 1,440 rollups in each series.
+STEPS = (*(n * MINUTE for n in (1, 2, 5, 10, 15)), *(n * HOUR for n in (1, 2, 3, 6, 12)), DAY, 7 * DAY, 366 * DAY)
 MOST_SLOTS = 60
 LONGEST_SECONDS = 100 * 366 * DAY
 

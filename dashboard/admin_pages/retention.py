@@ -134,6 +134,12 @@ def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
         "swept_at": swept_at,
         "sweep_is_overdue": swept_at and swept_at < time.time() - SWEEP_OVERDUE_SECONDS,
         "held": [(run, run_url(tenant, run.name)) for run in held[:HELD_RUNS_SHOWN]],
-        "held_count": held.count(),
+        "held_in_words": _held_in_words(held.count()),
     }
     return render(request, "admin_pages/retention.html", context | shown)
+
+
+def _held_in_words(count: int) -> str:
+    if count > HELD_RUNS_SHOWN:
+        return f"The newest {HELD_RUNS_SHOWN} of {count:,}."
+    return f"{count} run{'s' if count > 1 else ''} on hold." if count else "No run is on hold."

@@ -1,17 +1,32 @@
+from collections.abc import Iterable
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from runs.links import page_url
 from tenants.access import signed_in
 from tenants.models import Tenant
+from tenants.sql import columns_of, instance_of, query
 
 # Set by the Live page.
 LAST_TENANT_COOKIE = "turnlight_tenant"
+ROLES = f"""
+    SELECT {columns_of(Tenant)}, role FROM tenants_tenant JOIN tenants_membership ON tenant_id = tenants_tenant.id
+    WHERE user_id = %s ORDER BY name
+"""
 
 
 @signed_in
 def home_page(request: HttpRequest) -> HttpResponse:
-    tenants = Tenant.objects.filter(memberships__user=request.user.pk).order_by("name")
-    last = request.COOKIES.get(LAST_TENANT_COOKIE)
-    tenant = min(tenants, key=lambda tenant: tenant.slug != last, default=None)
+    tenant = usual_tenant(request, roles_of(request))
     return redirect(page_url(tenant)) if tenant else render(request, "console/no_tenant.html")
+
+
+def roles_of(request: HttpRequest) -> dict[Tenant, str]:
+    """The person's tenants, in the order of their names."""
+    return {instance_of(Tenant, row): row[-1] for row in query(ROLES, request.user.pk)}
+
+
+def usual_tenant(request: HttpRequest, tenants: Iterable[Tenant]) -> Tenant | None:
+    last = request.COOKIES.get(LAST_TENANT_COOKIE)
+    return min(tenants, key=lambda tenant: tenant.slug != last, default=None)

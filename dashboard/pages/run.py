@@ -18,7 +18,7 @@ from dashboard.waterfall import waterfall_of
 from runs.links import page_url, run_url
 from runs.models import Run, Status
 from runs.queries.events import PageQuery, event_page, measures_of, span_page
-from runs.queries.headline import headline_of
+from runs.queries.headline import headline_from
 from runs.queries.narration import narration_page
 from runs.queries.params import QueryError
 from runs.queries.summaries import get_run, shows_content, summary_of
@@ -51,13 +51,14 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
     is_followed = run.status == Status.RUNNING or "X-Following" in request.headers
     if is_followed and not {"after", "turn", "seq"} & request.GET.keys():
         query = replace(query, after=_latest_page(run, tab))
-    headline = headline_of(access, run)
+    worst = worst_turn(access, run)
+    headline = headline_from(run, worst)
     context = {
         "run": summary_of(access, run),
         "socket": f"/ws/{access.tenant.slug}/runs/{quote(run.name, safe='')}?after=latest&events=0",
         "headline": headline,
         "tone": wait_tone(run.worst_wait_ms) if headline["tone"] == "slow" else headline["tone"],
-        "versus": _against_usual(worst_turn(access, run)) if headline["turn"] else None,
+        "versus": _against_usual(worst) if headline["turn"] else None,
         "tabs": [name for name in TABS if name != "transcript" or run.turn_count or tab == name],
         "tab": tab,
         "tab_template": f"console/run/{tab}.html",

@@ -3,6 +3,7 @@ from typing import Any
 from django import template
 from django.conf import settings
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 
 register = template.Library()
 
@@ -25,6 +26,14 @@ def settings_pages(request: HttpRequest) -> list[dict[str, Any]]:
     home = f"/dashboard/{vars(request)['access'].tenant.slug}/settings/"
     here = request.path.removeprefix(home).partition("/")[0]
     return [{"label": label, "url": home + path, "current": path == here} for label, path in SETTINGS_PAGES]
+
+
+@register.simple_block_tag
+def table_card(content: str, title: str, note: str = "", foot: str = "") -> str:
+    """Encloses a table's head and body, or nothing if there is no table to show."""
+    return render_to_string(
+        "admin_pages/table_card.html", {"table": content, "title": title, "note": note, "foot": foot}
+    )
 
 
 @register.simple_tag

@@ -8,8 +8,9 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from dashboard import formats, icons
+from dashboard.pages.home import roles_of, usual_tenant
 from tenants.access import Access
-from tenants.models import Tenant
+from tenants.models import Role
 
 register = template.Library()
 for formatter in (formats.duration, formats.number, formats.percent, formats.money):
@@ -60,16 +61,18 @@ def code_block(text: str) -> dict[str, str]:
 
 @register.inclusion_tag("components/navigation.html")
 def navigation(request: HttpRequest) -> dict[str, Any]:
+    """A page that belongs to no tenant, such as those of the account, shows the menu of the last one visited."""
     access: Access | None = getattr(request, "access", None)
-    tenants = list(Tenant.objects.filter(memberships__user=request.user.pk).order_by("name").only("slug", "name"))
-    tenant = access.tenant if access else next(iter(tenants), None)
+    roles = roles_of(request)
+    tenant = access.tenant if access else usual_tenant(request, roles)
     if tenant is None:
         return {}
+    role = access.role if access else roles[tenant]
     home = f"/dashboard/{tenant.slug}/"
     here = request.path.removeprefix(home).partition("/")[0] if access else None
     sections = [
         {"name": name, "label": label, "url": home + path, "current": path.rstrip("/") == here}
         for name, label, path in SECTIONS
-        if name != "settings" or (access and access.is_admin)
+        if name != "settings" or role == Role.ADMIN
     ]
-    return {"tenant": tenant, "tenants": tenants, "access": access, "sections": sections}
+    return {"tenant": tenant, "tenants": list(roles), "role": role, "sections": sections}

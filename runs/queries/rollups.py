@@ -23,7 +23,10 @@ MINUTE, HOUR, DAY = STEPS
 USUAL_DAYS = 7
 USUAL_LEAST_SAMPLES = 10
 USUAL_CACHE_SECONDS = 5
-SERIES = f"SELECT id, metric, tags, {', '.join(LABELS)} FROM runs_series WHERE tenant_id = %s AND metric = ANY (%s)"
+SERIES = """
+    SELECT id, metric{shown} FROM runs_series, (SELECT %s::text[] AS declared) AS given
+    WHERE tenant_id = %s AND metric = ANY (%s){tested}
+"""
 # OFFSET 0 keeps one index range per series and stretch, whatever the planner's statistics say.
 ROLLUPS = """
     SELECT wanted.id, found.* FROM unnest(%(series)s::bigint[]) wanted(id),
@@ -142,14 +145,18 @@ def _groups_of_series(
         raise QueryError(
             f"Figures cannot be split by `{unknown[0]}`. Use {', '.join(known)}, or have an admin declare the tag."
         )
-    labelled = {name: filters[name] for name in LABELS if name in filters}
-    sql = SERIES + "".join(f" AND {name} = %s" for name in labelled)
-    groups = {}
-    for pk, metric, tags, *values in query_afresh(sql, tenant.pk, list(metrics), *labelled.values()):
-        labels = dict(zip(LABELS, values, strict=True)) | {f"tag.{name}": value for name, value in dict(tags).items()}
-        if all(labels.get(name, "") == value for name, value in filters.items()):
-            groups[pk] = (metric, tuple(labels.get(name) or None for name in group_by))
-    return groups
+    shown = "".join(f", nullif({_label(tenant, name)}, '')" for name in group_by)
+    tested = "".join(f" AND {_label(tenant, name)} = %s" for name in filters)
+    sql = SERIES.format(shown=shown, tested=tested)
+    rows = query_afresh(sql, tenant.declared_tags, tenant.pk, list(metrics), *filters.values())
+    return {row[0]: (row[1], row[2:]) for row in rows}
+
+
+def _label(tenant: Tenant, name: str) -> str:
+    """The SQL for a known dimension. A tag's name is the tenant's text, so it is reached by its position."""
+    if name in LABELS:
+        return name
+    return f"coalesce(tags ->> declared[{tenant.declared_tags.index(name.removeprefix('tag.')) + 1}], '')"
 
 
 def _cover(first: int, last: int, steps: list[int]) -> Iterator[tuple[int, int, int]]:

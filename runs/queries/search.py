@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypedDict
 
 from runs.log import Said, first_said
@@ -33,6 +34,8 @@ STRETCHES = """
         AND arraycontains(hashes, %(hashes)s::integer[]) ORDER BY first_seq LIMIT %(most)s
     ) found ORDER BY run_id, first_seq
 """
+
+_folded = lru_cache(maxsize=4096)(words_of)
 
 
 class Piece(TypedDict):
@@ -141,7 +144,7 @@ def _snippet(said: Said, terms: list[Term]) -> Snippet:
 
 
 def _hits(text: str, terms: list[Term]) -> Iterator[tuple[int, int]]:
-    placed = [(word, match.span()) for match in WRITTEN_WORD.finditer(text) for word in words_of(match[0])]
+    placed = [(word, match.span()) for match in WRITTEN_WORD.finditer(text) for word in _folded(match[0])]
     words = [word for word, _ in placed]
     for term in terms:
         for n, word in enumerate(words):

@@ -160,6 +160,16 @@ def test_calls_in_trouble_come_first_and_rows_under_the_pointer_are_kept(sender,
     assert row_key("fine-0") in active_rows(as_member.get(**{"X-Rows": row_key("fine-0")}))
 
 
+def test_analytics_makes_no_query_per_chart(sender, as_member):
+    def queries(scores):
+        sender.post(call(f"r{scores}", turn(), [{"type": "score", "name": f"s{n}", "value": n} for n in range(scores)]))
+        with CaptureQueriesContext(connection) as made:
+            assert f"s{scores - 1}" in as_member.get("analytics").text
+        return len(made)
+
+    assert queries(1) == queries(12)
+
+
 def test_lists_make_no_query_per_row(sender, as_member):
     def queries():
         with CaptureQueriesContext(connection) as made:

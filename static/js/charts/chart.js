@@ -9,8 +9,8 @@ class TimeChart extends HTMLElement {
   connectedCallback() {
     this.chart = JSON.parse(this.dataset.chart);
     this.chosen = this.chart.slots - 1;
-    this.draw();
-    new ResizeObserver(() => this.clientWidth === this.drawnWidth || this.draw()).observe(this);
+    // The observer is told the size before the first paint. Asking for it would lay the page out once for each chart.
+    new ResizeObserver(([{ contentRect }]) => contentRect.width === this.drawnWidth || this.draw(contentRect)).observe(this);
     this.onpointerdown = (event) => this.press(event);
     this.onpointermove = (event) => this.move(event);
     this.onpointerup = (event) => this.release(event);
@@ -18,9 +18,9 @@ class TimeChart extends HTMLElement {
     this.onkeydown = (event) => this.key(event);
   }
 
-  draw() {
-    this.drawnWidth = this.clientWidth;
-    this.scales = scalesOf(this.chart, this.clientWidth, this.clientHeight);
+  draw({ width, height }) {
+    this.drawnWidth = width;
+    this.scales = scalesOf(this.chart, width, height);
     this.band = shape("rect", { class: "band", y: this.scales.top, height: this.scales.bottom - this.scales.top, width: 0 });
     this.tip = Object.assign(element("div", "tip"), { hidden: true, role: "status" });
     const picture = plot(this.chart, this.scales);

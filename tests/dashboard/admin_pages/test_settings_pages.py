@@ -21,6 +21,14 @@ def admin(team):
     return browser_of(team.admin)
 
 
+def test_account_pages_keep_the_menu_of_the_persons_role(team, admin):
+    link = f'href="{team.url("settings/")}"'
+    assert link in admin.get("/accounts/password/change/").text
+    as_member = browser_of(team.member).get("/accounts/password/change/").text
+    assert link not in as_member
+    assert f'href="{team.url("runs")}"' in as_member
+
+
 def test_general_settings_are_saved_and_audited(team, admin):
     admin.post(team.url("settings/"), GENERAL | {"lost_after_seconds": 60, "declared_tags": " plan,region , plan,"})
     team.tenant.refresh_from_db()
