@@ -1,13 +1,11 @@
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
-import django_stubs_ext
 import environ
 
 from config import environment
 from config.static_version import static_version
 
-django_stubs_ext.monkeypatch()
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = environment.data_dir()

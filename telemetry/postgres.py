@@ -30,7 +30,6 @@ def is_outage(error: BaseException) -> bool:
 class Lock(IntEnum):
     """Kinds of advisory lock, each taken per tenant."""
 
-    CLAIM = 7401
     LOG = 7402
     ROLLUPS = 7403
 

@@ -25,6 +25,8 @@ SHUTDOWN_SECONDS = 1
 KEEP_ALIVE_SECONDS = 75
 # Readers send us nothing but pings.
 MAX_FRAME_BYTES = 64 * 1024
+# Libraries load these if they are installed, for features that we do not use. They come to 7 MB in each process.
+UNWANTED_MODULES = ("httpx._main", "greenlet", "opentelemetry.sdk")
 
 
 def report_ready(message: str = "") -> None:
@@ -160,6 +162,7 @@ def main(role: str, *arguments: str) -> None:
     threading.Thread(target=end_with_supervisor, daemon=True).start()
     os.environ["TURNLIGHT_ROLE"] = role
     gc.disable()
+    sys.modules.update(dict.fromkeys(UNWANTED_MODULES))  # type: ignore[arg-type]
     environment.set_up_django()
     from config.launcher import database
     from tenants.keycheck import require_right_key

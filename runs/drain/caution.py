@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from telemetry.inbox import Claim
+from telemetry.claims import Claim
 from telemetry.wake import broker
 
 # Workers that may die on the same claim before its posts are drained singly, and on one post before it is set aside.
@@ -18,8 +18,8 @@ class Caution:
         self._tenant_id = tenant_id
         self._slow_key, self._suspects_key = f"turnlight:slow:{tenant_id}", f"turnlight:suspects:{tenant_id}"
         self._deaths_key: str | None = None
-        self.most_posts = 0
-        self.gives_up = False
+        # Whether to take only the first post, and whether to give that up.
+        self.goes_singly = self.gives_up = False
         # As of the end of the drain.
         self.is_kept_to_one_worker = False
 
@@ -39,7 +39,7 @@ class Caution:
         if deaths >= DEATHS_BEFORE_SINGLY and first > last_suspect:
             # Any post of the claim may be the cause. Otherwise each one ahead of it would cost as many deaths again.
             broker().set(self._suspects_key, last_suspect := last, ex=DEATHS_REMEMBERED_SECONDS)
-        self.most_posts = 1 if first <= last_suspect else len(claimed.letters)
+        self.goes_singly = first <= last_suspect
         self.gives_up = deaths >= DEATHS_BEFORE_SET_ASIDE
         return not (claimed.ahead and is_slow)
 

@@ -3,6 +3,7 @@
 import gc
 import json
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -15,9 +16,10 @@ from runs.drain.caution import Caution
 from runs.drain.watchdog import GiveWay, TooSlow, Watchdog
 from runs.revision import revise
 from telemetry import inbox
+from telemetry.claims import Claim
 from telemetry.counts import Outcomes, count_outcomes
 from telemetry.decode import decode
-from telemetry.inbox import Claim, Letter
+from telemetry.inbox import Letter
 from telemetry.models import Outcome
 from telemetry.postgres import instances, is_outage
 from telemetry.sources.facts import Fields
@@ -29,6 +31,8 @@ from tenants.vault import WrongKey
 logger = logging.getLogger(__name__)
 
 GROUP_BYTES = 8 * 1024
+# How long a worker goes on taking posts while it waits for its turn, and how often it looks for them.
+GATHER_SECONDS, LOOK_SECONDS = 0.5, 0.005
 TOO_SLOW = (
     "The event took far too long to redact for its size, and will again if it is retried. "
     "Have its sender split or shorten its longest text."
@@ -37,8 +41,8 @@ DAMAGED_POST = "The post was damaged in the database, and no key opens it. Have 
 DAMAGED_RUN = "What redaction remembers of this run was damaged in the database. Send its events under a new run id."
 
 
-def drain(tenant_id: int) -> bool:
-    """True if it worked on any posts.
+def drain(tenant_id: int, scale: float = 1) -> bool:
+    """True if it worked on any posts. `scale` multiplies how much it takes, and for how long.
 
     Only the worker with the oldest posts is sure to be kept on. Those behind it give way if they are slow or kept
     waiting, so that one tenant never holds more than one worker for long.
@@ -46,17 +50,18 @@ def drain(tenant_id: int) -> bool:
     with _without_collecting(), Caution(tenant_id) as caution:
         try:
             with transaction.atomic():
-                claimed = inbox.claim(tenant_id)
+                claimed = Claim(tenant_id, scale)
                 if not claimed.letters or not caution.begin(claimed):
                     return False
-                if claimed.more_waiting:
+                # Posts that arrive from now on bring a wake of their own.
+                if claimed.is_full:
                     wake(tenant_id, for_backlog=True)
                 [tenant] = instances(Tenant, "id = %s", tenant_id)
-                taken = _Drain(tenant, claimed, caution.gives_up).run(caution.most_posts)
+                taken = _Drain(tenant, claimed, caution.gives_up).run(caution.goes_singly)
         except (GiveWay, TimeoutError):
             caution.keep_to_one_worker()
             taken = 0
-    if taken < len(claimed.letters) or caution.is_kept_to_one_worker:
+    if taken < len(claimed.letters) or claimed.is_cut_short or caution.is_kept_to_one_worker:
         wake(tenant_id)
     return True
 
@@ -77,16 +82,16 @@ class _Drain:
     def __init__(self, tenant: Tenant, claimed: Claim, give_up: bool) -> None:
         self._tenant, self._claimed, self._give_up = tenant, claimed, give_up
         self._reader = Reader(tenant)
-        self._watchdog = Watchdog(max(letter.expanded_bytes for letter in claimed.letters.values()))
+        self._watchdog = Watchdog(claimed.scale)
         self._outcomes = Outcomes()
         self._bad_posts: list[tuple[Letter, str]] = []
         self._bad_events: dict[str, list[tuple[Fields, float]]] = {}
 
-    def run(self, most_posts: int) -> int:
+    def run(self, singly: bool) -> int:
         """Returns how many of the claimed posts it took. The rest are free again when the transaction ends."""
         with self._watchdog.watching():
-            posts, arrivals = self._prepare(most_posts)
-            if not inbox.await_turn(self._claimed):
+            posts, arrivals = self._prepare(singly)
+            if not self._claimed.await_turn():
                 return 0
             self._append(arrivals)
             # Freeing them takes a tenth of an append, so it waits until the next worker has its turn.
@@ -96,11 +101,12 @@ class _Drain:
         inbox.remove(posts)
         return len(posts)
 
-    def _prepare(self, most_posts: int) -> tuple[list[int], list[Arrival]]:
+    def _prepare(self, singly: bool) -> tuple[list[int], list[Arrival]]:
         posts: list[int] = []
         arrivals: list[Arrival] = []
-        self._watchdog.dispensable = bool(self._claimed.ahead)
-        for group in _groups(self._claimed.letters, most_posts):
+        for group in _gather(self._claimed, singly):
+            self._watchdog.dispensable = bool(self._claimed.ahead)
+            self._watchdog.allow_for(max(letter.expanded_bytes for letter in group.values()))
             posts += group
             arrivals += self._read([event for letter in group.values() for event in self._decode(letter)])
             if self._watchdog.had_its_share:
@@ -155,11 +161,27 @@ class _Drain:
             self._outcomes[Outcome.SET_ASIDE, reason] += len(events)
 
 
-def _groups(letters: dict[int, Letter], most_posts: int) -> Iterator[dict[int, Letter]]:
+def _gather(claimed: Claim, singly: bool) -> Iterator[dict[int, Letter]]:
+    """Until its turn comes, a worker also takes the posts that arrive, which would otherwise wait a turn longer."""
+    if singly:
+        yield dict(islice(claimed.letters.items(), 1))
+        return
+    deadline = time.monotonic() + GATHER_SECONDS
+    yield from _groups(claimed.letters)
+    while claimed.ahead and not (claimed.is_full or claimed.is_cut_short) and time.monotonic() < deadline:
+        arrived = claimed.extend()
+        if claimed.is_full:
+            wake(claimed.tenant_id, for_backlog=True)
+        yield from _groups(arrived)
+        if claimed.ahead and not arrived:
+            time.sleep(LOOK_SECONDS)
+
+
+def _groups(letters: dict[int, Letter]) -> Iterator[dict[int, Letter]]:
     """Small posts are read together, and large ones alone."""
     group: dict[int, Letter] = {}
     size = 0
-    for post, letter in islice(letters.items(), most_posts):
+    for post, letter in letters.items():
         group[post] = letter
         size += letter.expanded_bytes
         if size >= GROUP_BYTES:

@@ -29,17 +29,20 @@ class GiveWay(Exception):
 
 
 class Watchdog:
-    def __init__(self, largest_post_bytes: int) -> None:
-        self._event_seconds = EVENT_SECONDS + SECONDS_PER_MIB * largest_post_bytes / MIB
+    def __init__(self, scale: float) -> None:
+        self._share_seconds, self._event_seconds = SHARE_SECONDS * scale, EVENT_SECONDS
         # While this is set, the drain is stopped as soon as it has had its share.
         self.dispensable = False
         self.had_its_share = False
         self._spent = self._call_began = 0.0
         self._call: FrameType | None = None
 
+    def allow_for(self, post_bytes: int) -> None:
+        self._event_seconds = max(self._event_seconds, EVENT_SECONDS + SECONDS_PER_MIB * post_bytes / MIB)
+
     def _look(self, _: int, frame: FrameType | None) -> None:
         self._spent += TICK_SECONDS
-        self.had_its_share = self._spent >= SHARE_SECONDS
+        self.had_its_share = self._spent >= self._share_seconds
         if self.dispensable and self.had_its_share and _outermost_call(frame, PURE_PACKAGES):
             raise GiveWay
         call = _outermost_call(frame, PER_EVENT_PACKAGES)

@@ -8,7 +8,8 @@ from django.db import connection, transaction
 
 from runs.drain import append, arrivals, caution, drain, watchdog
 from runs.models import Delta
-from telemetry import inbox
+from telemetry import claims, inbox
+from telemetry.claims import Claim
 from telemetry.models import IngestCount, Post, SetAside
 from telemetry.wake import broker
 from tenants.keycheck import require_right_key
@@ -287,7 +288,7 @@ def in_thread(work):
 
 @pytest.mark.django_db(transaction=True)
 def test_workers_that_drain_one_tenant_at_once_keep_inbox_order(sender, monkeypatch):
-    monkeypatch.setattr(inbox, "CLAIM_BYTES", 300)
+    monkeypatch.setattr(claims, "CLAIM_BYTES", 300)
     for number in range(120):
         sender.queue(said("user", f"line {number}"))
 
@@ -299,14 +300,14 @@ def test_workers_that_drain_one_tenant_at_once_keep_inbox_order(sender, monkeypa
 
 @pytest.mark.django_db(transaction=True)
 def test_a_worker_gives_way_when_the_one_ahead_of_it_fails(sender, monkeypatch):
-    monkeypatch.setattr(inbox, "CLAIM_BYTES", 1)
+    monkeypatch.setattr(claims, "CLAIM_BYTES", 1)
     sender.queue(said("user", "first"))
     sender.queue(said("user", "second"))
-    waiting, await_turn = threading.Event(), inbox.await_turn
-    monkeypatch.setattr(inbox, "await_turn", lambda *claim: waiting.set() or await_turn(*claim))
+    waiting, await_turn = threading.Event(), Claim.await_turn
+    monkeypatch.setattr(Claim, "await_turn", lambda *claim: waiting.set() or await_turn(*claim))
 
     with transaction.atomic():
-        inbox.claim(sender.tenant.pk)
+        Claim(sender.tenant.pk)
         behind = in_thread(lambda: drain.drain(sender.tenant.pk))
         waiting.wait()
     behind.join()
@@ -317,14 +318,14 @@ def test_a_worker_gives_way_when_the_one_ahead_of_it_fails(sender, monkeypatch):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_worker_does_not_stay_behind_a_slow_one_and_no_other_joins_it(sender, monkeypatch):
-    monkeypatch.setattr(inbox, "CLAIM_BYTES", 1)
-    monkeypatch.setattr(inbox, "TURN_SECONDS", 0.05)
+    monkeypatch.setattr(claims, "CLAIM_BYTES", 1)
+    monkeypatch.setattr(claims, "TURN_SECONDS", 0.05)
     sender.queue(said("user", "first"))
     sender.queue(said("user", "second"))
     worked = []
 
     with transaction.atomic():
-        inbox.claim(sender.tenant.pk)
+        Claim(sender.tenant.pk)
         for _ in range(2):
             in_thread(lambda: worked.append(drain.drain(sender.tenant.pk))).join(30)
     sender.drain()
@@ -333,17 +334,66 @@ def test_a_worker_does_not_stay_behind_a_slow_one_and_no_other_joins_it(sender, 
 
 
 @pytest.mark.django_db(transaction=True)
+def test_a_worker_that_waits_for_its_turn_takes_the_posts_that_arrive_meanwhile(sender, monkeypatch):
+    monkeypatch.setattr(drain, "GATHER_SECONDS", 30)
+    claimed, extend = threading.Semaphore(0), Claim.extend
+    sender.queue(said("user", "first"))
+
+    def extend_and_tell(claim):
+        taken = extend(claim)
+        if taken:
+            claimed.release()
+        return taken
+
+    with transaction.atomic():
+        drain.drain(sender.tenant.pk)
+        in_thread(lambda: sender.queue(said("user", "second"))).join()
+        monkeypatch.setattr(Claim, "extend", extend_and_tell)
+        behind = in_thread(lambda: drain.drain(sender.tenant.pk))
+        assert claimed.acquire(timeout=30)
+        in_thread(lambda: sender.queue(said("user", "third"))).join()
+        assert claimed.acquire(timeout=30)
+    behind.join()
+
+    assert (texts(sender), Post.objects.count()) == (["first", "second", "third"], 0)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_claim_is_not_extended_past_the_posts_that_another_worker_holds(sender):
+    sender.queue(said("user", "a"))
+    held, done = threading.Event(), threading.Event()
+
+    def hold_the_next():
+        sender.queue(said("user", "b"))
+        with transaction.atomic():
+            Claim(sender.tenant.pk)
+            held.set()
+            done.wait()
+
+    with transaction.atomic():
+        claim = Claim(sender.tenant.pk)
+        other = in_thread(hold_the_next)
+        held.wait()
+        sender.queue(said("user", "c"))
+        taken = claim.extend()
+        done.set()
+    other.join()
+
+    assert (taken, len(claim.letters), claim.is_cut_short) == ({}, 1, True)
+
+
+@pytest.mark.django_db(transaction=True)
 def test_a_claim_stops_short_of_the_posts_that_another_worker_holds(sender):
     for text in "abc":
         sender.queue(said("user", text))
     first, second, _ = Post.objects.order_by("id").values_list("id", flat=True)
-    claims = []
+    made = []
 
     with transaction.atomic():
         Post.objects.select_for_update().get(pk=second)
-        in_thread(lambda: claims.append(inbox.claim(sender.tenant.pk))).join()
+        in_thread(lambda: made.append(Claim(sender.tenant.pk))).join()
 
-    assert [(list(claim.letters), claim.ahead) for claim in claims] == [([first], [])]
+    assert [(list(claim.letters), claim.ahead) for claim in made] == [([first], [])]
 
 
 @pytest.mark.parametrize("remark", ["I don't have a printer.", "It's a gift.", "Sorry, I am not at the computer."])

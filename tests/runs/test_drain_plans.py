@@ -1,10 +1,11 @@
 """A drain's statements are prepared and planned once, perhaps while the tables are still empty."""
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from runs.drain.drain import drain
 from telemetry import inbox
+from telemetry.claims import Claim
 from telemetry.models import Post
 from telemetry.postgres import query
 from tests.readers import call, turn
@@ -52,6 +53,9 @@ def test_waiting_for_a_turn_keeps_the_prepared_statements(sender):
     prepared = "SELECT count(*) FROM pg_prepared_statements"
     [(before,)] = query(prepared)
 
-    assert inbox.await_turn(inbox.Claim({}, ahead=[0], more_waiting=False))
+    with transaction.atomic():
+        claim = Claim(sender.tenant.pk)
+        claim.ahead = [0]
+        assert claim.await_turn()
 
     assert query(prepared)[0][0] >= before > 10

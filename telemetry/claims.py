@@ -1,0 +1,94 @@
+"""How workers share a tenant's inbox: each locks a stretch of posts, and they store them in turn."""
+
+from django.db import OperationalError
+from psycopg.errors import LockNotAvailable
+
+from telemetry.inbox import COLUMNS, Letter
+from telemetry.limits import MIB
+from telemetry.postgres import integers, prefer_indexes, query
+
+# Large enough to spread a drain's fixed cost, and small enough that other tenants soon get their turn.
+CLAIM_BYTES = 3 * MIB // 2
+CLAIM_POSTS = 2_000
+# How long a worker waits for each one ahead of it.
+TURN_SECONDS = 1
+
+# Both compare rows. With `tenant_id =`, a plan made while one tenant filled the inbox would walk all tenants' ids.
+LOCK_FREE_POSTS = f"""
+    WITH first_free AS (
+        SELECT id FROM telemetry_post WHERE (tenant_id, id) > (%(tenant)s, %(after)s) AND tenant_id <= %(tenant)s
+        ORDER BY tenant_id, id LIMIT 1 FOR UPDATE SKIP LOCKED
+    ), following AS (
+        SELECT id, sum(expanded_bytes) OVER (ORDER BY tenant_id, id) - expanded_bytes AS bytes_before
+        FROM telemetry_post WHERE (tenant_id, id) >= (%(tenant)s, (SELECT id FROM first_free))
+        AND tenant_id <= %(tenant)s ORDER BY tenant_id, id LIMIT %(posts)s
+    )
+    SELECT id, {COLUMNS} FROM telemetry_post
+    WHERE id = ANY (ARRAY(SELECT id FROM following WHERE bytes_before < %(bytes)s)) ORDER BY id FOR UPDATE SKIP LOCKED
+"""
+# Backwards, since a comparison of rows can start the scan of an index but not end it.
+EARLIER_POSTS = """
+    SELECT ARRAY(
+        SELECT id FROM telemetry_post WHERE (tenant_id, id) < (%(tenant)s, %(before)s) AND tenant_id >= %(tenant)s
+        ORDER BY tenant_id DESC, id DESC
+    )
+"""
+
+
+class Claim:
+    """The oldest posts that no other worker holds, locked until the transaction ends. `scale` multiplies the limits."""
+
+    def __init__(self, tenant_id: int, scale: float = 1) -> None:
+        self.tenant_id, self.scale = tenant_id, scale
+        self.letters: dict[int, Letter] = {}
+        # Earlier posts, which other workers hold.
+        self.ahead: list[int] = []
+        # Set if it has locked posts that it cannot take. They are free again when the transaction ends.
+        self.is_cut_short = False
+        self._room_posts, self._room_bytes = int(CLAIM_POSTS * scale), int(CLAIM_BYTES * scale)
+        prefer_indexes()
+        self.extend()
+
+    @property
+    def is_full(self) -> bool:
+        return self._room_posts <= 0 or self._room_bytes <= 0
+
+    def extend(self) -> dict[int, Letter]:
+        """Take the free posts that follow, and return them. `ahead` is brought up to date."""
+        room = {"posts": self._room_posts, "bytes": self._room_bytes}
+        rows = query(LOCK_FREE_POSTS, tenant=self.tenant_id, after=max(self.letters, default=0), **room)
+        locked = {row[0]: Letter(*row[1:]) for row in rows}
+        held = self.letters | locked
+        if not held:
+            return {}
+        first, last = min(held), max(held)
+        [(earlier,)] = query(EARLIER_POSTS, tenant=self.tenant_id, before=last)
+        self.ahead = [post for post in earlier if post < first]
+        # Another's posts can lie among these, if it claimed meanwhile or a dead worker let the first ones go.
+        # To take those on both sides would deadlock with it.
+        between = min((post for post in earlier if post > first and post not in held), default=last + 1)
+        taken = {post: letter for post, letter in locked.items() if post < between}
+        self.is_cut_short = len(taken) < len(locked)
+        self.letters |= taken
+        self._room_posts -= len(taken)
+        self._room_bytes -= sum(letter.expanded_bytes for letter in taken.values())
+        return taken
+
+    def await_turn(self) -> bool:
+        """Wait for the workers ahead. False if one of them failed, so that its posts come first.
+
+        Raises TimeoutError if one of them is slow, and the transaction must then be undone.
+        """
+        if not self.ahead:
+            return True
+        # No savepoint, since psycopg forgets every prepared statement when one is rolled back.
+        query("SELECT set_config('lock_timeout', %s, true)", f"{TURN_SECONDS * self.scale}s")
+        try:
+            sql = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"
+            left = query(sql, integers(self.ahead))
+        except OperationalError as error:
+            if isinstance(error.__cause__, LockNotAvailable):
+                raise TimeoutError from None
+            raise
+        query("SET LOCAL lock_timeout TO DEFAULT")
+        return not left
