@@ -16,7 +16,7 @@ from runs.revision import Revision
 from runs.times import plausible, position_of
 from telemetry.redaction import Dialogue, Redactor, Scan, normalise_identity
 from telemetry.sources import drop_repeats
-from telemetry.sources.facts import Fields
+from telemetry.sources.facts import Count, Fields
 from tenants.models import Tenant
 
 MOST_REPEATED_PARTS = 2_000
@@ -91,6 +91,8 @@ class Settler:
                 _identify_caller(self._revision.tenant, self._redactor, run, reading.user_id, arrival.scan)
             if reading.counts:
                 self._revision.counts += reading.counts
+            if (count := reading.count_if_first) and arrival.event.seq == 1:
+                self._revision.counts.append(Count(count.family, tuple(map(arrival.scan.restate, count.labels))))
 
     def _keep_or_drop_content(self, run: Run, memory: Memory, dialogue: Dialogue, events: list[Logged]) -> None:
         if self._keeps_content:

@@ -55,6 +55,7 @@ ENDS = {
 
 FAMILIES = (
     Family("aitp_runs", "Scenario runs that ended.", ("status",)),
+    Family("aitp_runs_refused", "Scenario runs that failed before they started.", ("code",)),
     Family("aitp_handshakes", "Handshakes that the runner saw established, or an agent saw fail.", ("outcome",)),
     Family("aitp_handshakes_answered", "Handshakes completed by their responder. Needs no runner."),
     Family("aitp_tcts_issued", "Trust tokens issued by a handshake or a redeemed delegation."),
@@ -96,6 +97,8 @@ def read(fields: Fields) -> Reading:
     if kind == "run.started":
         scenario, _, version = (name(fields.get("scenario_ref")) or "").partition("@")
         facts.labels += labels(3, agent=scenario, version=version)
+    elif kind == "run.failed":
+        reading.count_if_first = Count("aitp_runs_refused", (name(fields.get("code")) or "unknown",))
     elif kind.startswith(TOPICS):
         facts.labels = labels(0, agent=fields.get("agent_id"))
         facts.model, facts.provider = name(fields.get("model")), name(fields.get("provider"))

@@ -210,3 +210,5 @@ class Reading(Struct, gc=False):
     # Makes this a heartbeat, which is not stored.
     heartbeat: Heartbeat | None = None
     counts: tuple[Count, ...] = ()
+    # Counted only if nothing came before this event in its run.
+    count_if_first: Count | None = None

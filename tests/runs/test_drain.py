@@ -8,6 +8,7 @@ from django.db import connection, transaction
 
 from runs.drain import append, arrivals, caution, drain, watchdog
 from runs.models import Delta
+from runs.rollups.merge import merge_all
 from telemetry import claims, inbox
 from telemetry.claims import Claim
 from telemetry.models import IngestCount, Post, SetAside
@@ -152,6 +153,18 @@ def test_measurements_that_cannot_be_merged_hold_up_no_other_tenant(sender, othe
     other_sender.post(own("metrics.turn", wait_ms=900))
 
     assert total(other_sender.tenant, "wait") == 900
+
+
+def test_tenants_whose_measurements_are_merged_together_each_keep_their_own(sender, other_sender):
+    for wait_ms, each in ((700, sender), (900, other_sender)):
+        each.queue(own("metrics.turn", wait_ms=wait_ms))
+        drain.drain(each.tenant.pk)
+
+    merge_all()
+
+    tenants = (sender.tenant, other_sender.tenant)
+    assert [total(tenant, "wait") for tenant in tenants] == [700, 900]
+    assert [tenant.totals.get(family="wait_seconds").sum for tenant in tenants] == [0.7, 0.9]
 
 
 def test_the_wrong_key_leaves_posts_in_the_inbox_and_a_rotated_one_opens_them(sender, settings):

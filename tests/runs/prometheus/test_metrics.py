@@ -49,6 +49,17 @@ def test_a_sources_own_families_are_counted(sender, viewer):
     assert values(viewer, "aitp_key_rotations_total", None) == {None: 2}
 
 
+def test_an_aitp_run_that_fails_before_it_starts_is_counted_as_refused(sender, viewer):
+    def event(run_id, type, code=None):
+        return {"run_id": run_id, "type": type, "scenario_ref": None, "code": code}
+
+    sender.post([event("began", "run.started"), event("refused", "run.failed", "quota_exceeded")])
+    sender.post([event("began", "run.failed", "timeout"), event("odd", "run.failed", "ann@example.com")])
+
+    assert values(viewer, "aitp_runs_refused_total", "code") == {"quota_exceeded": 1, "[email]": 1}
+    assert values(viewer, "aitp_runs_total", "status") == {"failed": 3}
+
+
 def test_counters_neither_fall_nor_double_when_a_run_is_relabelled_or_deleted(sender, viewer):
     sender.post(call("r", turn(), end=None)[1:])
     sender.post(call("r"))
