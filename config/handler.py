@@ -53,7 +53,7 @@ class Handler(ASGIHandler):
         response = self.get_response(request) if request else refusal
         assert response is not None
         if isinstance(response, HttpResponse) and response.status_code not in WITHOUT_BODY:
-            response["Content-Length"] = len(response.content)
+            response.setdefault("Content-Length", str(len(response.content)))
         # This gives the connection back, so no reader holds one while it is being sent its reply.
         response.close()
         return response

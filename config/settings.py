@@ -66,9 +66,9 @@ INSTALLED_APPS = [
     "config",
 ]
 MIDDLEWARE = [
-    "config.middleware.static_files",
-    "config.middleware.compressed",
+    "config.middleware.CompressedPages",
     "django.middleware.security.SecurityMiddleware",
+    "config.middleware.StaticFiles",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -93,7 +93,10 @@ TEMPLATES = [
     }
 ]
 STATICFILES_DIRS = [BASE_DIR / "static"]
+# The URL changes with the files, so browsers may keep them for ever.
 STATIC_URL = f"/static/{static_version(BASE_DIR / 'static')}/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_I18N = False
 

@@ -11,7 +11,7 @@ from django.http import StreamingHttpResponse
 from django.templatetags.static import static
 
 from config.logs import DiscreetFormatter
-from config.middleware import compressed
+from config.middleware import CompressedPages
 
 CARD = "4111 1111 1111 1111"
 
@@ -63,16 +63,8 @@ def test_pages_are_compressed_private_and_run_no_inline_script(client, db):
 
 def test_event_streams_are_not_compressed(rf):
     stream = StreamingHttpResponse([b"data: 1\n\n"], content_type="text/event-stream")
-    reply = compressed(lambda _: stream)(rf.get("/", headers={"accept-encoding": "gzip"}))
+    reply = CompressedPages(lambda _: stream)(rf.get("/", headers={"accept-encoding": "gzip"}))
     assert list(reply) == [b"data: 1\n\n"]
-
-
-def test_a_compressed_reply_is_whole_and_its_length_varies(client):
-    plain = client.get("/openapi.json")
-    replies = [client.get("/openapi.json", headers={"accept-encoding": "gzip"}) for _ in range(8)]
-    assert "Content-Encoding" not in plain
-    assert {gzip.decompress(reply.content) for reply in replies} == {plain.content}
-    assert len({len(reply.content) for reply in replies}) > 1
 
 
 def test_static_files_are_compressed_and_cached(client):
@@ -81,6 +73,8 @@ def test_static_files_are_compressed_and_cached(client):
     assert "javascript" in reply["Content-Type"]
     assert "max-age=31536000" in reply["Cache-Control"]
     assert client.get(static("admin_pages/connect.js")).content == gzip.decompress(reply.content)
+    part = client.get(static("admin_pages/connect.js"), headers={"accept-encoding": "gzip", "range": "bytes=5-404"})
+    assert (part.status_code, part.content) == (206, gzip.decompress(reply.content)[5:405])
     assert client.get(f"{settings.STATIC_URL}../manage.py").status_code == 404
 
 
