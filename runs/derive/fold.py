@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from runs.derive.records import Mark
-from telemetry.sources.facts import Interruption, Reply, Stage
+from telemetry.sources.facts import Interruption, Reply, Stage, Synthesis
 
 # A caller who speaks again or hangs up this soon had not been waiting for an answer.
 AT_ONCE_SECONDS = 1.5
@@ -50,7 +50,7 @@ class Figures(Struct):
 def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: bool) -> Outcome:
     spoke_until = speech_end = first_audio = wait_ms = None
     audible = interrupted = has_error = voice_failed = False
-    reply = Reply.NONE
+    reply, synthesis = Reply.NONE, Synthesis.NONE
     for mark in marks:
         if mark.error:
             has_error, voice_failed = True, voice_failed or mark.error == "tts"
@@ -62,6 +62,8 @@ def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: boo
             wait_ms = moment.wait_ms
         if moment.reply > reply:
             reply = moment.reply
+        if moment.synthesis > synthesis:
+            synthesis = moment.synthesis
         if moment.interrupted:
             interrupted = interrupted or caller_follows or moment.interrupted == Interruption.CERTAIN
         speech_end = speech_end or moment.speech_end
@@ -69,7 +71,8 @@ def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: boo
         audible = audible or moment.audible
     if wait_ms is None and speech_end and first_audio and first_audio >= speech_end:
         wait_ms = round((first_audio - speech_end) * 1000, 3)
-    answered = audible or wait_ms is not None or bool(first_audio) or (reply >= Reply.GIVEN and not voice_failed)
+    heard = audible or wait_ms is not None or bool(first_audio)
+    answered = heard or (reply >= Reply.GIVEN and not voice_failed and not _owes_audio(marks, synthesis))
     since = None if answered or spoke_until is None else speech_end or spoke_until
     gave_up = since is not None and followed_at is not None and followed_at - since > AT_ONCE_SECONDS
     return Outcome(
@@ -82,9 +85,19 @@ def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: boo
     )
 
 
+def _owes_audio(marks: list[Mark], synthesis: Synthesis) -> bool:
+    if synthesis == Synthesis.IF_CASCADE:
+        return _has_stage(marks, "llm_ttft")
+    return synthesis == Synthesis.CERTAIN
+
+
+def _has_stage(marks: list[Mark], name: str) -> bool:
+    return any(stage.name == name for mark in marks for stage in mark.stages)
+
+
 def has_realtime_reply(marks: list[Mark]) -> bool:
     """Such a model may transcribe neither side, and its reply is then all that shows of a turn."""
-    return any(stage.name == "realtime_ttfb" for mark in marks for stage in mark.stages)
+    return _has_stage(marks, "realtime_ttfb")
 
 
 def began_at(marks: list[Mark]) -> float:

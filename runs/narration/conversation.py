@@ -18,7 +18,8 @@ ENDINGS = {"success": "finished", "failed": "failed", "cancelled": "cancelled"}
 # For events whose facts say little.
 PLAIN = {
     "agent_turn_start": ("turn", "the agent began its reply"),
-    "agent_turn_end": ("turn", "the agent finished speaking"),
+    "agent_audio_start": ("turn", "the agent was heard"),
+    "agent_turn_end": ("turn", "the agent finished its reply"),
     "user_turn_end": ("turn", "ended"),
     "recording_started": ("recording", "started"),
     "recording_stopped": ("recording", "stopped"),

@@ -17,13 +17,14 @@ from telemetry.sources.facts import (
     Reply,
     Span,
     Stage,
+    Synthesis,
     Usage,
 )
 
 WITHOUT_CONTENT = frozenset({"seq", "type", "ts", "facts"})
 PARTS = {"span": Span, "moment": Moment, "usage": Usage, "lifecycle": Lifecycle, "stages": Stage, "labels": Label}
 # The API gives these by name.
-LEVELS: dict[str, type[IntEnum]] = {"reply": Reply, "interrupted": Interruption}
+LEVELS: dict[str, type[IntEnum]] = {"reply": Reply, "interrupted": Interruption, "synthesis": Synthesis}
 
 
 def reading_of(event: Fields) -> Reading:

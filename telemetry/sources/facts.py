@@ -56,7 +56,7 @@ class Reply(IntEnum):
 
     NONE = 0
     DRAFTED = 1  # Model output in a voice pipeline, which is no answer until it is spoken.
-    GIVEN = 2  # An answer, unless speech synthesis failed in that turn.
+    GIVEN = 2  # An answer, unless the turn's speech synthesis failed or gave no audio.
     RECALLED = 3  # From the history sent at the end, which is cut to what was heard.
 
 
@@ -64,6 +64,14 @@ class Interruption(IntEnum):
     NONE = 0
     CERTAIN = 1
     IF_CALLER_FOLLOWS = 2  # The sender marks hang-ups the same way.
+
+
+class Synthesis(IntEnum):
+    """Whether a turn's reply went to speech synthesis. If it did, only audio answers the caller, and text does not."""
+
+    NONE = 0
+    IF_CASCADE = 1  # The sender marks a realtime model's replies the same way, and may not report their audio.
+    CERTAIN = 2
 
 
 class Moment(Stored):
@@ -95,6 +103,7 @@ class Moment(Stored):
     recalled: bool = False
     # (hash of the call's id, tool) of calls seen only in a model's messages. They count if a turn has no `tools`.
     asked: tuple[tuple[int, str], ...] = ()
+    synthesis: Synthesis = Synthesis.NONE
 
 
 class Label(Stored):

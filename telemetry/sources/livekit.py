@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from telemetry.sources.facts import Fields, Interruption, Lifecycle, Moment, Reading, Reply
+from telemetry.sources.facts import Fields, Interruption, Lifecycle, Moment, Reading, Reply, Synthesis
 from telemetry.sources.spans import Timed, read_model, read_span, speech_usage, token_usage
 from telemetry.sources.values import (
     amount,
@@ -132,6 +132,8 @@ def _tts_node(span: Timed) -> None:
     """Its first byte is timed from the first sentence, not from the span's start."""
     read_model(span.facts, span.attributes)
     span.facts.stages = stage("tts_ttfb", _seconds(span, "lk.response.ttfb"))
+    if not span.facts.stages:
+        span.facts.moment = Moment(synthesis=Synthesis.CERTAIN)
 
 
 def _tts_request(span: Timed) -> None:

@@ -5,7 +5,7 @@ Its `metrics.*` hooks are our own events, and those that mark a turn are in `vid
 
 from typing import Any
 
-from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply
+from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply, Synthesis
 from telemetry.sources.spans import Timed, named_usage, read_span, speech_usage
 from telemetry.sources.values import amount, error_source, identifier, labels, mapping, measure, name, said, stage
 
@@ -96,6 +96,7 @@ def _first_token(span: Timed) -> None:
 
 def _tts(span: Timed) -> None:
     span.facts.usage = speech_usage(_value(span, "characters"))
+    span.facts.moment = Moment(synthesis=Synthesis.CERTAIN)
 
 
 def _first_byte(span: Timed) -> None:

@@ -1,11 +1,12 @@
 """The hooks with which a VideoSDK pipeline marks a turn."""
 
 from telemetry.sources import own, videosdk
-from telemetry.sources.facts import Fields, Moment, Reading, Reply
-from telemetry.sources.values import text
+from telemetry.sources.facts import Fields, Moment, Reading, Reply, Synthesis
+from telemetry.sources.values import is_true, text
 
 NAME = videosdk.NAME
-HOOKS = ("user_turn_start", "user_turn_end", "agent_turn_start", "agent_turn_end")
+# Our client adds `agent_audio_start`, for first audio that ends no wait, and `awaiting_audio`.
+HOOKS = ("user_turn_start", "user_turn_end", "agent_turn_start", "agent_audio_start", "agent_turn_end")
 
 
 def claims(fields: Fields) -> bool:
@@ -22,4 +23,11 @@ def read(fields: Fields) -> Reading:
         reading.user_text, facts.moment = words, Moment("message")
     elif facts.type == "llm" and words:
         reading.agent_text, facts.moment = words, Moment(reply=Reply.GIVEN)
+    elif facts.type == "agent_turn_start" and is_true(fields.get("awaiting_audio")):
+        facts.moment = Moment(synthesis=Synthesis.CERTAIN)
+    elif facts.type == "agent_audio_start":
+        facts.moment = Moment(audible=True)
+    elif facts.type == "agent_turn_end":
+        # It comes with `metrics.tts` if there was audio. A reply cut off while it plays has neither.
+        facts.moment = Moment(synthesis=Synthesis.IF_CASCADE)
     return reading

@@ -34,9 +34,10 @@ def drive(frameworks, site, receiver):
 
 def check_call(site, run_id, conversation, model_requests):
     run, turns = site.run(run_id), site.get(f"/runs/{run_id}/turns")["turns"]
-    failures = sum(bool(turn.fails) for turn in conversation)
+    failures = [turn.fails for turn in conversation if turn.fails]
     assert (run["status"], run["agent"], run["version"]) == ("success", "front-desk", "1.0")
-    assert (run["error_count"], run["unanswered_count"]) == (failures, failures)
+    assert run["error_count"] == len(failures) - failures.count(script.SILENCE)
+    assert run["unanswered_count"] == len(failures)
     assert run["tokens_in"] == model_requests * script.TOKENS_IN
     assert run["tokens_out"] == model_requests * script.TOKENS_OUT
     assert [turn["user"] for turn in turns] == [turn.user for turn in conversation]
@@ -59,7 +60,7 @@ def states(receiver, run_id):
 @pytest.mark.parametrize("options", [[], ["--own-tracing"]], ids=["alone", "beside the application's tracing"])
 @pytest.mark.parametrize(
     ("name", "root", "failures", "model_requests"),
-    [("livekit", "agent_session", ["LLM"], 3), ("pipecat", "conversation", ["LLM", "TTS"], 4)],
+    [("livekit", "agent_session", ["LLM", script.SILENCE], 4), ("pipecat", "conversation", ["LLM", "TTS"], 4)],
 )
 def test_attached_spans_give_each_call_its_turns_and_states(
     drive, site, receiver, name, root, failures, model_requests, options
@@ -80,7 +81,7 @@ def test_attached_spans_give_each_call_its_turns_and_states(
 def test_a_videosdk_cascade_gives_each_call_its_turns_and_history(drive, site, receiver):
     for topic, run_id in drive("videosdk")["runs"].items():
         # VideoSDK does not report the request that follows a tool call.
-        check_call(site, run_id, script.conversation(topic, ["LLM"]), model_requests=2)
+        check_call(site, run_id, script.conversation(topic, ["LLM", script.SILENCE]), model_requests=3)
         events = site.run(run_id)["events"]
         assert [event["hook_type"] for event in events if event["type"] == "recording_started"] == ["participant"]
         assert {event["model"] for event in events if event["type"] == "metrics.llm"} == {"stand-in"}

@@ -9,7 +9,7 @@ from .client import Labels, Turnlight
 from .run import Run, State
 
 COMPONENTS = ("stt", "eou", "llm", "tts", "realtime")
-BARE_HOOKS = ("user_turn_end", "agent_turn_start", "agent_turn_end")
+BARE_HOOKS = ("user_turn_end", "agent_turn_end")
 SYNC_HOOKS = ("error", "recording_started", "recording_stopped", "recording_failed")
 STATES: dict[str, State] = {"thinking": "thinking", "speaking": "speaking"}
 ENVELOPE_KEYS = frozenset({"id", "ts", "type", "run_id"})
@@ -35,6 +35,7 @@ class _Hooks:
         self._clean_up_pipeline = session.pipeline.cleanup
         self._speech_ended: float | None = None
         self._agent_spoke = 0.0
+        self._awaiting_audio = False
         self._tools_since = time.time()
         self._closing = False
 
@@ -47,6 +48,7 @@ class _Hooks:
         for name in SYNC_HOOKS:
             pipeline.on(name)(self._payload_hook(name))
         pipeline.on("user_turn_start")(self._on_user_turn)
+        pipeline.on("agent_turn_start")(self._on_agent_turn)
         pipeline.on("llm")(self._on_reply)
         self._session.on("agent_state_changed", self._on_state)
         # The one step of closing that comes after a goodbye in `on_exit` and before the history is emptied.
@@ -82,6 +84,11 @@ class _Hooks:
         self._tools_since = time.time()
         self._run.emit("user_turn_start", text=text)
 
+    async def _on_agent_turn(self) -> None:
+        """A cascade fires this before its first audio, and no hook says whether an interrupted reply had any."""
+        self._awaiting_audio = not self._session.pipeline.config.is_realtime
+        self._run.emit("agent_turn_start", awaiting_audio=self._awaiting_audio)
+
     async def _on_reply(self, reply: Mapping[str, Any]) -> None:
         self._run.emit("llm", text=reply.get("text"))
 
@@ -89,7 +96,7 @@ class _Hooks:
         if change["state"] == "closing":
             self._closing = True
         elif change["state"] == "speaking":
-            self._send_wait()
+            self._send_first_audio()
         self._run.state(STATES.get(change["state"], "listening"))
 
     def _note_speech_end(self) -> None:
@@ -97,7 +104,7 @@ class _Hooks:
         if ended and ended > self._agent_spoke:
             self._speech_ended = ended
 
-    def _send_wait(self) -> None:
+    def _send_first_audio(self) -> None:
         """A cascade owes a reply only after a transcript, so a cough before `say()` makes no wait.
 
         A realtime model can answer before its transcript comes.
@@ -107,7 +114,9 @@ class _Hooks:
         self._agent_spoke = time.perf_counter()
         if self._speech_ended:
             self._run.wait(round((self._agent_spoke - self._speech_ended) * 1000, 3))
-        self._speech_ended = None
+        elif self._awaiting_audio:
+            self._run.emit("agent_audio_start")
+        self._speech_ended, self._awaiting_audio = None, False
 
     def _send_tools(self) -> None:
         """No hook reports a tool, but the history has the time of each call and of its output.

@@ -56,7 +56,7 @@ class Reply(llm.LLMStream):
     async def _run(self):
         turn = self._llm.turn
         await asyncio.sleep(script.LLM_SECONDS)
-        if turn.fails:
+        if turn.fails == "LLM":
             raise agents.APIError("the model is down", retryable=False)
         if turn.tool and self._chat_ctx.items[-1].type != "function_call_output":
             delta = llm.ChoiceDelta(tool_calls=[llm.FunctionToolCall(name="stock", arguments="{}", call_id="c1")])
@@ -103,6 +103,12 @@ class Earpiece(io.AudioOutput):
 
 
 class Shop(agents.Agent):
+    async def tts_node(self, text, model_settings):
+        """LiveKit's own TTS classes report silence as an error. A custom node does not."""
+        async for frame in agents.Agent.default.tts_node(self, text, model_settings):
+            if self.session.llm.turn.fails != script.SILENCE:
+                yield frame
+
     @agents.function_tool
     async def stock(self) -> str:
         """Count the stock."""
@@ -126,7 +132,7 @@ async def call(topic):
         await script.run_snippet(session=session)
         await session.start(Shop(instructions="Sell fruit."), record=False)
         await script.until(lambda: hasattr(session.vad, "open") and hasattr(session.stt, "open"))
-        for turn in script.conversation(topic, failures=["LLM"]):
+        for turn in script.conversation(topic, failures=["LLM", script.SILENCE]):
             await take_turn(session, turn)
         await session.aclose()
         return job.job.room.sid

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 STT_SECONDS, LLM_SECONDS, TOOL_SECONDS, TTS_SECONDS = 0.1, 0.2, 0.2, 0.1
 TOKENS_IN, TOKENS_OUT = 100, 10
+SILENCE = "mute voice"
 CALLERS = ("apples", "pears")
 
 
@@ -21,6 +22,7 @@ class Turn:
     user: str
     agent: str | None = None
     tool: bool = False
+    # The stage that reports an error, or SILENCE.
     fails: str | None = None
 
 

@@ -33,7 +33,7 @@ class Brain(agents.LLM):
 
     async def chat(self, messages, **options):
         await asyncio.sleep(script.LLM_SECONDS)
-        if self.turn.fails:
+        if self.turn.fails == "LLM":
             self.emit("error", "the model is down")
             raise RuntimeError("the model is down")
         details = {"usage": {"prompt_tokens": script.TOKENS_IN, "completion_tokens": script.TOKENS_OUT}}
@@ -47,7 +47,7 @@ class Voice(agents.TTS):
     interrupt = ignore
 
     async def synthesize(self, text, **options):
-        if isinstance(text, str) or [part async for part in text]:
+        if (isinstance(text, str) or [part async for part in text]) and self.turn.fails != script.SILENCE:
             await asyncio.sleep(script.TTS_SECONDS)
             await self._first_audio_callback()
             await self.audio_track.add_new_bytes(bytes(14_400))
@@ -75,7 +75,7 @@ class Shop(agents.Agent):
 
 async def cascade_turn(session, turn):
     pipeline = session.pipeline
-    pipeline.llm.turn = turn
+    pipeline.llm.turn = pipeline.tts.turn = turn
     for kind, pause in (("start_of_speech", 0.3), ("end_of_speech", script.STT_SECONDS)):
         data = VADData(is_speech=kind == "start_of_speech", confidence=1, timestamp=time.time())
         await pipeline.vad._vad_callback(agents.VADResponse(event_type=kind, data=data))
@@ -120,7 +120,7 @@ async def call(topic):
         pipeline, take_turn, failures = agents.Pipeline(llm=SpeechToSpeech()), realtime_turn, []
     else:
         pipeline = agents.Pipeline(stt=Ears(), vad=Detector(), llm=Brain(), tts=Voice(sample_rate=24_000))
-        take_turn, failures = cascade_turn, ["LLM"]
+        take_turn, failures = cascade_turn, ["LLM", script.SILENCE]
     session = agents.AgentSession(agent=Shop(instructions="Sell fruit."), pipeline=pipeline)
     track = CustomAudioStreamTrack(asyncio.get_running_loop())
     pipeline._set_loop_and_audio_track(track.loop, track)

@@ -4,7 +4,7 @@ import pytest
 
 from telemetry.decode import decode
 from telemetry.sources import read
-from tests.senders import bodies_of, expected, lines_of, run_id_of, span, spans_of, traces
+from tests.senders import NOON, bodies_of, expected, lines_of, run_id_of, span, spans_of, traces
 
 FRAMEWORKS = ["livekit", "pipecat", "videosdk"]
 STAGES = ("stt_ms", "eou_ms", "llm_ttft_ms", "tts_ttfb_ms")
@@ -188,6 +188,64 @@ def test_videosdk_hooks_show_dead_air_although_the_turn_ended_and_its_text_came(
     got = seen("hooks")
     assert got.column("unanswered") == [False, True, False, True, False, False, False]
     assert got.column("agent")[4:] == ["Breakfast is served in the", "Good.", "Goodbye."]
+
+
+@pytest.fixture(params=["spans", "hooks", "client", "client and spans"])
+def videosdk_call(request, sender, replay, seen):
+    """One captured call, by each way that it can reach us."""
+
+    def post(folder):
+        run_id = run_id_of(folder)
+        if "spans" in request.param:
+            replay(folder)
+        if "client" in request.param:
+            sender.post(lines_of(f"{folder}/client.jsonl"))
+        if request.param == "hooks":
+            hooks = lines_of(f"{folder}/hooks.jsonl", run_id=run_id)
+            sender.post([*hooks, {"run_id": run_id, "type": "run.complete", "ts": hooks[-1]["ts"]}])
+        return seen(run_id)
+
+    return post
+
+
+def test_a_videosdk_reply_that_was_never_heard_is_unanswered_and_one_cut_short_is_not(videosdk_call):
+    got = videosdk_call("captures/videosdk-mute")
+    assert got.column("unanswered") == [False, True, False, True, False, False, True]
+    assert got.column("interrupted") == [False, False, False, False, True, True, False]
+    assert (got.turns[1]["agent"], got.turns[1]["wait_ms"]) == ("Yes, until nine.", None)
+    assert got.figures("unanswered_count", "error_count") == (3, 0)
+
+
+def test_a_videosdk_agent_with_no_voice_answers_in_text(videosdk_call):
+    got = videosdk_call("captures/videosdk-text")
+    assert got.column("agent") == ["Yes, until nine.", "The gym never closes."]
+    assert [(turn["unanswered"], turn["tts_ttfb_ms"]) for turn in got.turns] == [(False, None)] * 2
+
+
+@pytest.mark.parametrize("unsent", [(), ("metrics.turn",), ("metrics.turn", "metrics.realtime")])
+def test_a_videosdk_realtime_model_answers_without_speech_synthesis(sender, seen, unsent):
+    *events, end = lines_of("captures/videosdk-realtime/client.jsonl", run_id="call")
+    sender.post([*(event for event in events if event["type"] not in unsent), end | {"ts": end["ts"] + 10}])
+    assert seen("call").figures("status", "turn_count", "unanswered_count") == ("success", 2, 0)
+
+
+@pytest.mark.parametrize(("audio", "unanswered"), [([], True), (["agent_audio_start"], False)])
+def test_our_client_tells_whether_an_interrupted_reply_was_heard_even_with_no_wait(sender, seen, audio, unanswered):
+    events = [
+        {"type": "user_turn_start", "text": "Is it open?"},
+        {"type": "agent_turn_start", "awaiting_audio": True},
+        *({"type": kind} for kind in audio),
+        {"type": "message", "role": "assistant", "text": "It is", "interrupted": True},
+        {"type": "user_turn_start", "text": "Hello?"},
+    ]
+    sender.post([event | {"run_id": "call", "ts": NOON + 2 * n} for n, event in enumerate(events)])
+    assert seen("call").column("unanswered") == [unanswered, False]
+
+
+@pytest.mark.parametrize(("capture", "silent"), [("livekit-mute", True), ("livekit-text", False)])
+def test_livekit_text_is_an_answer_only_where_no_speech_was_asked_for(replay, capture, silent):
+    got = replay(f"captures/{capture}")
+    assert (got.column("unanswered"), got.run["error_count"]) == ([False, silent, False], 0)
 
 
 def test_a_missing_latency_is_not_zero_and_a_negative_span_is_kept(replay):
