@@ -30,7 +30,12 @@ def value_of(bucket: int) -> float:
 
 
 def sketch_of(values: Iterable[float]) -> Sketch:
-    return dict(Counter(map(bucket_of, values)))
+    sketch: Sketch = {}
+    # Counts, and durations in whole milliseconds, repeat.
+    for value, times in Counter(values).items():
+        bucket = bucket_of(value)
+        sketch[bucket] = sketch.get(bucket, 0) + times
+    return sketch
 
 
 def add_to(sketch: Sketch, other: Sketch, sign: int = 1) -> None:
