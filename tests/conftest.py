@@ -11,6 +11,7 @@ from runs.rollups.merge import merge_all
 from telemetry.inbox import Letter
 from telemetry.models import Post
 from tenants.models import Tenant
+from tests.readers import Reader
 
 
 class Sender:
@@ -48,3 +49,13 @@ def sender(tenant):
 @pytest.fixture
 def other_sender(db):
     return Sender(Tenant.objects.create(slug="other", name="Other"))
+
+
+@pytest.fixture
+def member(tenant):
+    return Reader(tenant, "read")
+
+
+@pytest.fixture
+def viewer(tenant):
+    return Reader(tenant, "metrics")

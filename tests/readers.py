@@ -5,7 +5,6 @@ import time
 from urllib.parse import quote
 
 import django.test
-import pytest
 
 from tenants.models import Key
 
@@ -65,13 +64,3 @@ def call(run_id, *turns, at=None, end="run.complete", gap=2, **labels):
     events += [{"type": end}] if end else []
     at = time.time() - 600 if at is None else at
     return [{"run_id": run_id, "ts": at + n * gap, **event} for n, event in enumerate(events)]
-
-
-@pytest.fixture
-def member(tenant):
-    return Reader(tenant, "read")
-
-
-@pytest.fixture
-def viewer(tenant):
-    return Reader(tenant, "metrics")

@@ -22,6 +22,7 @@ PASSWORD = "correct horse battery staple"
 MAKE_TENANTS = f"""
 import json, secrets
 from django.contrib.auth.hashers import make_password
+from django.test import Client
 from tenants.models import Key, Membership, Role, Scope, Tenant, User
 
 hashed, made = make_password({PASSWORD!r}), []
@@ -30,7 +31,9 @@ for _ in range(12):
     tenant = Tenant.objects.create(slug=slug, name=slug)
     admin = User.objects.create(email=f"admin@{{slug}}.example", password=hashed)
     Membership.objects.create(tenant=tenant, user=admin, role=Role.ADMIN)
-    made.append(dict(slug=slug, email=admin.email, keys={{scope: Key.issue(tenant, scope) for scope in Scope.values}}))
+    keys, browser = {{scope: Key.issue(tenant, scope) for scope in Scope.values}}, Client()
+    browser.force_login(admin)
+    made.append(dict(slug=slug, email=admin.email, keys=keys, session=browser.session.session_key))
 print(json.dumps(made))
 """
 
@@ -56,6 +59,8 @@ class ServedTenant:
     slug: str
     keys: dict[str, str]
     email: str
+    # The admin's, for tests that are not about signing in.
+    session: str
     password: str = PASSWORD
 
     def headers(self, scope):

@@ -1,5 +1,6 @@
 """The pytest plugin that supplies real parts: Postgres and Valkey, whole servers, and Chromium."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -14,6 +15,7 @@ from tests.server import Server
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+SLOW_FIXTURES = {"server", "make_server", "browser"}
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,6 +31,27 @@ def pytest_load_initial_conftests(early_config):
     return (yield)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is loaded here lives for good. Walking it over and over took a seventh of the tests' time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    """Workers take whole files, in this order. The slow ones go first, so that none is left to run alone at the end."""
+    yield
+    if hasattr(config, "workerinput"):
+        slow = {item.path for item in items if not SLOW_FIXTURES.isdisjoint(item.fixturenames)}
+        items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def services():
     """For tests that run in this process: what DATABASE_URL and REDIS_URL name, or else embedded services."""
@@ -38,8 +61,11 @@ def services():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """A real `turnlight serve`, shared by the whole session. Take a tenant of your own with `new_tenant()`."""
-    with Server(tmp_path_factory.mktemp("server") / "data") as shared:
+    """A real `turnlight serve`, shared by the whole session. Take a tenant of your own with `new_tenant()`.
+
+    Its webhooks may reach the tests' receivers.
+    """
+    with Server(tmp_path_factory.mktemp("server") / "data", TURNLIGHT_OUTBOUND_ALLOW="127.0.0.1") as shared:
         yield shared.start()
 
 

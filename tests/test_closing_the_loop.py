@@ -17,7 +17,7 @@ from turnlight_client.recording import UploadError
 
 from tests.alerts.receiver import Receiver
 from tests.alerts.support import call
-from tests.server import Server, eventually
+from tests.server import eventually
 
 # What the caller says, how long the model takes, and the reply.
 SCRIPT = [
@@ -25,13 +25,6 @@ SCRIPT = [
     ("Can you move my appointment?", 4000, "Certainly, Friday is free."),
     ("Thank you, goodbye.", 300, "Goodbye."),
 ]
-
-
-@pytest.fixture(scope="module")
-def alerting(tmp_path_factory):
-    """A server whose webhooks may reach the tests' receivers."""
-    with Server(tmp_path_factory.mktemp("server") / "data", TURNLIGHT_OUTBOUND_ALLOW="127.0.0.1") as server:
-        yield server.start()
 
 
 @pytest.fixture
@@ -82,8 +75,7 @@ def sign_in(page, tenant):
     page.press("[name=password]", "Enter")
 
 
-def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_exported(alerting, receiver, speak, page):
-    server = alerting
+def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_exported(server, receiver, speak, page):
     tenant, began = server.new_tenant(), time.time() - 20
     settings = f"{server.url}/dashboard/{tenant.slug}/settings"
     events, audio, spans = make_call(speak, began)
@@ -152,8 +144,8 @@ def test_an_alert_leads_to_the_slow_turn_which_can_be_heard_judged_priced_and_ex
     assert problems == []
 
 
-def test_a_rule_made_on_the_page_brings_a_signed_link_to_the_slow_turn(alerting, receiver, page):
-    server, tenant = alerting, alerting.new_tenant()
+def test_a_rule_made_on_the_page_brings_a_signed_link_to_the_slow_turn(server, receiver, page):
+    tenant = server.new_tenant()
     with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
         client.put("/forwarding", json={"endpoint": receiver.url}, headers=tenant.headers("admin")).raise_for_status()
         slow = call("call/1", time.time() - 5, {}, {"llm": 3000})

@@ -5,6 +5,7 @@ import re
 
 import httpx
 import pytest
+from django.conf import settings
 
 from tenants.models import Membership, User
 from tests.readers import Client
@@ -58,6 +59,13 @@ class Console:
         self.page.fill("[name=password]", self.tenant.password)
         self.page.keyboard.press("Enter")
         self.page.wait_for_url(self.home)
+        return self
+
+    def resume_session(self):
+        """Quicker than signing in, which hashes a password."""
+        cookie = {"name": settings.SESSION_COOKIE_NAME, "value": self.tenant.session, "url": self.server.url}
+        self.page.context.add_cookies([cookie])
+        self.open()
         return self
 
     def open(self, path=""):

@@ -16,7 +16,7 @@ MARKUP = '<img src=x onerror="document.title=1"></script><b id="smuggled">\'&amp
 @pytest.fixture
 def console(server, page):
     expect.set_options(timeout=20_000)
-    signed_in = Console(server, server.new_tenant(), page).sign_in()
+    signed_in = Console(server, server.new_tenant(), page).resume_session()
     yield signed_in
     assert signed_in.faults == []
 

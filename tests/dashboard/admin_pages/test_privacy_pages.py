@@ -131,5 +131,6 @@ def test_a_rule_is_applied_a_run_held_and_content_expired_through_real_workers(s
     page.get_by_role("heading", name="Shorten retention?").wait_for()
     assert Axe().run(page).generate_snapshot() == ""
     page.get_by_role("button", name="Shorten and delete").click()
-    eventually(lambda: httpx.get(f"{server.url}/runs/b", headers=api).json()["content_expired"])
+    with httpx.Client(base_url=server.url, headers=api) as client:
+        eventually(lambda: client.get("/runs/b").json()["content_expired"])
     assert httpx.get(f"{server.url}/runs/a%2F1/turns", headers=api).json()["turns"][0]["user"] == "I am [member]"

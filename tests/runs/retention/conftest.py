@@ -1,7 +1,7 @@
 import pytest
 
 from runs.retention import unread
-from tests.readers import Reader, member, viewer  # noqa: F401
+from tests.readers import Reader
 
 
 class Admin(Reader):

@@ -1,1 +1,0 @@
-from tests.readers import member, viewer  # noqa: F401
