@@ -47,29 +47,38 @@ async def under_load(
     """The probe is in the loaded tenant, so it waits in the same inbox as the load."""
     requests = loaded.requests(bodies)
     async with _audience(server, loaded, quiet, bodies, sockets) as heard:
-        figures = await probe(server, loaded, _send(server, requests, rate / load.BATCH))
+        with server.spending() as cpu:
+            sending = asyncio.ensure_future(_send(server, requests, rate / load.BATCH))
+            figures, listed = await asyncio.gather(probe(server, loaded, sending), probe(server, loaded, sending, True))
+    figures["cores"] = {part: round(seconds / figures["seconds"], 2) for part, seconds in cpu.items()}
     if not heard["list_frames"] or not heard["run_frames"]:
         raise RuntimeError("The open sockets heard nothing.")
-    return figures | {"spans_per_second": round(rate), "sockets": sockets, "heard": dict(heard)}
+    return figures | {"spans_per_second": round(rate), "sockets": sockets, "heard": dict(heard), "listed": listed}
 
 
-async def probe(server: Turnlight, tenant: Tenant, meanwhile: Awaitable[None]) -> Figures:
-    """Posts a message about ten times a second. Each is timed from when it was due, so a stall hides none."""
-    run_id, rng = f"probe-x{secrets.token_hex(3)}", random.Random(0)
+async def probe(server: Turnlight, tenant: Tenant, meanwhile: Awaitable[None], on_list: bool = False) -> Figures:
+    """Posts a message about ten times a second. Each is timed from when it was due, so a stall hides none.
+
+    They go to one run and are heard on its socket, or else each begins a run and is heard on the list's.
+    """
+    run_id, rng = f"probe-x{secrets.token_hex(3)}", random.Random(on_list)
+    path, numbers = ("", re.compile(rb'"%b-x(\d+)"' % run_id.encode())) if on_list else (f"/{run_id}", SEQ)
     due: list[float] = []
-    delays: list[float] = []
+    delays: dict[bytes, float] = {}
 
     def note(frame: bytes) -> None:
-        delays.extend(time.monotonic() - due[int(seq) - 1] for seq in SEQ.findall(frame))
+        for number in numbers.findall(frame):
+            delays.setdefault(number, time.monotonic() - due[int(number) - 1])
 
-    async with wire.socket(server.port, f"/ws/{tenant.slug}/runs/{run_id}", tenant.reading, note):
+    async with wire.socket(server.port, f"/ws/{tenant.slug}/runs{path}", tenant.reading, note):
         reader, writer = await asyncio.open_connection(wire.HOST, server.port)
         background, began = asyncio.ensure_future(meanwhile), time.monotonic()
         with closing(writer):
             while not background.done():
                 due.append((due[-1] if due else began) + rng.uniform(*PROBE_GAP_SECONDS))
                 role = "user" if len(due) % 2 else "assistant"
-                event = {"run_id": run_id, "type": "message", "role": role, "text": load.sentence(rng, 12)}
+                name = f"{run_id}-x{len(due)}" if on_list else run_id
+                event = {"run_id": name, "type": "message", "role": role, "text": load.sentence(rng, 12)}
                 whole = tenant.request(json.encode(event))
                 await asyncio.sleep(due[-1] - time.monotonic())
                 await wire.post(reader, writer, whole)
@@ -77,7 +86,7 @@ async def probe(server: Turnlight, tenant: Tenant, meanwhile: Awaitable[None]) -
         async with asyncio.timeout(wire.PATIENCE_SECONDS):
             while len(delays) < len(due):
                 await asyncio.sleep(0.01)
-    return percentiles(delays) | {"seconds": round(due[-1] - began, 1)}
+    return percentiles(list(delays.values())) | {"seconds": round(due[-1] - began, 1)}
 
 
 async def _send(server: Turnlight, requests: list[bytes], per_second: float | None = None) -> None:

@@ -85,6 +85,7 @@ def _live_rows(found: Results) -> Iterator[Row]:
     sockets = found.get("live.loaded", "sockets") or "many"
     yield _under("Post to frame, idle, p95 ms", found.get("live.idle", "p95_ms"), 50)
     yield _under(f"  at half the top rate, {sockets} sockets", found.get("live.loaded", "p95_ms"), 250)
+    yield _under("  the same, for a new run on a list", found.get("live.loaded", "listed", "p95_ms"), 250)
     yield _under("  in a quiet tenant while another floods", found.get("live.flood", "p95_ms"), 500)
 
 

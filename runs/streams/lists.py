@@ -1,6 +1,7 @@
 """Serving the readers of a tenant's list, apart from the readers of its runs, who are not to wait for them."""
 
 import asyncio
+import time
 
 from runs.queries.filters import RunQuery, filter_runs
 from runs.queries.live import active_runs
@@ -12,42 +13,62 @@ from tenants.access import Access
 from tenants.models import Tenant
 
 SNAPSHOT_NEWEST = 50
-# Hundreds of runs can change many times a second, which is more than anyone can read. Lists pause in proportion.
-PAUSE_SECONDS_PER_RUN = 0.002
-LONGEST_PAUSE_SECONDS = 0.5
+# Hundreds of runs can change many times a second, which is more than anyone can read. So a run that has just been
+# listed is held back, for longer the more such runs there are. One that has not is listed at once.
+HOLD_SECONDS_PER_RUN = 0.002
+LONGEST_HOLD_SECONDS = 0.5
+# While runs are held back, they are looked at this often.
+TICK_SECONDS = 0.05
 
 
 class Lists:
     def __init__(self, tenant: Tenant, readers: set[Reader]) -> None:
         self._tenant, self._readers = tenant, readers
         self._wake = asyncio.Event()
-        # The rounds whose changes have not been listed yet.
-        self._unlisted: list[tuple[set[int], list[str]]] = []
+        self._changed: set[int] = set()
+        self._former_names: list[str] = []
+        self._listed_at: dict[int, float] = {}
 
     def note(self, found: Round, lapsed: bool) -> None:
         readers = self._list_readers()
         if readers and (found.changed or any(reader.wants_snapshot for reader in readers)):
-            self._unlisted.append((found.changed, found.former_names))
+            self._changed |= found.changed
+            self._former_names += found.former_names
             self._wake.set()
         for reader in readers if lapsed else ():
             reader.offer(ListChanges({}, reload=True))
 
     async def serve(self) -> None:
         """If it fails, the next call sends the same changes."""
-        if not self._unlisted:
-            self._wake.clear()
+        if not self._changed:
             await self._wake.wait()
-        rounds = list(self._unlisted)
-        changed = {pk for pks, _ in rounds for pk in pks}
-        former_names = [name for _, names in rounds for name in names]
-        found = await in_thread(_read, self._tenant, self._list_readers(), changed, former_names)
-        del self._unlisted[: len(rounds)]
-        for reader, changes in found.items():
-            reader.wants_snapshot = False
-            reader.offer(changes)
-            # Frames are large, so whatever else is ready goes between one reader's and the next's.
-            await asyncio.sleep(0)
-        await asyncio.sleep(min(len(changed) * PAUSE_SECONDS_PER_RUN, LONGEST_PAUSE_SECONDS))
+        self._wake.clear()
+        due, former_names = self._due(), self._former_names
+        self._changed, self._former_names = self._changed - due, []
+        try:
+            await self._send(due, former_names)
+        except Exception:
+            self._changed, self._former_names = self._changed | due, former_names + self._former_names
+            self._wake.set()
+            raise
+        self._listed_at |= dict.fromkeys(due, time.monotonic())
+        await asyncio.sleep(TICK_SECONDS if self._changed else min(len(due) * HOLD_SECONDS_PER_RUN, TICK_SECONDS))
+
+    def _due(self) -> set[int]:
+        now = time.monotonic()
+        listed = self._listed_at = {pk: at for pk, at in self._listed_at.items() if now - at < LONGEST_HOLD_SECONDS}
+        # A run that has lost its name must not be missing from the list meanwhile.
+        hold = 0 if self._former_names else len(listed) * HOLD_SECONDS_PER_RUN
+        return {pk for pk in self._changed if pk not in listed or now - listed[pk] >= hold}
+
+    async def _send(self, changed: set[int], former_names: list[str]) -> None:
+        readers = self._list_readers()
+        if changed or any(reader.wants_snapshot for reader in readers):
+            for reader, changes in (await in_thread(_read, self._tenant, readers, changed, former_names)).items():
+                reader.wants_snapshot = False
+                reader.offer(changes)
+                # Frames are large, so whatever else is ready goes between one reader's and the next's.
+                await asyncio.sleep(0)
 
     def _list_readers(self) -> list[ListReader]:
         return [reader for reader in self._readers if isinstance(reader, ListReader)]

@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from runs import changes
 from runs.removal import remove_runs
 from runs.revision import revise
-from runs.streams import following, hub, readers, rounds
+from runs.streams import following, hub, lists, readers, rounds
 from runs.streams.encoding import ListChanges
 from tenants.models import Key, Membership, User
 from tests.readers import call, turn
@@ -114,6 +114,17 @@ def test_a_failed_round_loses_nothing_and_a_long_gap_reloads_lists(watcher, send
     assert list_frames.first("runs")[0]["event_count"] == 3
     monkeypatch.setattr(hub, "KEEP_SECONDS", 0)
     assert list_frames.first("reload")
+
+
+def test_a_run_that_was_just_listed_is_held_back_without_delaying_others_or_being_lost(watcher, sender, monkeypatch):
+    monkeypatch.setattr(lists, "HOLD_SECONDS_PER_RUN", 3600)
+    monkeypatch.setattr(lists, "LONGEST_HOLD_SECONDS", 3600)
+    frames = watcher.socket("runs")
+    for posted, listed in ((["busy"], "busy"), (["busy", "new"], "new")):
+        sender.post([event for name in posted for event in notes(name, 1)])
+        assert [run["run_id"] for run in frames.first("runs")] == [listed]
+    monkeypatch.setattr(lists, "LONGEST_HOLD_SECONDS", 0)
+    assert [(run["run_id"], run["event_count"]) for run in frames.first("runs")] == [("busy", 2)]
 
 
 def test_a_viewer_beside_a_member_gets_no_content_and_no_other_tenants_runs(watcher, sender, other_sender):
