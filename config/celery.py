@@ -36,6 +36,7 @@ def _drop_dead_connection(**_: object) -> None:
 SECONDS_BETWEEN = {
     "runs.tasks.sweep_inbox": 2,
     "runs.tasks.merge_rollups": 1,
+    "runs.tasks.settle_search_index": 2,
     "runs.tasks.mark_lost_runs": 2,
     "runs.retention.tasks.sweep_expired": 10,
     "runs.retention.tasks.redact_stored_runs": 2,

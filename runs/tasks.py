@@ -4,7 +4,7 @@ import time
 
 from celery import shared_task
 
-from runs import changes, pulse, silence
+from runs import changes, log, pulse, silence
 from runs.drain.drain import drain as drain_inbox
 from runs.drain.slices import Slices
 from runs.models import Change
@@ -36,6 +36,11 @@ def sweep_inbox() -> None:
 def merge_rollups() -> None:
     merge_all()
     pulse.beat("rollups")
+
+
+@shared_task
+def settle_search_index() -> None:
+    log.settle_index()
 
 
 @shared_task

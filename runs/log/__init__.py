@@ -1,7 +1,7 @@
 """Each run's events. Only this package knows that they are stored in blocks, and it works in sets of them."""
 
 from runs.log.events import REMARKS, Batch, Depth, Logged, Place, Stretch, Texts
-from runs.log.indexing import index_again, index_words
+from runs.log.indexing import index_again, index_words, settle_index
 from runs.log.keys import find_keys
 from runs.log.reading import Excerpt, between, events_at, events_by_key, pages, texts_at
 from runs.log.selecting import bytes_per_event, lacks_content, remarks, said_after, spans
@@ -33,6 +33,7 @@ __all__ = [
     "remarks",
     "replace",
     "said_after",
+    "settle_index",
     "spans",
     "texts_at",
     "update_muted",

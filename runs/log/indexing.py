@@ -40,6 +40,15 @@ def index_again(run: Run, first: int, last: int) -> None:
         index_words(run.tenant_id, batch)
 
 
+def settle_index() -> int:
+    """Sort new entries into the index, and return how many pages of them there were.
+
+    Every search reads them all until then, and a drain that finds too many does this while it holds its tenant's log.
+    """
+    pages_sorted: int = query("SELECT gin_clean_pending_list('words_said')")[0][0]
+    return pages_sorted
+
+
 def _int4_array(values: set[int]) -> bytes:
     """Postgres's binary form of one, as (length, value) pairs after a header. psycopg would take five times as long."""
     items = [4] * (2 * len(values))

@@ -133,3 +133,10 @@ def test_events_that_came_one_by_one_are_gathered_as_their_run_grows(sender):
 
     after = events_of(sender.run("call"))
     assert (Block.objects.count(), after[:10], len(after)) == (1, before, 100)
+
+
+def test_settling_the_search_index_leaves_no_new_entries_to_be_read_one_by_one(sender):
+    sender.post({"run_id": "call", "type": "message", "role": "user", "text": "a giraffe"})
+
+    assert log.settle_index() > 0
+    assert log.settle_index() == 0
