@@ -21,6 +21,7 @@ STEPS = ["idle", "loaded", "flood"]
 PROBE_GAP_SECONDS = (0.05, 0.15)
 # Of all sockets, these follow the list of the loaded tenant and of a quiet one. The rest follow one loaded run each.
 LOADED_LIST_SHARE, QUIET_LIST_SHARE = 0.2, 0.1
+FLOOD_HEAD_START_SECONDS = 4
 SEQ = re.compile(rb'"seq": ?(\d+)')
 RUN_ID = re.compile(rb"call-[0-9a-f]{12}")
 
@@ -38,7 +39,14 @@ def run(bench: Bench) -> None:
             bench.record("live.loaded", uvloop.run(under_load(server, loaded, quiet, bodies, half_rate, sizes.sockets)))
         if bench.wants("live.flood"):
             requests = flooding.requests(ingest.INTERLEAVED.bodies(bench))
-            bench.record("live.flood", uvloop.run(probe(server, quiet, _send(server, requests))))
+            bench.record("live.flood", uvloop.run(_beside_flood(server, quiet, requests)))
+
+
+async def _beside_flood(server: Turnlight, quiet: Tenant, requests: list[bytes]) -> Figures:
+    """The workers have settled into the flood when the quiet tenant first posts."""
+    flood = asyncio.ensure_future(_send(server, requests))
+    await asyncio.wait([flood], timeout=min(FLOOD_HEAD_START_SECONDS, len(requests) / 100))
+    return await probe(server, quiet, flood)
 
 
 async def under_load(

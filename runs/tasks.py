@@ -6,7 +6,7 @@ from celery import shared_task
 
 from runs import changes, log, pulse, silence
 from runs.drain.drain import drain as drain_inbox
-from runs.drain.slices import Slices
+from runs.drain.slices import OthersWaiting, Slices
 from runs.models import Change
 from runs.pricing.repricing import continue_repricing
 from runs.rollups.merge import merge_all
@@ -19,7 +19,13 @@ _slices = Slices()
 @shared_task
 def drain(tenant_id: int, for_backlog: bool) -> None:
     woken(tenant_id)
-    if drain_inbox(tenant_id, _slices.scale_for(tenant_id)) and for_backlog and not oldest_arrivals():
+    try:
+        worked = drain_inbox(tenant_id, _slices.scale_for(tenant_id))
+    except OthersWaiting:
+        _slices.shorten()
+        wake(tenant_id, for_backlog=True)
+        return
+    if worked and for_backlog and not oldest_arrivals():
         # The workers have caught up, so the figures need not wait for the next tick to do the same.
         merge_rollups.delay()
 

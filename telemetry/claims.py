@@ -53,6 +53,11 @@ class Claim:
     def is_full(self) -> bool:
         return self._room_posts <= 0 or self._room_bytes <= 0
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it has more than it could take with no scale."""
+        return self.scale > 1 and self._room_bytes < CLAIM_BYTES * (self.scale - 1)
+
     def extend(self) -> dict[int, Letter]:
         """Take the free posts that follow, and return them. `ahead` is brought up to date."""
         room = {"posts": self._room_posts, "bytes": self._room_bytes}

@@ -13,6 +13,7 @@ from django.db import transaction
 from runs.drain.append import append
 from runs.drain.arrivals import Arrival, Reader
 from runs.drain.caution import Caution
+from runs.drain.slices import Lookout
 from runs.drain.watchdog import GiveWay, TooSlow, Watchdog
 from runs.revision import revise
 from telemetry import inbox
@@ -104,7 +105,9 @@ class _Drain:
     def _prepare(self, singly: bool) -> tuple[list[int], list[Arrival]]:
         posts: list[int] = []
         arrivals: list[Arrival] = []
+        lookout = Lookout(self._claimed)
         for group in _gather(self._claimed, singly):
+            lookout.look()
             self._watchdog.dispensable = bool(self._claimed.ahead)
             self._watchdog.allow_for(max(letter.expanded_bytes for letter in group.values()))
             posts += group

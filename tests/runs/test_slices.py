@@ -1,6 +1,9 @@
 import pytest
 
 from runs.drain import slices
+from runs.drain.drain import drain
+from telemetry import claims
+from tests.stores import events_of
 
 LOUD, QUIET = 1, 2
 
@@ -29,3 +32,18 @@ def test_a_tenant_that_posts_now_and_then_keeps_the_slices_of_a_flood_short(is_l
 
     assert not any(found[8:])
     assert [is_long(second, LOUD) for second in (41, 43)] == [False, True]
+
+
+def test_a_long_slice_is_given_up_for_another_tenants_post_and_loses_nothing(sender, other_sender, monkeypatch):
+    monkeypatch.setattr(claims, "CLAIM_BYTES", 100)
+    for number in range(6):
+        sender.queue({"run_id": "flood", "type": "note", "number": number, "padding": "x" * 20})
+    assert drain(sender.tenant.pk, scale=2)
+    assert sender.run("flood").event_count == 3
+    other_sender.queue({"run_id": "quiet", "type": "note"})
+
+    with pytest.raises(slices.OthersWaiting):
+        drain(sender.tenant.pk, scale=2)
+    sender.drain()
+
+    assert [event.fields["number"] for event in events_of(sender.run("flood"))] == list(range(6))
