@@ -23,6 +23,7 @@ SEPARATOR = re.compile(r"[ \t,.\-()/]{1,5}")
 WITHIN_CELL = ("-", ".", "/")
 OPENERS = VALUES.keys() | REPEATS.keys()
 MOST_BRIDGE_WORDS = 3
+MOST_ANSWER_GROUPS = 4
 CURRENCY_SIGNS = tuple("$€£₹¥")
 
 
@@ -167,7 +168,13 @@ def _next_piece(text: Words, pieces: list[Piece]) -> Piece | None:
 
 
 def _starts_cell(text: Words, pieces: list[Piece], piece: Piece) -> bool:
-    """Bare commas part the values of a table's row. They join only short groups, as in 4111,1111,1111,1111."""
+    """Bare commas part the values of a table's row. They join only short groups, as in 4111,1111,1111,1111.
+
+    Digits that follow a space are in a sentence, and a few groups alone are an answer. Neither is a row.
+    """
+    lead = text.gaps[pieces[0].first]
+    if text.count <= MOST_ANSWER_GROUPS or (" " in lead and "\n" not in lead):
+        return False
     gap, gap_before = text.gaps[piece.first], text.gaps[pieces[-1].first] if len(pieces) > 1 else ""
     if gap == ",":
         return gap_before in WITHIN_CELL or len(piece.digits) > 4 or len(pieces[-1].digits) > 4

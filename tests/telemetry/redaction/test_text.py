@@ -167,3 +167,11 @@ def test_a_card_in_a_cell_is_removed_alone(card):
 
 def test_a_card_typed_with_bare_commas_is_removed():
     assert REDACTOR.text("it is 4111,1111,1111,1111") == "it is [card]"
+
+
+@pytest.mark.parametrize("lead", ["", "here is what you asked me for: "])
+@pytest.mark.parametrize(
+    ("typed", "kind"), [("3782,822463,10005", "card"), ("4111-1111,1111-1111", "card"), ("415,555-0132", "phone")]
+)
+def test_a_bare_comma_in_a_sentence_or_an_answer_hides_no_number(lead, typed, kind):
+    assert REDACTOR.text(lead + typed) == f"{lead}[{kind}]"
