@@ -14,7 +14,7 @@ AROUND = f"""
     SELECT turn.* FROM unnest(%s::int8[], %s::int8[], %s::int8[]) AS wanted (run, low, high), LATERAL (
         (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at <= low ORDER BY at DESC LIMIT %s)
         UNION ALL (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at > low AND at <= high)
-        UNION ALL (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at > high ORDER BY at LIMIT 1)
+        UNION ALL (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at > high ORDER BY at LIMIT %s)
     ) AS turn ORDER BY run_id, at
 """
 
@@ -22,11 +22,11 @@ AROUND = f"""
 Window = tuple[int, int, int]
 
 
-def turns_around(windows: list[Window], before: int) -> dict[int, list[TurnRow]]:
-    """Each run's in order: so many that begin before its window, those that begin in it, and the one after."""
+def turns_around(windows: list[Window], before: int, after: int = 1) -> dict[int, list[TurnRow]]:
+    """Each run's in order: so many that begin before its window, those that begin in it, and so many after."""
     turns: dict[int, list[TurnRow]] = defaultdict(list)
     if windows:
-        for row in query(AROUND, *map(integers, zip(*windows, strict=True)), before):
+        for row in query(AROUND, *map(integers, zip(*windows, strict=True)), before, after):
             turns[row[0]].append(TurnRow(*row))
     return turns
 

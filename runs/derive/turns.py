@@ -56,8 +56,8 @@ def refold(ledger: Ledger, changes: list[Change]) -> None:
     lost_their_worst = []
     for change in changes:
         run = change.run
-        old = stored.get(run.id, NONE_STORED)
-        gone, made = _differences(old.rows, _recut(run, old, change.marks))
+        old, turns = _recut(stored.get(run.id, NONE_STORED), change.marks)
+        gone, made = _differences(old, _rows_of(run, old, turns))
         _recount(ledger, run, gone, made)
         if _update_worst_wait(run, gone, made):
             lost_their_worst.append(run)
@@ -101,9 +101,19 @@ def _differences(old: list[TurnRow], new: list[TurnRow]) -> tuple[list[TurnRow],
     return [row for row in old if row.at not in unchanged], [row for row in new if row.at not in unchanged]
 
 
-def _recut(run: Run, stored: Stored, new_marks: list[Mark]) -> list[TurnRow]:
+def _recut(stored: Stored, new_marks: list[Mark]) -> tuple[list[TurnRow], list[list[Mark]]]:
+    """The stored turns, and those that replace them. If the last now begins elsewhere, those after it may as well."""
     old = stored.rows
     turns = cut(list({mark.seq: mark for mark in stored.marks + new_marks}.values()))
+    if old and old[-1].caller_follows and turns[-1][0].seq != packing.unpack_marks(old[-1].packed_marks)[0].seq:
+        run_id = old[0].run_id
+        wider = turns_around([(run_id, old[0].at, old[-1].at)], before=1, after=len(old))[run_id]
+        if len(wider) > len(old):
+            return _recut(_unpacked(wider), new_marks)
+    return old, turns
+
+
+def _rows_of(run: Run, old: list[TurnRow], turns: list[list[Mark]]) -> list[TurnRow]:
     is_last = not (old and old[-1].caller_follows)
     endings: list[tuple[float | None, bool]] = [(began_at(turn), True) for turn in turns[1:]]
     endings.append((_ended_at(run), False) if is_last else (old[-1].followed_at, True))

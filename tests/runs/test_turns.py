@@ -132,6 +132,23 @@ def test_usage_on_a_parent_is_taken_back_when_a_distant_descendant_arrives_late(
     assert [failure.seq for failure in run.failures.all()] == [3]
 
 
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_an_agents_span_that_arrives_last_joins_all_the_calls_inside_it_into_one_turn(sender, one_by_one):
+    def asking(operation, text):
+        messages = [{"role": "user", "parts": [{"type": "text", "content": text}]}]
+        return {"session.id": "call", "gen_ai.operation.name": operation, "gen_ai.input.messages": messages}
+
+    calls = [span(n, 1, start=2.0 * n, attributes=asking("chat", f"step {n}")) for n in range(2, 8)]
+    agent = span(1, 99, seconds=20.0, attributes=asking("invoke_agent", "plan my trip"))
+    following = span(9, 99, start=30.0, attributes=asking("chat", "thanks"))
+
+    for post in [*calls, following, agent] if one_by_one else [[*calls, following, agent]]:
+        sender.post(post)
+
+    assert column(sender.run("call"), "user") == ["plan my trip", "thanks"]
+    assert total(sender.tenant, "turns") == 2
+
+
 def test_a_very_long_turn_stays_bounded_and_keeps_its_totals(sender):
     sender.post(said("user", "research this"))
     for _ in range(4):
