@@ -16,7 +16,6 @@ from telemetry.sources.facts import Count
 from tenants.models import Tenant
 
 RUN_COLUMNS = [field.attname for field in Run._meta.concrete_fields]
-RUN_COLUMN_LIST = ", ".join(f'"{name}"' for name in RUN_COLUMNS)
 _ASSIGNMENTS = ", ".join(f'"{name}" = excluded."{name}"' for name in RUN_COLUMNS)
 _columns_of = attrgetter(*RUN_COLUMNS)
 
