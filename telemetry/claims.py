@@ -12,6 +12,8 @@ CLAIM_BYTES = 3 * MIB // 2
 CLAIM_POSTS = 2_000
 # How long a worker waits for each one ahead of it.
 TURN_SECONDS = 1
+# Our own events take half the bytes of spans, and nearly as much of a worker's memory.
+WEIGHT = "expanded_bytes * CASE format WHEN 'events' THEN 2 ELSE 1 END"
 
 # Both compare rows. With `tenant_id =`, a plan made while one tenant filled the inbox would walk all tenants' ids.
 LOCK_FREE_POSTS = f"""
@@ -19,11 +21,11 @@ LOCK_FREE_POSTS = f"""
         SELECT id FROM telemetry_post WHERE (tenant_id, id) > (%(tenant)s, %(after)s) AND tenant_id <= %(tenant)s
         ORDER BY tenant_id, id LIMIT 1 FOR UPDATE SKIP LOCKED
     ), following AS (
-        SELECT id, sum(expanded_bytes) OVER (ORDER BY tenant_id, id) - expanded_bytes AS bytes_before
+        SELECT id, sum({WEIGHT}) OVER (ORDER BY tenant_id, id) - {WEIGHT} AS bytes_before
         FROM telemetry_post WHERE (tenant_id, id) >= (%(tenant)s, (SELECT id FROM first_free))
         AND tenant_id <= %(tenant)s ORDER BY tenant_id, id LIMIT %(posts)s
     )
-    SELECT id, {COLUMNS} FROM telemetry_post
+    SELECT id, {WEIGHT}, {COLUMNS} FROM telemetry_post
     WHERE id = ANY (ARRAY(SELECT id FROM following WHERE bytes_before < %(bytes)s)) ORDER BY id FOR UPDATE SKIP LOCKED
 """
 # Backwards, since a comparison of rows can start the scan of an index but not end it.
@@ -62,7 +64,7 @@ class Claim:
         """Take the free posts that follow, and return them. `ahead` is brought up to date."""
         room = {"posts": self._room_posts, "bytes": self._room_bytes}
         rows = query(LOCK_FREE_POSTS, tenant=self.tenant_id, after=max(self.letters, default=0), **room)
-        locked = {row[0]: Letter(*row[1:]) for row in rows}
+        locked = {row[0]: Letter(*row[2:]) for row in rows}
         held = self.letters | locked
         if not held:
             return {}
@@ -76,7 +78,7 @@ class Claim:
         self.is_cut_short = len(taken) < len(locked)
         self.letters |= taken
         self._room_posts -= len(taken)
-        self._room_bytes -= sum(letter.expanded_bytes for letter in taken.values())
+        self._room_bytes -= sum(weight for post, weight, *_ in rows if post in taken)
         return taken
 
     def await_turn(self) -> bool:

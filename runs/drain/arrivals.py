@@ -19,18 +19,21 @@ from tenants.models import Tenant
 
 
 class Arrival(Struct, gc=False):
-    """One event on its way to the log. `reading` and `original` are not redacted, and are never stored."""
+    """One event on its way to the log. `sent`, `reading` and the utterances are not redacted.
 
-    original: Fields
+    A worker holds thousands at once, so their fields are kept as JSON, in a third of the memory.
+    """
+
+    sent: bytes
     arrived_at: float
     reading: Reading
     scan: Scan
     run_key: int | None
     event: Logged
-    # What `event.content` holds.
-    content: Fields
-    by_caller: Utterance | None = None
-    by_agent: Utterance | None = None
+    # What `event.content` holds, if it is a prompt, which the append compares with earlier ones.
+    prompt: Fields | None
+    by_caller: Utterance | None
+    by_agent: Utterance | None
 
 
 def redactor_of(tenant: Tenant) -> Redactor:
@@ -46,6 +49,7 @@ class Reader:
     def __init__(self, tenant: Tenant) -> None:
         self.tenant = tenant
         self.redactor = redactor_of(tenant)
+        self._nothing_found = self.redactor.scan({})
         self._hash_of_id = lru_cache(maxsize=None)(tenant.hash)
         self._prices = PriceBook(tenant)
         self._labels = Labels(tenant)
@@ -78,7 +82,12 @@ class Reader:
         run_key = None if reading.run_id is None else self._hash_of_id(reading.run_id)
         by_caller = utterance_of(self.redactor, "user", reading.user_text) if reading.user_text else None
         by_agent = utterance_of(self.redactor, "assistant", reading.agent_text) if reading.agent_text else None
-        return Arrival(fields, arrived_at, reading, scan, run_key, event, scan.fields, by_caller, by_agent)
+        prompt = scan.fields if reading.repeats else None
+        if scan.fields is fields:
+            original, scan = content, self._nothing_found
+        else:
+            original = packing.pack_content(fields)
+        return Arrival(original, arrived_at, reading, scan, run_key, event, prompt, by_caller, by_agent)
 
     def _identify(self, reading: Reading) -> int | None:
         facts = reading.facts

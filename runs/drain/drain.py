@@ -1,7 +1,6 @@
 """One drain: claim a tenant's oldest posts, prepare them, wait for its turn, and append, all in one transaction."""
 
 import gc
-import json
 import logging
 import time
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from django.db import transaction
+from msgspec import json
 
 from runs.drain.append import append
 from runs.drain.arrivals import Arrival, Reader
@@ -145,7 +145,7 @@ class _Drain:
         except Exception as error:
             reason = DAMAGED_RUN if is_damage(error) else _reason("The event could not be stored", error)
             # Appending alters its arrivals, so each half is read afresh.
-            events = [(arrival.original, arrival.arrived_at) for arrival in arrivals]
+            events = [(json.decode(arrival.sent), arrival.arrived_at) for arrival in arrivals]
             if len(events) <= 1:
                 self._bad_events.setdefault(reason, []).extend(events)
                 return
@@ -159,7 +159,7 @@ class _Drain:
             inbox.set_aside(letter, reason, event_count=None)
             self._outcomes[Outcome.SET_ASIDE, reason] += 1
         for reason, events in self._bad_events.items():
-            body = json.dumps([fields for fields, _ in events]).encode()
+            body = json.encode([fields for fields, _ in events])
             inbox.set_aside(Letter.of(self._tenant.pk, events[0][1], "events", body), reason, len(events))
             self._outcomes[Outcome.SET_ASIDE, reason] += len(events)
 

@@ -16,7 +16,7 @@ from runs.revision import Revision
 from runs.times import plausible, position_of
 from telemetry.redaction import Dialogue, Redactor, Scan, normalise_identity
 from telemetry.sources import drop_repeats
-from telemetry.sources.facts import Count, Fields
+from telemetry.sources.facts import Count
 from tenants.models import Tenant
 
 MOST_REPEATED_PARTS = 2_000
@@ -80,8 +80,8 @@ class Settler:
     def _finish(self, run: Run, memory: Memory, arrivals: list[Arrival], events: list[Logged]) -> None:
         for arrival in arrivals:
             reading = arrival.reading
-            if reading.repeats:
-                _set_content(arrival, drop_repeats(arrival.content, memory.repeated))
+            if arrival.prompt and (kept := drop_repeats(arrival.prompt, memory.repeated)) is not arrival.prompt:
+                arrival.event.content = packing.pack_content(kept)
             if reading.pairing and (opened := pair(memory, arrival.event, reading.pairing)):
                 if opened > run.event_count:
                     events[opened - run.event_count - 1].muted |= Muted.SPAN
@@ -131,16 +131,13 @@ def _identify_caller(tenant: Tenant, redactor: Redactor, run: Run, user_id: str,
 
 def _apply_dialogue(dialogue: Dialogue, arrivals: list[Arrival], moved: list[Logged]) -> None:
     for arrival in arrivals:
-        content = dialogue.apply(arrival.content)
+        event = arrival.event
+        fields = arrival.prompt or event.fields
+        if (redacted := dialogue.apply(fields)) is not fields:
+            event.content, arrival.prompt = packing.pack_content(redacted), arrival.prompt and redacted
         # A source may have joined a text from parts, none of which holds a value by itself.
-        said = arrival.event.user_text, arrival.event.agent_text
-        if content is not arrival.content or any(dialogue.apply(text) is not text for text in said if text):
-            _set_content(arrival, content)
-            redact_event(arrival.event, dialogue.apply)
+        said = event.user_text, event.agent_text
+        if redacted is not fields or any(dialogue.apply(text) is not text for text in said if text):
+            redact_event(event, dialogue.apply)
     for event in moved:
         redact_stored(event, dialogue.apply, dialogue.apply)
-
-
-def _set_content(arrival: Arrival, content: Fields) -> None:
-    if content is not arrival.content:
-        arrival.content, arrival.event.content = content, packing.pack_content(content)

@@ -35,7 +35,7 @@ def test_a_tenant_that_posts_now_and_then_keeps_the_slices_of_a_flood_short(is_l
 
 
 def test_a_long_slice_is_given_up_for_another_tenants_post_and_loses_nothing(sender, other_sender, monkeypatch):
-    monkeypatch.setattr(claims, "CLAIM_BYTES", 100)
+    monkeypatch.setattr(claims, "CLAIM_BYTES", 200)
     for number in range(6):
         sender.queue({"run_id": "flood", "type": "note", "number": number, "padding": "x" * 20})
     assert drain(sender.tenant.pk, scale=2)
