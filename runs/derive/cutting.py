@@ -10,6 +10,8 @@ CALLER_STAGES = ("stt", "eou")
 # A turn is refolded whenever it grows, so the middle of a longer one is summed up into a single mark.
 MOST_MARKS = 600
 FIRST_MARKS_KEPT, LAST_MARKS_KEPT = 300, 200
+# In marks: how far ahead the caller's words are looked for.
+LOOK_AHEAD = 3
 
 
 class _Turn(Struct, gc=False):
@@ -119,7 +121,7 @@ def _is_new_prompt(turn: _Turn, mark: Mark, moment: Moment) -> bool:
 
 
 def _words_follow(marks: list[Mark], index: int) -> bool:
-    for mark in marks[index + 1 : index + 4]:
+    for mark in marks[index + 1 : index + 1 + LOOK_AHEAD]:
         if mark.moment is None or not mark.moment.opens:
             return False
         if mark.moment.words:

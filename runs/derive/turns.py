@@ -5,7 +5,7 @@ import math
 from msgspec import Struct
 
 from runs import packing
-from runs.derive.cutting import cut, is_decided_alone
+from runs.derive.cutting import LOOK_AHEAD, cut, is_decided_alone
 from runs.derive.fold import Outcome, began_at, outcome_of
 from runs.derive.ledger import Ledger
 from runs.derive.records import Mark, Muted, TurnRow
@@ -74,21 +74,23 @@ def _window(change: Change) -> Window:
 
 
 def _read(windows: list[Window]) -> dict[int, Stored]:
-    """A turn that gains marks can turn out to be part of the one before it, which must then be read as well."""
+    """Where a turn begins can depend on the next few marks, so a window whose edges are in doubt is read wider."""
     stored = {run_id: _unpacked(rows) for run_id, rows in turns_around(windows, before=1).items()}
-    unsure = [(run_id, low, high) for run_id, low, high in windows if not _begins_for_good(stored.get(run_id), low)]
-    return stored | {run_id: _unpacked(rows) for run_id, rows in turns_around(unsure, before=2).items()}
+    unsure = [(pk, low, high) for pk, low, high in windows if pk in stored and not _has_firm_edges(stored[pk], low)]
+    wider = turns_around(unsure, before=LOOK_AHEAD + 2, after=LOOK_AHEAD)
+    return stored | {run_id: _unpacked(rows) for run_id, rows in wider.items()}
 
 
 def _unpacked(rows: list[TurnRow]) -> Stored:
     return Stored(rows, [mark for row in rows for mark in packing.unpack_marks(row.packed_marks)])
 
 
-def _begins_for_good(stored: Stored | None, low: int) -> bool:
-    if stored is None or stored.rows[0].at > low:
-        return True
-    first = stored.marks[0]
-    return stored.rows[0].at == first.at < low and is_decided_alone(first)
+def _has_firm_edges(stored: Stored, low: int) -> bool:
+    rows, marks = stored.rows, stored.marks
+    if rows[-1].caller_follows and not is_decided_alone(packing.unpack_marks(rows[-1].packed_marks)[0]):
+        return False
+    is_out_of_reach = len(marks) > LOOK_AHEAD and marks[LOOK_AHEAD].at < low
+    return rows[0].at > low or (rows[0].at == marks[0].at < low and (is_out_of_reach or is_decided_alone(marks[0])))
 
 
 def _differences(old: list[TurnRow], new: list[TurnRow]) -> tuple[list[TurnRow], list[TurnRow]]:
@@ -105,12 +107,19 @@ def _recut(stored: Stored, new_marks: list[Mark]) -> tuple[list[TurnRow], list[l
     """The stored turns, and those that replace them. If the last now begins elsewhere, those after it may as well."""
     old = stored.rows
     turns = cut(list({mark.seq: mark for mark in stored.marks + new_marks}.values()))
-    if old and old[-1].caller_follows and turns[-1][0].seq != packing.unpack_marks(old[-1].packed_marks)[0].seq:
+    if old and old[-1].caller_follows and not _end_alike(old, turns):
         run_id = old[0].run_id
         wider = turns_around([(run_id, old[0].at, old[-1].at)], before=1, after=len(old))[run_id]
         if len(wider) > len(old):
             return _recut(_unpacked(wider), new_marks)
     return old, turns
+
+
+def _end_alike(old: list[TurnRow], turns: list[list[Mark]]) -> bool:
+    """A cut sees nothing beyond its last mark, so the turns within reach of that are compared too."""
+    firsts = [packing.unpack_marks(row.packed_marks)[0] for row in old[-LOOK_AHEAD:]]
+    seqs = [first.seq for first in (firsts[-1:] if is_decided_alone(firsts[-1]) else firsts)]
+    return seqs == [turn[0].seq for turn in turns[-len(seqs) :]]
 
 
 def _rows_of(run: Run, old: list[TurnRow], turns: list[list[Mark]]) -> list[TurnRow]:

@@ -149,6 +149,19 @@ def test_an_agents_span_that_arrives_last_joins_all_the_calls_inside_it_into_one
     assert total(sender.tenant, "turns") == 2
 
 
+def test_reports_without_words_are_cut_into_the_same_turns_one_by_one_as_together(sender, other_sender):
+    heard = [own("metrics.stt", stt_transcript=words) for words in ("hello", "my order", "is late")]
+    wordless = [own("message", role="user"), *[own("metrics.eou")] * 3]
+    reports = [said("assistant", "yes"), heard[0], own("metrics.turn", wait_ms=600), *wordless, *heard[1:]]
+    events = [event | {"ts": T0 + second} for second, event in enumerate(reports)]
+
+    for event in events:
+        sender.post(event)
+    other_sender.post(events)
+
+    assert turns_of(sender.run("call")) == turns_of(other_sender.run("call"))
+
+
 def test_a_very_long_turn_stays_bounded_and_keeps_its_totals(sender):
     sender.post(said("user", "research this"))
     for _ in range(4):
