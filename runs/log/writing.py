@@ -55,7 +55,10 @@ def update_muted(changes: list[tuple[int, int, int]], keep: int) -> None:
             muted[index] = muted[index] & keep | bits[run_id, first + index]
     if updated:
         by_block = json.encode({f"{run_id} {last}": muted.hex() for (run_id, last), muted in updated.items()})
-        query(SET_MUTED, by_block.decode(), *map(integers, zip(*updated, strict=True)))
+        found = query(f"{SET_MUTED} RETURNING 1", by_block.decode(), *map(integers, zip(*updated, strict=True)))
+        # Only `rework` goes without the tenant's log, and it answers any error by starting again with it.
+        if len(found) < len(updated):
+            raise LookupError("A block changed while its bits were being set.")
 
 
 def clear_content(runs: list[Run], after: int, until: int) -> None:
