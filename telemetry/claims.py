@@ -15,18 +15,28 @@ TURN_SECONDS = 1
 # Our own events take half the bytes of spans, and nearly as much of a worker's memory.
 WEIGHT = "expanded_bytes * CASE format WHEN 'events' THEN 2 ELSE 1 END"
 
-# Both compare rows. With `tenant_id =`, a plan made while one tenant filled the inbox would walk all tenants' ids.
+# A post at a time, so as to stop at the first that another worker holds. Locks beyond it would keep those posts from
+# that worker, which would then lock beyond ours in turn, and so on for as long as the load lasts.
+# Both statements compare rows. With `tenant_id =`, a plan made while one tenant filled the inbox would walk all ids.
 LOCK_FREE_POSTS = f"""
-    WITH first_free AS (
-        SELECT id FROM telemetry_post WHERE (tenant_id, id) > (%(tenant)s, %(after)s) AND tenant_id <= %(tenant)s
-        ORDER BY tenant_id, id LIMIT 1 FOR UPDATE SKIP LOCKED
-    ), following AS (
-        SELECT id, sum({WEIGHT}) OVER (ORDER BY tenant_id, id) - {WEIGHT} AS bytes_before
-        FROM telemetry_post WHERE (tenant_id, id) >= (%(tenant)s, (SELECT id FROM first_free))
-        AND tenant_id <= %(tenant)s ORDER BY tenant_id, id LIMIT %(posts)s
+    WITH RECURSIVE reached (post, is_ours, posts, bytes) AS (
+        SELECT id, true, (id > %(last)s)::int, ((id > %(last)s)::int * {WEIGHT})::int8 FROM (
+            SELECT * FROM telemetry_post WHERE (tenant_id, id) >= (%(tenant)s, %(last)s) AND tenant_id <= %(tenant)s
+            ORDER BY tenant_id, id LIMIT 1 FOR UPDATE SKIP LOCKED
+        ) AS first_free
+        UNION ALL
+        SELECT following.id, EXISTS (
+            SELECT FROM telemetry_post WHERE id = following.id FOR UPDATE SKIP LOCKED
+        ), posts + 1, bytes + weight
+        FROM reached, LATERAL (
+            SELECT id, {WEIGHT} AS weight FROM telemetry_post
+            WHERE (tenant_id, id) > (%(tenant)s, post) AND tenant_id <= %(tenant)s ORDER BY tenant_id, id LIMIT 1
+        ) AS following
+        WHERE is_ours AND posts < %(posts)s AND bytes < %(bytes)s
     )
-    SELECT id, {WEIGHT}, {COLUMNS} FROM telemetry_post
-    WHERE id = ANY (ARRAY(SELECT id FROM following WHERE bytes_before < %(bytes)s)) ORDER BY id FOR UPDATE SKIP LOCKED
+    SELECT post, is_ours, letter.* FROM reached LEFT JOIN LATERAL (
+        SELECT {WEIGHT}, {COLUMNS} FROM telemetry_post WHERE id = post AND is_ours LIMIT 1
+    ) AS letter ON true WHERE post > %(last)s ORDER BY post
 """
 # Backwards, since a comparison of rows can start the scan of an index but not end it.
 EARLIER_POSTS = """
@@ -45,7 +55,7 @@ class Claim:
         self.letters: dict[int, Letter] = {}
         # Earlier posts, which other workers hold.
         self.ahead: list[int] = []
-        # Set if it has locked posts that it cannot take. They are free again when the transaction ends.
+        # Set if it has stopped at another worker's post. Those beyond that may have nobody woken for them.
         self.is_cut_short = False
         self._room_posts, self._room_bytes = int(CLAIM_POSTS * scale), int(CLAIM_BYTES * scale)
         prefer_indexes()
@@ -63,22 +73,22 @@ class Claim:
     def extend(self) -> dict[int, Letter]:
         """Take the free posts that follow, and return them. `ahead` is brought up to date."""
         room = {"posts": self._room_posts, "bytes": self._room_bytes}
-        rows = query(LOCK_FREE_POSTS, tenant=self.tenant_id, after=max(self.letters, default=0), **room)
-        locked = {row[0]: Letter(*row[2:]) for row in rows}
+        rows = query(LOCK_FREE_POSTS, tenant=self.tenant_id, last=max(self.letters, default=0), **room)
+        locked = {row[0]: Letter(*row[3:]) for row in rows if row[1]}
         held = self.letters | locked
         if not held:
             return {}
         first, last = min(held), max(held)
         [(earlier,)] = query(EARLIER_POSTS, tenant=self.tenant_id, before=last)
         self.ahead = [post for post in earlier if post < first]
-        # Another's posts can lie among these, if it claimed meanwhile or a dead worker let the first ones go.
+        # Another's posts can still lie among these, since posts do not always commit in the order of their ids.
         # To take those on both sides would deadlock with it.
         between = min((post for post in earlier if post > first and post not in held), default=last + 1)
         taken = {post: letter for post, letter in locked.items() if post < between}
-        self.is_cut_short = len(taken) < len(locked)
+        self.is_cut_short = len(taken) < len(rows)
         self.letters |= taken
         self._room_posts -= len(taken)
-        self._room_bytes -= sum(weight for post, weight, *_ in rows if post in taken)
+        self._room_bytes -= sum(weight for post, _, weight, *_ in rows if post in taken)
         return taken
 
     def await_turn(self) -> bool:

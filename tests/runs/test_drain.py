@@ -372,9 +372,9 @@ def test_a_worker_that_waits_for_its_turn_takes_the_posts_that_arrive_meanwhile(
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_claim_is_not_extended_past_the_posts_that_another_worker_holds(sender):
+def test_a_claim_neither_takes_nor_locks_posts_beyond_one_that_another_worker_holds(sender):
     sender.queue(said("user", "a"))
-    held, done = threading.Event(), threading.Event()
+    held, done, beyond = threading.Event(), threading.Event(), []
 
     def hold_the_next():
         sender.queue(said("user", "b"))
@@ -389,10 +389,12 @@ def test_a_claim_is_not_extended_past_the_posts_that_another_worker_holds(sender
         held.wait()
         sender.queue(said("user", "c"))
         taken = claim.extend()
+        in_thread(transaction.atomic(lambda: beyond.extend(Claim(sender.tenant.pk).letters))).join()
         done.set()
     other.join()
 
     assert (taken, len(claim.letters), claim.is_cut_short) == ({}, 1, True)
+    assert beyond == [Post.objects.latest("pk").pk]
 
 
 @pytest.mark.django_db(transaction=True)
