@@ -387,7 +387,7 @@ def test_a_claim_neither_takes_nor_locks_posts_beyond_one_that_another_worker_ho
         claim = Claim(sender.tenant.pk)
         other = in_thread(hold_the_next)
         held.wait()
-        sender.queue(said("user", "c"))
+        in_thread(lambda: sender.queue(said("user", "c"))).join()
         taken = claim.extend()
         in_thread(transaction.atomic(lambda: beyond.extend(Claim(sender.tenant.pk).letters))).join()
         done.set()
