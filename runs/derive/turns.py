@@ -98,8 +98,6 @@ def _differences(old: list[TurnRow], new: list[TurnRow]) -> tuple[list[TurnRow],
         return old, new
     by_position = {row.at: row for row in old}
     unchanged = {row.at for row in new if by_position.get(row.at) == row}
-    if not unchanged:
-        return old, new
     return [row for row in old if row.at not in unchanged], [row for row in new if row.at not in unchanged]
 
 

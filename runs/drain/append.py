@@ -30,7 +30,7 @@ def append(revision: Revision, arrivals: list[Arrival]) -> Outcomes:
     now, accepted = time.time(), 0
     for run, theirs in naming.arrivals.items():
         held, merged = stored[run.id], naming.merged.get(run, [])
-        moved = [event for _, events in merged for event in events if _is_first(held, event.key)] if merged else []
+        moved = [event for _, events in merged for event in events if _is_first(held, event.key)]
         events = _without_heartbeats(run, theirs)
         admitted = _admit(run, events, held, outcomes)
         if admitted or merged or len(events) < len(theirs):

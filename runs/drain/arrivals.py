@@ -21,7 +21,7 @@ from tenants.models import Tenant
 class Arrival(Struct, gc=False):
     """One event on its way to the log. `sent`, `reading` and the utterances are not redacted.
 
-    A worker holds thousands at once, so their fields are kept as JSON, in a third of the memory.
+    A worker holds thousands at once, so their fields are kept as JSON, which takes less memory.
     """
 
     sent: bytes

@@ -11,8 +11,8 @@ from runs.log import Depth, Logged
 from runs.models import Run
 from runs.removal import remove_merged_run, remove_runs
 from runs.revision import Revision
-from telemetry.postgres import copy_rows, integers, query
-from tenants.sql import blank, columns_of, instance_of
+from telemetry.postgres import copy_rows, instances, integers, query
+from tenants.sql import blank
 
 
 class Naming:
@@ -40,8 +40,7 @@ class Naming:
             self._tenant.pk,
         )
         wanted = integers({run_id for _, run_id in names if run_id})
-        rows = query(f"SELECT {columns_of(Run)} FROM runs_run WHERE id = ANY (%s::int8[])", wanted) if names else ()
-        runs = {row[0]: instance_of(Run, row) for row in rows}
+        runs = {run.id: run for run in instances(Run, "id = ANY (%s::int8[])", wanted)} if names else {}
         finish_rebuilding(self._revision, runs.values())
         return {key: runs.get(run_id) for key, run_id in names}
 
