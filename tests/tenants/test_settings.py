@@ -79,9 +79,9 @@ def test_static_files_are_compressed_and_cached(client):
 
 
 @pytest.fixture
-def log(caplog):
+def log(caplog, monkeypatch):
     """What reaches the real handler's stream."""
-    caplog.handler.setFormatter(DiscreetFormatter())
+    monkeypatch.setattr(caplog.handler, "formatter", DiscreetFormatter())
     logging.getLogger("django").addHandler(caplog.handler)
     yield caplog
     logging.getLogger("django").removeHandler(caplog.handler)
