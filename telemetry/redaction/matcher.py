@@ -23,6 +23,7 @@ WELL_FORMED = {
     "version": re.compile(r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
     "measure": re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?").fullmatch,
 }
+JSON_OPENING = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d]|"[{\[])')
 BARE = {"reference": re.compile(r"[\d -]+").fullmatch, "id": re.compile(r"\d+").fullmatch}
 # A UUID, or hex in which letters and digits mingle. It is one word to the detectors, and none of them takes it.
 RANDOM_ID = re.compile(
@@ -34,6 +35,11 @@ ENTRY_COST = 120
 # A clean item of a list is remembered by its hash alone.
 HASH_COST = 16
 LONGEST_KEY = 200
+
+
+def depends_on_place(text: str) -> bool:
+    """JSON is read with its keys, and bare digits by their own key, so one clean search does not clear either."""
+    return bool(JSON_OPENING.match(text) or BARE["reference"](text))
 
 
 class Place:
@@ -59,7 +65,8 @@ class Matcher:
         names = "|".join([*KINDS, *(rule.name for rule in policy.rules)])
         self.placeholder = re.compile(rf"\[(?:{names}|[a-z][\w-]{{0,39}}:[a-p]{{16}})\]")
         self._capacity = self._room = SHARED_MEMO if policy == Policy() else OWN_MEMO
-        self.clean: dict[str, frozenset[str]] = {}  # With the signs that each text shows.
+        # These texts need no change under any plain key. Each is kept with the signs that it shows.
+        self.clean: dict[str, frozenset[str]] = {}
         self._clean_ids: set[str] = set()
         self.root, self.loose_text = Place(), Place(("text",))
         self._found: dict[str, Findings] = {}
@@ -89,7 +96,7 @@ class Matcher:
     def in_text(self, text: str) -> Findings:
         if text in self.clean:
             return ()
-        if findings := self._found.get(text):
+        if (findings := self._found.get(text)) is not None:
             return findings
         folded = self.folded(text)
         signs = signs_in(folded)
@@ -97,7 +104,7 @@ class Matcher:
         if findings or self.text_rules:
             findings = self._settle(text, findings)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
-            if findings:
+            if findings or depends_on_place(text):
                 self._found[text] = findings
             else:
                 self.clean[text] = signs
@@ -110,7 +117,7 @@ class Matcher:
         phones = tuple(find_phones_in_id(folded))
         rest = mask(folded, (phone[:2] for phone in phones))
         findings = self._settle(text, [*phones, *self._builtin(text, rest, signs_in(rest))])
-        if not findings and self._reserve(ENTRY_COST + len(text)):
+        if not (findings or JSON_OPENING.match(text)) and self._reserve(ENTRY_COST + len(text)):
             self._clean_ids.add(text)
         return tuple(finding._replace(action="pseudonymise") for finding in findings)
 

@@ -9,7 +9,7 @@ from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import is_inside_id, numeral_finding
 from telemetry.redaction.finding import Echo, Finding, without_overlaps
 from telemetry.redaction.gate import signs_in
-from telemetry.redaction.matcher import Findings, Matcher, Place
+from telemetry.redaction.matcher import Findings, Matcher, Place, depends_on_place
 from telemetry.redaction.numerals import Numeral, groups
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.scan import occurrences
@@ -63,7 +63,7 @@ class Recall(Walker):
         findings = self._found.get(text)
         if findings is None:
             findings = self._search(text)
-            if findings:
+            if findings or depends_on_place(text):
                 self._found[text] = findings
             else:
                 self._clean.add(text)

@@ -9,12 +9,11 @@ from operator import is_
 from typing import Any
 
 from telemetry.redaction.finding import Finding, without_overlaps
-from telemetry.redaction.matcher import Findings, Matcher, Place
+from telemetry.redaction.matcher import JSON_OPENING, Findings, Matcher, Place
 
 DROPPED = object()
 LEXEME = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*|[{}]')
 JSON_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\?.", re.DOTALL)
-JSON_OPENING = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d]|"[{\[])')
 NAMING_KEYS = ("name", "key", "field", "slot", "label")
 MOST_SIBLINGS = 30
 
