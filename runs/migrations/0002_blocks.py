@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.db import migrations, models
 from msgspec import Raw, json, msgpack
 
-from runs.packing import compress_layers, decompress_layers
+from runs.migrations._codec import compress_layers, decompress_layers
 
 MOST_EVENTS = 100
 MOST_CONTENT_BYTES = 128 * 1024

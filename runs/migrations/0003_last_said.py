@@ -3,7 +3,7 @@
 from django.db import migrations
 from msgspec import msgpack
 
-from runs.packing import decompress_layers
+from runs.migrations._codec import decompress_layers
 
 LAST_SAID = 21
 LAST_LINE_CHARACTERS = 300
