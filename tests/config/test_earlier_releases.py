@@ -1,15 +1,20 @@
 """Each release leaves a backup, with what its API said of it. Never remake one: every later release must open it.
 
 The keys in these files guard nothing else. Fields that depend on today's date are left out of the replies.
+These tests use only HTTP and the command line, so that they hold however the code is arranged.
 """
 
+import hashlib
 import json
 from pathlib import Path
 
 import httpx
 import pytest
 
-RELEASES = Path(__file__).parent.parent / "samples/releases"
+from tests.server import eventually
+
+ROOT = Path(__file__).parent.parent.parent
+RELEASES = ROOT / "tests/samples/releases"
 
 
 def as_far_as(known, reply):
@@ -21,18 +26,105 @@ def as_far_as(known, reply):
     return reply
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_stored_data_opens_whole_and_can_be_derived_again(make_server, release):
-    saved = json.loads((RELEASES / f"{release}.json").read_text())
+def within(fields, reply):
+    """The same for a reply of which only a digest was kept. `fields` is a tree of names, to which lists add nothing."""
+    if isinstance(reply, dict):
+        return {name: within(fields[name], value) for name, value in reply.items() if name in fields}
+    if isinstance(reply, list):
+        return [within(fields, item) for item in reply]
+    return reply
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest(reply):
+    return sha256(json.dumps(reply, sort_keys=True, separators=(",", ":")).encode())
+
+
+def restored(make_server, release):
     server = make_server()
     server.command("restore", RELEASES / f"{release}.backup")
-    client = httpx.Client(base_url=server.start().url, headers={"Authorization": f"Bearer tl_{saved['key']}"})
+    return server.start(), json.loads((RELEASES / f"{release}.json").read_text())
 
-    def replies():
-        return {path: as_far_as(known, client.get(path).json()) for path, known in saved["replies"].items()}
 
-    assert replies() == saved["replies"]
-    assert client.get("/runs/own/recording").content.startswith(b"RIFF")
+def client_of(server, key):
+    return httpx.Client(base_url=server.url, headers={"Authorization": f"Bearer tl_{key}"}, timeout=30)
 
+
+def read(client, path):
+    reply = client.get(path).raise_for_status()
+    return reply.json() if "json" in reply.headers["Content-Type"] else reply.text
+
+
+def assert_replies_as_saved(server, tenant):
+    with client_of(server, tenant["key"]) as client:
+        for path, known in tenant["replies"].items():
+            assert as_far_as(known, read(client, path)) == known, path
+        for path, known in tenant.get("digests", {}).items():
+            assert digest(within(tenant["fields"], read(client, path))) == known, path
+
+
+def assert_opens_whole_and_can_be_derived_again(server, *tenants):
+    for tenant in tenants:
+        assert_replies_as_saved(server, tenant)
     server.command("rebuild")
-    assert replies() == saved["replies"]
+    for tenant in tenants:
+        assert_replies_as_saved(server, tenant)
+
+
+def outcomes_of(admin, sender, *events):
+    """Posts them and waits for the drain. Gives the Ingest counts that rose, and by how much."""
+    before = read(admin, "/ingest?since=0")["totals"]
+    sender.post("/internal/telemetry", json=events).raise_for_status()
+    eventually(lambda: read(admin, "/ingest")["backlog"]["posts"] == 0)
+    after = read(admin, "/ingest?since=0")["totals"]
+    return {outcome: count - before[outcome] for outcome, count in after.items() if count != before[outcome]}
+
+
+def test_the_backup_from_before_blocks_opens_whole_and_can_be_derived_again(make_server):
+    server, saved = restored(make_server, "0.1.0")
+
+    assert_opens_whole_and_can_be_derived_again(server, saved)
+
+    with client_of(server, saved["key"]) as client:
+        assert client.get("/runs/own/recording").content.startswith(b"RIFF")
+
+
+def test_format_1_opens_whole_can_be_derived_again_and_goes_on_receiving(make_server):
+    server, saved = restored(make_server, "format-1")
+    acme = saved["tenants"]["acme"]
+
+    assert_opens_whole_and_can_be_derived_again(server, *saved["tenants"].values())
+
+    with client_of(server, acme["key"]) as admin, client_of(server, acme["ingest_key"]) as sender:
+        assert sha256(admin.get("/runs/own/recording").content) == saved["recording_sha256"]
+
+        for event in saved["stored_events"]:
+            status = f"/runs/{event['run_id']}/status"
+            count = read(admin, status)["event_count"]
+            assert outcomes_of(admin, sender, event) == {"duplicate": 1}
+            assert read(admin, status)["event_count"] == count
+
+        # Nothing in the sentence marks a name, so a run with no memory of it keeps it.
+        text = f"The parcel for {saved['remembered_name']} left today."
+        said = {"type": "message", "role": "assistant", "text": text}
+        assert outcomes_of(admin, sender, said | {"run_id": "open"}, said | {"run_id": "fresh"}) == {"accepted": 2}
+        assert read(admin, "/runs/open")["events"][-1]["text"] == "The parcel for [name] left today."
+        assert read(admin, "/runs/fresh")["events"][-1]["text"] == text
+
+        assert outcomes_of(admin, sender, saved["erased_event"]) == {"refused": 1}
+        assert admin.get("/runs/erased").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("name", "pinned"),
+    [
+        ("content.tables", "9a511650c105c28641383a05c029f46b5238dc3aa9c0302643027fc5ed32ab92"),
+        ("content.dictionary", "c172598b483f62aa7dc26c4103de8f35b9daaac1c065aa910d81e5a3174390a7"),
+    ],
+)
+def test_the_files_that_stored_blocks_are_compressed_with_never_change(name, pinned):
+    """A backup shows a changed byte only if one of its own blocks refers to it."""
+    assert {sha256(path.read_bytes()) for path in ROOT.glob(f"[!.]*/**/{name}")} == {pinned}
