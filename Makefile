@@ -4,7 +4,8 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # pip compiles only what it copies. Without this, PYTHONDONTWRITEBYTECODE slows the start of every process.
-COMPILE := $(BIN)/python -m compileall -q alerts config dashboard runs telemetry tenants
+COMPILE := $(BIN)/python -m compileall -q \
+	alerts api common config dashboard forwarding launcher privacy recordings reviews runs telemetry tenants
 
 .PHONY: run install test faults lint format bench lock
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-from config.cli import main
+from launcher.cli import main
 
 if __name__ == "__main__":
     main()

@@ -9,12 +9,13 @@ from msgspec import Struct
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, value_text
 from alerts.models import Rule
 from alerts.readings import Standing, scope_of, window_of
+from common.units import DAY, HOUR
 from runs.derive.fold import fold
-from runs.log import Depth, events_at
+from runs.derive.score_labels import ANY, label_in
 from runs.models import Failure, Run, Status, Turn
 from runs.queries.headline import STAGE_NAMES
-from runs.queries.rollups import DAY, HOUR, STAGES, USUAL_LEAST_SAMPLES, measure, whole_minutes
-from runs.reviews.labels import ANY, label_in
+from runs.queries.rollups import STAGES, USUAL_LEAST_SAMPLES, measure, whole_minutes
+from runs.store.log import Depth, events_at
 
 EXAMPLES = 3
 # Enough slow turns that one freak does not decide the blame.

@@ -9,10 +9,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from alerts.channels import email, slack, webhook
-from alerts.lanes import Lane
 from alerts.models import Channel, Delivery, Outcome, Rule
 from alerts.notices import Link, Notice, links_of
-from alerts.outbound import Reply, Unreachable
+from common.job_threads import JobThreads
+from common.outbound import Reply, Unreachable
 
 logger = logging.getLogger(__name__)
 
@@ -95,4 +95,4 @@ def _pending() -> QuerySet[Delivery]:
     return Delivery.objects.filter(outcome=Outcome.PENDING)
 
 
-lane = Lane(claim, attempt, THREADS)
+threads = JobThreads(claim, attempt, THREADS)

@@ -13,9 +13,9 @@ from alerts.hysteresis import Verdict, advance
 from alerts.models import Rule
 from alerts.notices import Notice, firing_notice, recovery_notice
 from alerts.readings import Standing, standing_of, window_of
+from common.errors import RequestError
+from common.units import MINUTE
 from runs.models import Change, Delta
-from runs.queries.params import QueryError
-from runs.queries.rollups import MINUTE
 
 logger = logging.getLogger(__name__)
 
@@ -34,15 +34,15 @@ def evaluate_due() -> None:
                 evaluate(rule, time.time())
             except Exception:
                 logger.exception("Could not evaluate an alert rule")
-        deliveries.lane.wake()
-    deliveries.lane.wake()
+        deliveries.threads.wake()
+    deliveries.threads.wake()
 
 
 def evaluate(rule: Rule, now: float) -> None:
     """Writes nothing while nothing changes."""
     try:
         standing = standing_of(rule, now)
-    except QueryError as error:
+    except RequestError as error:
         _commit(rule, {"problem": error.message}, None)
         return
     state = advance(rule.state, standing.verdict, now, rule.window_seconds)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from runs.derive.score_labels import ANY, label_in
 from runs.queries.headline import duration_text
 from runs.queries.rollups import Measured
 from runs.queries.stats import significant
-from runs.reviews.labels import ANY, label_in
 
 NEW_ERROR = "new_error"
 NO_TELEMETRY = "no_telemetry"

@@ -1,4 +1,4 @@
-"""Alert rules, their deliveries, and forwarding. Times are Unix seconds."""
+"""Alert rules and their deliveries. Times are Unix seconds."""
 
 import base64
 import time
@@ -11,24 +11,16 @@ from django.db.models import Q
 
 from alerts.hysteresis import State
 from alerts.metrics import Metric, metric_named
-from alerts.outbound import origin_of
-from runs.models import Run
+from common.outbound import origin_of
 from telemetry.limits import MAX_NAME_CHARACTERS
 from tenants import vault
 from tenants.models import Tenant
+from tenants.vault import unseal_text
 
 MAX_WINDOW_SECONDS = 86_400
 MAX_RECIPIENTS = 20
 # The year 9999, for a mute with no end.
 FOR_EVER = 253_370_764_800.0
-
-
-def sealed(text: str | None) -> bytes | None:
-    return vault.seal(text.encode()) if text else None
-
-
-def opened(sealed_text: bytes | memoryview | None) -> str:
-    return vault.unseal(sealed_text).decode() if sealed_text else ""
 
 
 class Channel(models.TextChoices):
@@ -108,7 +100,7 @@ class Rule(models.Model):
     def destinations(self) -> dict[str, str]:
         """Each channel in use, with as much of its address as is safe to show."""
         urls = {Channel.SLACK: self.sealed_slack_url, Channel.WEBHOOK: self.sealed_webhook_url}
-        shown = {channel.value: origin_of(opened(url)) for channel, url in urls.items() if url}
+        shown = {channel.value: origin_of(unseal_text(url)) for channel, url in urls.items() if url}
         return ({Channel.EMAIL.value: ", ".join(self.emails)} if self.emails else {}) | shown
 
 
@@ -138,44 +130,3 @@ class Delivery(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "channel"], condition=Q(outcome="pending"), name="delivery_pending")]
-
-
-class Forwarder(models.Model):
-    """Where a tenant's runs are sent as OTLP traces."""
-
-    tenant = models.OneToOneField(Tenant, models.CASCADE, related_name="forwarder")
-    sealed_endpoint = models.BinaryField()
-    # A JSON object.
-    sealed_headers = models.BinaryField(null=True)
-    # Runs last heard from before this are left out.
-    since = models.FloatField()
-    # The last `runs.models.Change` read, and when that was known to be the newest.
-    change_id = models.BigIntegerField(default=0)
-    noticed_at = models.FloatField(default=0)
-
-    due_at = models.FloatField(default=0)
-    leased_until = models.FloatField(default=0)
-    failures = models.IntegerField(default=0)
-    last_error = models.TextField(null=True)
-    last_error_at = models.FloatField(null=True)
-    last_sent_at = models.FloatField(null=True)
-    spans_sent = models.BigIntegerField(default=0)
-    spans_rejected = models.BigIntegerField(default=0)
-
-
-class ForwardedRun(models.Model):
-    """How far one run has been forwarded."""
-
-    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="forwarded")
-    forwarder = models.ForeignKey(Forwarder, models.CASCADE, related_name="runs")
-    seq = models.IntegerField(db_default=0)
-    # Null when there is nothing more to send.
-    due_at = models.FloatField(null=True)
-    refusals = models.IntegerField(db_default=0)
-    # In hex. Fixed by the first request, so that later events join the same trace.
-    trace_id = models.CharField(null=True)
-    root_id = models.CharField(null=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["run"], name="forwarded_once")]
-        indexes = [models.Index(fields=["forwarder", "due_at"], condition=Q(due_at__isnull=False), name="forward_due")]

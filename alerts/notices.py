@@ -9,8 +9,8 @@ from alerts.blame import Example, blame_for
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, PERCENTILES, period_text, value_text
 from alerts.models import Rule
 from alerts.readings import Standing
-from runs.links import page_url, run_url
 from runs.models import Run
+from runs.queries.links import page_url, run_url
 
 Kind = Literal["firing", "recovered", "test"]
 

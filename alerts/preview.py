@@ -10,7 +10,8 @@ from alerts.hysteresis import State, Verdict, advance
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY
 from alerts.models import Rule
 from alerts.readings import SIGNS_OF_LIFE, lag_of, new_failures, verdict_on
-from runs.queries.rollups import DAY, MINUTE, Measured, measure_points
+from common.units import DAY, MINUTE
+from runs.queries.rollups import Measured, measure_points
 from runs.rollups.sketch import add_to
 
 MAX_FAILURES = 20_000

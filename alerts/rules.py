@@ -15,14 +15,15 @@ from alerts import deliveries
 from alerts.channels.email import NOT_CONFIGURED
 from alerts.evaluation import MERGED_SECONDS
 from alerts.metrics import METRICS, SCORE_PREFIX
-from alerts.models import FOR_EVER, Delivery, Rule, sealed
+from alerts.models import FOR_EVER, Delivery, Rule
 from alerts.notices import trial_notice
-from alerts.outbound import validate_url
+from common.outbound import validate_url
 from runs.models import Series
 from telemetry import sources
 from telemetry.limits import MAX_NAME_CHARACTERS
 from tenants import audit, vault
 from tenants.access import Access
+from tenants.vault import seal_text
 
 # Each rule costs a few queries every five seconds.
 MAX_RULES = 100
@@ -42,7 +43,7 @@ def apply(rule: Rule, changes: Mapping[str, Any]) -> list[str]:
             with _noted(problems, name):
                 if url:
                     validate_url(url)
-                values[f"sealed_{name}"] = sealed(url)
+                values[f"sealed_{name}"] = seal_text(url)
     values = _with_consequences(rule, values)
     for name, value in values.items():
         setattr(rule, name, value)

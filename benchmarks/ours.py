@@ -16,8 +16,7 @@ import psycopg
 
 from benchmarks import meter, wire
 from benchmarks.contender import Contender, started
-from config import environment
-from config.launcher import embedded
+from launcher import embedded, environment
 
 MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
 SETTINGS = re.compile(r"DATABASE_URL|REDIS_URL|DJANGO_.*|CELERY_.*|TURNLIGHT_(?!CACHE_DIR|CONDA_CHANNEL).*")

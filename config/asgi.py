@@ -11,9 +11,9 @@ import django
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django.setup(set_prefix=False)
 
+from common import job_health  # noqa: E402
 from config.bodies import serve_within_limit  # noqa: E402
 from config.handler import Handler  # noqa: E402
-from runs import pulse  # noqa: E402
 from runs.streams.routing import application as websocket_application  # noqa: E402
 from telemetry.ingest import Ingest  # noqa: E402
 
@@ -41,8 +41,8 @@ async def _live(receive: Any, send: Any) -> None:
     await receive()
     await send({"type": "lifespan.startup.complete"})
     # While no web server is up, nobody can be heard, so no run is taken for lost.
-    beating = asyncio.create_task(pulse.keep_beating("web"))
+    recording = asyncio.create_task(job_health.keep_recording("web"))
     await receive()
-    beating.cancel()
+    recording.cancel()
     await ingest.committer.close()
     await send({"type": "lifespan.shutdown.complete"})

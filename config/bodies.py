@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from common.outages import UNAVAILABLE
+from common.units import MIB
 from telemetry.ingest import replies
 from telemetry.ingest.endpoint import DATABASE_AWAY, bearer_key, send_reply
 from telemetry.ingest.replies import Refusal
 from telemetry.ingest.senders import Senders
-from telemetry.limits import MAX_FORM_BYTES, MAX_RECORDING_BYTES, MIB
-from telemetry.postgres import UNAVAILABLE
+from telemetry.limits import MAX_FORM_BYTES, MAX_RECORDING_BYTES
 
 
 async def serve_within_limit(application: Any, senders: Senders, scope: Any, receive: Any, send: Any) -> None:

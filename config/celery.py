@@ -3,8 +3,8 @@ import os
 from celery import Celery, signals
 from django.db import connection
 
-from config import environment
-from telemetry.postgres import has_hung_up
+from common.outages import has_hung_up
+from launcher import environment
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
@@ -36,13 +36,13 @@ def _drop_dead_connection(**_: object) -> None:
 SECONDS_BETWEEN = {
     "runs.tasks.sweep_inbox": 2,
     "runs.tasks.merge_rollups": 1,
-    "runs.tasks.settle_search_index": 2,
+    "runs.tasks.flush_search_index": 2,
     "runs.tasks.mark_lost_runs": 2,
-    "runs.retention.tasks.sweep_expired": 10,
-    "runs.retention.tasks.redact_stored_runs": 2,
+    "privacy.tasks.sweep_expired": 10,
+    "privacy.tasks.redact_stored_runs": 2,
     "runs.tasks.reprice_runs": 2,
     "alerts.tasks.evaluate_alerts": 5,
-    "alerts.tasks.forward_runs": 2,
+    "forwarding.tasks.forward_runs": 2,
 }
 app.conf.beat_schedule = {
     # A tick that nobody took in time is dropped, so that an outage leaves no pile of them.
@@ -50,5 +50,4 @@ app.conf.beat_schedule = {
     for task, seconds in SECONDS_BETWEEN.items()
 }
 app.autodiscover_tasks()
-app.autodiscover_tasks(["runs.retention"])
 app.set_default()

@@ -15,7 +15,7 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpResponse, HttpResponseBase
 
-from runs.streams.racing import first_to_end
+from runs.streams.first_completed import first_completed
 
 # Further requests get threads that end with them, so none waits behind a slow upload or a database that is away.
 KEPT_THREADS = 4
@@ -36,7 +36,7 @@ class Handler(ASGIHandler):
                 return
             # A stream has a thread only if it asks for one, with `sync_to_async`.
             async with ThreadSensitiveContext():
-                await first_to_end(self.listen_for_disconnect(receive), self.send_response(response, send))
+                await first_completed(self.listen_for_disconnect(receive), self.send_response(response, send))
 
     async def _respond_in_thread(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
         thread = self._idle.pop() if self._idle else ThreadPoolExecutor(1, thread_name_prefix="request")

@@ -5,7 +5,8 @@ import re
 import traceback
 from collections.abc import Iterator
 
-OWN_PACKAGES = ("alerts", "config", "dashboard", "runs", "telemetry", "tenants")
+from common import PACKAGES
+
 PLACEHOLDER = re.compile(r"%(\(\w+\))?[-#0 +]*\d*(\.\d+)?[a-z]")
 ADVICE = {"django.security.DisallowedHost": "unknown host name: set TURNLIGHT_URL or TURNLIGHT_ALLOWED_HOSTS"}
 
@@ -22,7 +23,7 @@ class DiscreetFormatter(logging.Formatter):
 def _message(record: logging.LogRecord) -> str:
     if record.name in ADVICE:
         return ADVICE[record.name]
-    if record.name.partition(".")[0] in OWN_PACKAGES:
+    if record.name.partition(".")[0] in PACKAGES:
         return _own_message(record)
     if request := getattr(record, "request", None):
         match = getattr(request, "resolver_match", None)

@@ -3,8 +3,9 @@ from urllib.parse import urljoin, urlsplit
 
 import environ
 
-from config import environment
+from common import PACKAGES
 from config.static_version import static_version
+from launcher import environment
 
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -58,12 +59,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
-    "tenants",
-    "telemetry",
-    "runs",
-    "alerts",
-    "dashboard",
-    "config",
+    *PACKAGES,
 ]
 MIDDLEWARE = [
     "config.middleware.CompressedPages",
@@ -100,7 +96,7 @@ WHITENOISE_MAX_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "runs.api.schema.RuleSchema"}
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "api.schema.RuleSchema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Turnlight",
     "DESCRIPTION": "Times are Unix seconds, durations end in `_ms`, and an unknown value is `null`.",

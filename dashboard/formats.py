@@ -1,5 +1,7 @@
 """How figures read on a page. An unknown value is a dash, never 0."""
 
+import hashlib
+
 UNKNOWN = "–"
 
 
@@ -46,3 +48,8 @@ def compact(value: float) -> str:
 
 def compact_duration(ms: float) -> str:
     return f"{compact(ms)} ms" if abs(ms) < 1000 else f"{compact(ms / 1000)} s"
+
+
+def row_key(run_id: str) -> str:
+    """A run id may hold any character, which an element's id and a header may not."""
+    return hashlib.blake2s(run_id.encode(), digest_size=6).hexdigest()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.http import QueryDict
 
-from runs.queries.params import QueryError
-from runs.queries.rollups import DAY, HOUR, MINUTE
+from common.errors import RequestError
+from common.units import DAY, HOUR, MINUTE
 from runs.queries.stats import PeriodQuery
 
 RANGES = {"15m": 15 * MINUTE, "1h": HOUR, "6h": 6 * HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY}
@@ -46,9 +46,9 @@ def period_of(params: QueryDict, default: str = "24h") -> Period:
     if fixed.since is not None or fixed.until is not None:
         since, until = fixed.period()
         if until - since > LONGEST_SECONDS:
-            raise QueryError("A page covers at most 100 years.")
+            raise RequestError("A page covers at most 100 years.")
         return Period(since, max(since, now) if fixed.until is None else until, None)
     name = params.get("range") or default
     if name not in RANGES:
-        raise QueryError(f"`range` must be one of {', '.join(RANGES)}.")
+        raise RequestError(f"`range` must be one of {', '.join(RANGES)}.")
     return Period(now - RANGES[name], now, name)

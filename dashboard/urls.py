@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-import runs.api.routing  # noqa: F401
+import common.converters  # noqa: F401
 from dashboard.admin_pages import prices, recordings
 from dashboard.pages import analytics, compare, errors, home, ingest, listing, live, reviewing, run
 

@@ -24,7 +24,7 @@ class Bar:
 @dataclass(frozen=True)
 class Waterfall:
     bars: list[Bar]
-    # Place, and milliseconds from the first start.
+    # EventRef, and milliseconds from the first start.
     ticks: list[tuple[str, float]]
 
     @property

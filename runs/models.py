@@ -1,6 +1,6 @@
 """The log and what is derived from it. Times are Unix seconds.
 
-The large tables have no foreign key constraints, which would cost a look-up per row: see `runs.removal`.
+The large tables have no foreign key constraints, which would cost a look-up per row: see `runs.rewrite.deleting`.
 """
 
 from functools import cached_property
@@ -10,11 +10,8 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 
-from runs import packing
-from runs.derive.records import Mark, Tally
-from runs.pricing import models as pricing  # noqa: F401
-from runs.recordings import models as recordings  # noqa: F401
-from runs.reviews import models as reviews  # noqa: F401
+from runs.formats import packing
+from runs.formats.records import Mark, Tally
 from tenants.models import Tenant
 
 
@@ -45,9 +42,9 @@ class Run(models.Model):
     state = models.TextField(null=True)
     state_since = models.FloatField(null=True)
     beat_interval = models.FloatField(null=True)
-    # What the next drain needs to go on: `runs.drain.memory`.
+    # What the next drain needs to go on: `runs.pipeline.memory`.
     sealed_memory = models.BinaryField(null=True)
-    # Of its latest events, in order: `runs.log.keys`.
+    # Of its latest events, in order: `runs.store.log.keys`.
     recent_keys = models.BinaryField(null=True)
 
     # All below is derived from the log.
@@ -113,7 +110,7 @@ class RunName(models.Model):
 
 
 class Block(models.Model):
-    """Consecutive events of one run. Only `runs.log` reads and writes these."""
+    """Consecutive events of one run. Only `runs.store.log` reads and writes these."""
 
     pk = models.CompositePrimaryKey("run_id", "last_seq")
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="blocks")
@@ -167,7 +164,7 @@ class Turn(models.Model):
 
 
 class Words(models.Model):
-    """Hashes of the words said in one stretch of a run's log: see `runs.words`."""
+    """Hashes of the words said in one stretch of a run's log: see `runs.store.words`."""
 
     pk = models.CompositePrimaryKey("run_id", "first_seq")
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="words")
@@ -186,7 +183,7 @@ class Failure(models.Model):
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="failures")
     tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     ts = models.FloatField()
-    # Equal for errors of one source whose messages differ only in variable parts: see `runs.error_groups`.
+    # Equal for errors of one source whose messages differ only in variable parts: see `runs.derive.error_groups`.
     group = models.BigIntegerField()
     seq = models.IntegerField()
     source = models.TextField()
@@ -213,7 +210,7 @@ class Change(models.Model):
 
 
 class Delta(models.Model):
-    """A packed `runs.derive.ledger.Entries` that is not yet merged into the rollups."""
+    """A packed `runs.store.ledger.Entries` that is not yet merged into the rollups."""
 
     tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     packed_entries = models.BinaryField()
@@ -264,9 +261,27 @@ class Total(models.Model):
         constraints = [models.UniqueConstraint(fields=["tenant", "family", "labels"], name="total_labels")]
 
 
-class Pulse(models.Model):
-    """When a periodic job last succeeded, and since when it has run without a break."""
+class Price(models.Model):
+    """A tenant's own price, which wins over the published one."""
 
-    job = models.CharField(primary_key=True)
-    last_at = models.FloatField()
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="prices")
+    # Both in lower case. `*` in the model stands for any text, and an empty provider for any provider.
+    model = models.TextField()
+    provider = models.TextField()
+    given_rates = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "model", "provider"], name="one_price_per_model")]
+
+
+class Repricing(models.Model):
+    """How far today's prices have been applied to a tenant's stored runs. It works from the newest back."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="repricing")
+    # Runs that began before this keep their cost.
     since = models.FloatField()
+    asked_at = models.FloatField()
+    finished_at = models.FloatField(null=True)
+    last_run_id = models.BigIntegerField(null=True)
+    runs_checked = models.IntegerField(default=0)
+    runs_changed = models.IntegerField(default=0)

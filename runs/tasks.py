@@ -4,14 +4,16 @@ import time
 
 from celery import shared_task
 
-from runs import changes, log, pulse, silence
-from runs.drain.drain import drain as drain_inbox
-from runs.drain.slices import OthersWaiting, Slices
+from common import job_health
 from runs.models import Change
-from runs.pricing.repricing import continue_repricing
+from runs.rewrite import lost_runs
+from runs.rewrite.repricing import continue_repricing
 from runs.rollups.merge import merge_all
-from telemetry.inbox import oldest_arrivals
-from telemetry.wake import wake, woken
+from runs.scheduling.drain import drain as drain_inbox
+from runs.scheduling.slices import OthersWaiting, Slices
+from runs.store import changes, log
+from telemetry.inbox.posts import oldest_arrivals
+from telemetry.inbox.wake import wake, woken
 
 _slices = Slices()
 
@@ -32,26 +34,26 @@ def drain(tenant_id: int, for_backlog: bool) -> None:
 
 @shared_task
 def sweep_inbox() -> None:
-    """Finds posts whose wake was lost. It runs on the drain queue, so its pulse shows that a drain worker answers."""
+    """Finds posts whose wake was lost. It runs on the drain queue, so its success shows that a drain worker answers."""
     for tenant_id in oldest_arrivals():
         wake(tenant_id)
-    pulse.beat("drain")
+    job_health.record_success("drain")
 
 
 @shared_task
 def merge_rollups() -> None:
     merge_all()
-    pulse.beat("rollups")
+    job_health.record_success("rollups")
 
 
 @shared_task
-def settle_search_index() -> None:
-    log.settle_index()
+def flush_search_index() -> None:
+    log.flush_index()
 
 
 @shared_task
 def mark_lost_runs() -> None:
-    silence.mark_lost(up_since=max(pulse.beat("silence"), pulse.up_since("web")))
+    lost_runs.mark_lost(up_since=max(job_health.record_success("silence"), job_health.up_since("web")))
     Change.objects.filter(made_at__lt=time.time() - changes.KEEP_SECONDS).delete()
 
 

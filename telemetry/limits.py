@@ -2,7 +2,7 @@
 
 import os
 
-MIB = 1024 * 1024
+from common.units import MIB
 
 
 def _setting(name: str, default: int) -> int:

@@ -18,8 +18,8 @@ from django.db.models import Exists
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.utils import timezone
 
+from common.sql import columns_of, instance_of, query
 from tenants.models import Key, Membership, Role, Scope, Tenant, User, digest_of
-from tenants.sql import columns_of, instance_of, query
 
 View = Callable[..., HttpResponseBase]
 AnyView = TypeVar("AnyView", bound=Callable[..., Any])

@@ -6,9 +6,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from psycopg.types.json import Jsonb
 
+from common.sql import query
 from tenants.access import Access
 from tenants.models import Tenant, User
-from tenants.sql import query
 
 # A run id or a user id can be a phone number. As keyed hashes, entries can outlive an erasure.
 HASHED_DETAILS = ("run_id", "user_id")

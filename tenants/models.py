@@ -4,7 +4,6 @@ from datetime import datetime
 from functools import cached_property
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
-from django.contrib.postgres.fields import ArrayField
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import Q
@@ -163,30 +162,7 @@ class AuditEntry(models.Model):
         ]
 
 
-class Erasure(models.Model):
-    """When some tombstones were made, so that they can expire."""
-
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="erasures")
-    at = models.FloatField()
-    keys = ArrayField(models.BigIntegerField())
-
-
 class Leftover(models.Model):
     """A large run that has been deleted, while its log is still to be."""
 
     run_id = models.BigIntegerField(primary_key=True)
-
-
-class RedactionJob(models.Model):
-    """How far the tenant's policy has been applied to its stored runs. Posts and runs are named by primary key."""
-
-    tenant = models.OneToOneField(Tenant, models.CASCADE, related_name="+")
-    last_post = models.BigIntegerField(default=0)
-    after_run = models.BigIntegerField(default=0)
-    # Null until the inbox has been drained up to `last_post`.
-    last_run = models.BigIntegerField(null=True)
-    total_runs = models.IntegerField(default=0)
-    scanned_runs = models.IntegerField(default=0)
-    changed_runs = models.IntegerField(default=0)
-    finished_at = models.FloatField(null=True)
-    failed = models.BooleanField(default=False)

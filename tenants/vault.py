@@ -42,3 +42,11 @@ def key_number() -> int:
 
 def new_sealed_secret() -> bytes:
     return seal(os.urandom(32))
+
+
+def seal_text(text: str | None) -> bytes | None:
+    return seal(text.encode()) if text else None
+
+
+def unseal_text(sealed_text: bytes | memoryview | None) -> str:
+    return unseal(sealed_text).decode() if sealed_text else ""

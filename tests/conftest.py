@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from runs.drain.drain import drain
-from runs.names import find_run
 from runs.rollups.merge import merge_all
-from telemetry.inbox import Letter
+from runs.scheduling.drain import drain
+from runs.store.names import find_run
+from telemetry.inbox.posts import PostRow
 from telemetry.models import Post
 from tenants.models import Tenant
 from tests.readers import Reader
@@ -21,7 +21,7 @@ class Sender:
     def queue(self, body, format="events", arrived_at=None):
         """Put a post in the inbox: an event, a list of them, or the bytes of a body in that format."""
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        Post.objects.create(**Letter.of(self.tenant.pk, arrived_at or time.time(), format, body)._asdict())
+        Post.objects.create(**PostRow.of(self.tenant.pk, arrived_at or time.time(), format, body)._asdict())
 
     def drain(self):
         while drain(self.tenant.pk):

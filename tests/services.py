@@ -9,8 +9,7 @@ from contextlib import ExitStack
 import pytest
 from django.db import connections
 
-from config import environment
-from config.launcher import embedded
+from launcher import embedded, environment
 from tests.server import Server
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")

@@ -3,10 +3,10 @@
 import zstandard
 from django.apps import apps
 
-from runs import log
+from runs.formats.packing import decompress_layers
 from runs.models import Block, Run
-from runs.packing import decompress_layers
-from runs.relations import relations
+from runs.store import log
+from runs.store.relations import relations
 from tenants import vault
 
 LAYERS = ["packed_facts", "packed_texts", "packed_content"]

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from common import PACKAGES
+
 ROOT = Path(__file__).parent.parent
-APPS = ("alerts", "config", "dashboard", "runs", "telemetry", "tenants")
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("clients/*/README.md")])
 
 
@@ -20,7 +21,7 @@ def anchors_of(page):
 
 
 def test_the_table_of_settings_names_exactly_those_that_the_code_reads():
-    code = "\n".join(path.read_text() for app in APPS for path in (ROOT / app).rglob("*.py"))
+    code = "\n".join(path.read_text() for app in PACKAGES for path in (ROOT / app).rglob("*.py"))
     read = set(re.findall(r'"(TURNLIGHT_[A-Z_]+|(?:DATABASE|REDIS|EMAIL)_URL)"', code))
     read |= {f"TURNLIGHT_{name}" for name in re.findall(r'\b(?:_setting|secret)\("([A-Z_]+)"', code)}
     table = (ROOT / "docs/operations.md").read_text().partition("\n## Settings\n")[2]

@@ -14,7 +14,7 @@ from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from runs import packing
+from runs.formats import packing
 from tests.senders import key_values, lines_of, log, span, traces
 from tests.server import eventually
 from tests.stores import LAYERS
@@ -44,7 +44,7 @@ NESTED["json"] = json.dumps({"inner": json.dumps(NESTED)})
 SAID, COMPRESSED = "gooseberryfool", "quincejelly"
 PLAIN = "damsoncheese"
 TASK_BODY = re.compile(rb'body\\": ?\\"([\w+/=]+)')
-ADDRESSES = "from config import environment as e; print(e.database_url(), e.redis_url(), sep='\\n')"
+ADDRESSES = "from launcher import environment as e; print(e.database_url(), e.redis_url(), sep='\\n')"
 
 
 def own_events(run_id):

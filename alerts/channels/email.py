@@ -5,7 +5,7 @@ from django.core.mail import EmailMessage
 
 from alerts.models import Delivery
 from alerts.notices import Link, Notice, rule_url
-from alerts.outbound import Unreachable
+from common.outbound import Unreachable
 
 NOT_CONFIGURED = "This server cannot send email. Its operator can set EMAIL_URL."
 

@@ -2,9 +2,10 @@ import html
 
 import msgspec
 
-from alerts import outbound
-from alerts.models import Delivery, opened
+from alerts.models import Delivery
 from alerts.notices import Link, Notice, rule_url
+from common import outbound
+from tenants.vault import unseal_text
 
 # Slack refuses a whole message over one longer section.
 SECTION_CHARACTERS = 3000
@@ -28,7 +29,7 @@ def send(delivery: Delivery, notice: Notice, links: list[Link]) -> outbound.Repl
             ),
         ],
     }
-    url = opened(delivery.rule.sealed_slack_url)
+    url = unseal_text(delivery.rule.sealed_slack_url)
     return outbound.post(url, msgspec.json.encode(message), {"Content-Type": "application/json"})
 
 

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 import msgspec
 from standardwebhooks import Webhook
 
-from alerts import outbound
-from alerts.models import Delivery, opened
+from alerts.models import Delivery
 from alerts.notices import Link, Notice, rule_url
+from common import outbound
+from tenants.vault import unseal_text
 
 RULE_FIELDS = ("id", "name", "metric", "statistic", "above", "below", "window_seconds", "min_count", "filters")
 
@@ -35,4 +36,4 @@ def send(delivery: Delivery, notice: Notice, links: list[Link]) -> outbound.Repl
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(rule.secret).sign(message_id, now, body.decode()),
     }
-    return outbound.post(opened(rule.sealed_webhook_url), body, headers)
+    return outbound.post(unseal_text(rule.sealed_webhook_url), body, headers)

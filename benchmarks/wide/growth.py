@@ -15,7 +15,7 @@ from benchmarks.history import DAY, DAYS
 from benchmarks.ours import Tenant, Turnlight
 from benchmarks.wide import routes
 from benchmarks.wide.routes import Browser
-from config import environment
+from launcher import environment
 
 RELEASE = "agent=order-support&version=2.4.0&base_version=2.3.1&since=%(since)s"
 LIST_QUERIES = [

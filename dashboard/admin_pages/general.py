@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.admin_pages.forms import GeneralForm, NewTenantForm
-from runs.retention.settings import change_settings
+from privacy.settings import change_settings
 from tenants.access import Access, tenant_page
 from tenants.members import create_tenant
 from tenants.models import Role

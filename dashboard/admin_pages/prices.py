@@ -8,11 +8,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from msgspec import to_builtins
 
-from runs.pricing.models import Price
+from common.units import DAY
+from runs.models import Price
 from runs.pricing.prices import RECENT_DAYS, InvalidPrice, NewPrice, price_list, remove_price, set_price
 from runs.pricing.rates import MOST_USD, Rates
-from runs.pricing.repricing import start_repricing
-from runs.queries.rollups import DAY
+from runs.rewrite.repricing import start_repricing
 from telemetry.limits import MAX_NAME_CHARACTERS
 from tenants.access import Access, tenant_page
 from tenants.models import Role

@@ -3,9 +3,10 @@ from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from runs.recordings.models import Recording
-from runs.retention.settings import change_settings
-from telemetry.limits import MAX_RECORDING_BYTES, MIB
+from common.units import MIB
+from privacy.settings import change_settings
+from recordings.models import Recording
+from telemetry.limits import MAX_RECORDING_BYTES
 from tenants.access import Access, tenant_page
 from tenants.models import Role
 

@@ -12,8 +12,8 @@ from msgspec import structs
 
 from dashboard.admin_pages.redaction_forms import ExceptionsForm, KindsForm, RuleForm, SampleForm, finder_of, mark_of
 from dashboard.admin_pages.trying import redact_sample
-from runs.retention.applying import progress_of, start_job
-from runs.retention.settings import change_policy, checked_redactor, policy_of
+from privacy.rescan.job import progress_of, start_job
+from privacy.settings import change_policy, checked_redactor, policy_of
 from telemetry.redaction import KINDS, InvalidRule, Policy
 from tenants.access import Access, tenant_page
 from tenants.models import Role

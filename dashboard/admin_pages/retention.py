@@ -12,13 +12,15 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from runs.links import page_url, run_url
-from runs.models import Pulse
-from runs.queries.params import QueryError
-from runs.retention import erasure, sweep
-from runs.retention.settings import change_settings
-from runs.retention.unread import catch_up
-from runs.retention.usage import loss_under, usage_of
+from common.errors import RequestError
+from common.models import JobHealth
+from privacy.erasure import erasing
+from privacy.erasure.unstored import catch_up
+from privacy.expiry import sweep
+from privacy.expiry.usage import loss_under, usage_of
+from privacy.holds import set_hold
+from privacy.settings import change_settings
+from runs.queries.links import page_url, run_url
 from tenants.access import Access, tenant_page
 from tenants.models import MAX_DAYS, Role, Tenant
 
@@ -79,8 +81,8 @@ def erase_caller(request: HttpRequest, access: Access) -> HttpResponse:
     try:
         if "confirmed" not in request.POST:
             return _page(request, access, caller=form, found=_count_runs(access.tenant, user_id))
-        erased = erasure.erase_caller(access, user_id, "include_held" in request.POST)["erased_runs"]
-    except QueryError as error:
+        erased = erasing.erase_caller(access, user_id, "include_held" in request.POST)["erased_runs"]
+    except RequestError as error:
         form.add_error("user_id", error.message)
         return _page(request, access, caller=form)
     messages.success(request, f"Erased {erased:,} run{pluralize(erased)} of that caller.")
@@ -89,7 +91,7 @@ def erase_caller(request: HttpRequest, access: Access) -> HttpResponse:
 
 def _count_runs(tenant: Tenant, user_id: str) -> dict[str, Any]:
     catch_up(tenant)
-    found = erasure.find_caller(tenant, user_id)
+    found = erasing.find_caller(tenant, user_id)
     counts = found.runs.aggregate(
         runs=Count("*"), held=Count("pk", Q(on_hold=True)), first=Min("created_at"), last=Max("created_at")
     )
@@ -100,9 +102,9 @@ def _count_runs(tenant: Tenant, user_id: str) -> dict[str, Any]:
 @require_POST
 def erase_run(request: HttpRequest, access: Access) -> HttpResponse:
     try:
-        erasure.erase_run(access, request.GET.get("id", ""))
+        erasing.erase_run(access, request.GET.get("id", ""))
         messages.success(request, "The run is erased.")
-    except QueryError as error:
+    except RequestError as error:
         messages.error(request, error.message)
     return redirect(page_url(access.tenant, "runs"))
 
@@ -113,8 +115,8 @@ def hold_run(request: HttpRequest, access: Access) -> HttpResponse:
     run_id, on_hold = request.GET.get("id", ""), "release" not in request.POST
     back = page_url(access.tenant, "settings/retention")
     try:
-        erasure.set_hold(access, run_id, on_hold)
-    except QueryError as error:
+        set_hold(access, run_id, on_hold)
+    except RequestError as error:
         messages.error(request, error.message)
         return redirect(back)
     messages.success(request, "The run is on hold: retention skips it." if on_hold else "The hold is released.")
@@ -124,7 +126,7 @@ def hold_run(request: HttpRequest, access: Access) -> HttpResponse:
 def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
     tenant = access.tenant
     held = tenant.runs.filter(on_hold=True).order_by("-arrived_at").only("tenant", "name", "agent", "arrived_at")
-    swept_at = Pulse.objects.filter(job=sweep.JOB).values_list("last_at", flat=True).first()
+    swept_at = JobHealth.objects.filter(job=sweep.JOB).values_list("last_at", flat=True).first()
     periods = {name: getattr(tenant, name) for name in sweep.PERIODS}
     context = {
         "periods": PeriodsForm(initial=periods),

@@ -6,7 +6,7 @@ from alerts.metrics import NEW_ERROR, NO_TELEMETRY
 from alerts.models import Rule
 from alerts.notices import reading_text
 from alerts.preview import Preview
-from runs.queries.rollups import MINUTE
+from common.units import MINUTE
 
 HEIGHT = 100
 EPISODES_LISTED = 5

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from alerts.forwarding.setup import start_forwarding, status_of, stop_forwarding
+from forwarding.setup import start_forwarding, status_of, stop_forwarding
 from tenants.access import Access, tenant_page
 from tenants.models import Role
 

@@ -13,10 +13,10 @@ from alerts.models import Channel, Delivery, Rule
 from alerts.notices import condition_text, reading_text, scope_text
 from alerts.preview import preview
 from alerts.readings import standing_of
+from common.errors import RequestError
 from dashboard.alert_pages.chart import chart_of
 from dashboard.alert_pages.forms import STARTING_POINTS, ConditionForm, RuleForm
 from runs.queries.agents import agents_seen
-from runs.queries.params import QueryError
 from tenants.access import Access, tenant_page
 from tenants.models import Role
 
@@ -142,7 +142,7 @@ def _back(request: HttpRequest, access: Access, rule: Rule, message: str) -> Htt
 
 def _described(rule: Rule) -> dict[str, Any]:
     row = {"rule": rule, "condition": condition_text(rule), "scope": scope_text(rule)}
-    with suppress(QueryError):
+    with suppress(RequestError):
         value, samples = standing_of(rule, time.time()).reading
         row |= {"value": None if value is None else reading_text(rule, value), "samples": samples}
     return row
@@ -151,5 +151,5 @@ def _described(rule: Rule) -> dict[str, Any]:
 def _previewed(rule: Rule) -> dict[str, Any]:
     try:
         return {"chart": chart_of(rule, preview(rule, time.time()))}
-    except QueryError as error:
+    except RequestError as error:
         return {"problem": error.message}

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-from alerts.forwarding.protobuf import attributes, nanoseconds
 from dashboard.demo.calls import Call, Exchange, Step
+from forwarding.protobuf import attributes, nanoseconds
 from telemetry.sources.facts import Fields
 
 

@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterator
 from random import Random
 
+from common.units import DAY, HOUR
 from dashboard.demo import events, fleet, spans
 from dashboard.demo.calls import Call, simulate
 from dashboard.demo.spans import Exported
 from telemetry.sources.facts import Fields
 
-HOUR = 3600
-DAY = 24 * HOUR
 # On top of the daily rhythm, a rush that builds up to the present, so that the pages on the last hour are full.
 RUSH_SHARE = 0.22
 RUSH_SECONDS = HOUR

@@ -13,11 +13,11 @@ from dashboard.charts import Chart, Trace, histogram_of
 from dashboard.pages.common import Control, console_page, label_selects, select, show
 from dashboard.periods import Period, period_of
 from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timing, style_of
-from runs.links import page_url
+from runs.derive.score_labels import ANY, label_in
 from runs.queries.agents import Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, compare
+from runs.queries.links import page_url
 from runs.queries.stats import StatsQuery, StatsSeries, stats, stats_of
-from runs.reviews.labels import ANY, label_in
 from tenants.access import Access
 
 Statistic = Literal["p50", "p90", "p95", "p99", "mean", "sum"]

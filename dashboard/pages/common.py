@@ -8,9 +8,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from runs.links import page_url
+from common.errors import RequestError
 from runs.queries.agents import Agents
-from runs.queries.params import QueryError
+from runs.queries.links import page_url
 from tenants.access import Access, View, tenant_page
 from tenants.models import Role
 
@@ -22,7 +22,7 @@ def console_page(view: View) -> View:
     def page(request: HttpRequest, access: Access, **arguments: Any) -> HttpResponseBase:
         try:
             return view(request, access, **arguments)
-        except QueryError as error:
+        except RequestError as error:
             return show(request, access, "problem", {"problem": error}, error.status)
 
     return tenant_page(Role.VIEWER)(page)

@@ -12,9 +12,9 @@ from dashboard.geometry import Versus, share, versus
 from dashboard.pages.common import Control, console_page, label_selects, show
 from dashboard.periods import period_of
 from dashboard.vocabulary import STAGE_LABELS, format_of
-from runs.links import page_url
 from runs.queries.agents import Agent, Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, Difference, Row, compare
+from runs.queries.links import page_url
 from tenants.access import Access
 
 # Each costs a comparison. Older ones can be chosen by hand.

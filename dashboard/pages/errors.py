@@ -5,9 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from dashboard.pages.analytics import panels_for
 from dashboard.pages.common import console_page, label_selects, show
 from dashboard.periods import period_of
-from runs.links import page_url
 from runs.queries.agents import agents_seen
 from runs.queries.errors import ErrorGroup, ErrorQuery, error_groups
+from runs.queries.links import page_url
 from tenants.access import Access
 
 

@@ -3,10 +3,10 @@ from collections.abc import Iterable
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from runs.links import page_url
+from common.sql import columns_of, instance_of, query
+from runs.queries.links import page_url
 from tenants.access import signed_in
 from tenants.models import Tenant
-from tenants.sql import columns_of, instance_of, query
 
 # Set by the Live page.
 LAST_TENANT_COOKIE = "turnlight_tenant"

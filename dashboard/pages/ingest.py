@@ -9,13 +9,13 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
+from common.units import HOUR
 from dashboard import formats
 from dashboard.charts import Chart, Trace
 from dashboard.pages.common import console_page, show
 from dashboard.periods import Period, period_of
-from runs.links import page_url
 from runs.queries.ingest import IngestHealth, IngestQuery, ingest_health, retry_set_aside
-from runs.queries.rollups import HOUR
+from runs.queries.links import page_url
 from tenants.access import Access, tenant_page
 from tenants.models import Role
 

@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from dashboard.pages.common import Control, console_page, label_selects, select, show
 from dashboard.periods import period_of
 from dashboard.vocabulary import label_of
+from runs.derive.score_labels import label_in
 from runs.models import Status
 from runs.queries.agents import agents_seen
 from runs.queries.filters import RunQuery
 from runs.queries.listing import list_runs
-from runs.reviews.labels import label_in
 from tenants.access import Access
 
 SORTS = [("wait", "Worst wait first"), ("cost", "Highest cost first"), ("errors", "Most errors first")]

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from django.http import HttpRequest, HttpResponse
 
+from dashboard.formats import row_key
 from dashboard.geometry import BAD_WAIT_MS
 from dashboard.pages.common import console_page, select, show
 from dashboard.pages.home import LAST_TENANT_COOKIE
-from dashboard.templatetags.figures import row_key
 from runs.queries.agents import agents_seen
 from runs.queries.filters import RunQuery, filter_runs
 from runs.queries.live import LiveQuery, active_runs, live_tiles

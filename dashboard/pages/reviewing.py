@@ -9,13 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from runs.links import run_url
+from common.errors import RequestError
+from recordings.storing import delete_recording, recording_of
+from reviews.reading import reviews_of
+from reviews.writing import MOST_CHARACTERS, RATINGS, NewReview, add_review, remove_review
 from runs.models import Run
-from runs.queries.params import QueryError
+from runs.queries.links import run_url
 from runs.queries.turns import TurnRow
-from runs.recordings.keeping import delete_recording, recording_of
-from runs.reviews.reading import reviews_of
-from runs.reviews.writing import MOST_CHARACTERS, RATINGS, NewReview, add_review, remove_review
 from tenants.access import Access, tenant_page
 from tenants.models import Role
 
@@ -64,9 +64,9 @@ def review(request: HttpRequest, access: Access) -> HttpResponse:
     run_id, form = request.POST.get("run_id", ""), ReviewForm(request.POST)
     try:
         if not form.is_valid():
-            raise QueryError(" ".join(f"{name.capitalize()}: {errors[0]}" for name, errors in form.errors.items()))
+            raise RequestError(" ".join(f"{name.capitalize()}: {errors[0]}" for name, errors in form.errors.items()))
         add_review(access, run_id, NewReview(**form.cleaned_data))
-    except QueryError as error:
+    except RequestError as error:
         return _refusal(error)
     return HttpResponse(status=204)
 
@@ -76,12 +76,12 @@ def review(request: HttpRequest, access: Access) -> HttpResponse:
 def withdraw_review(request: HttpRequest, access: Access, review_id: int) -> HttpResponse:
     try:
         remove_review(access, request.POST.get("run_id", ""), review_id)
-    except QueryError as error:
+    except RequestError as error:
         return _refusal(error)
     return HttpResponse(status=204)
 
 
-def _refusal(error: QueryError) -> HttpResponse:
+def _refusal(error: RequestError) -> HttpResponse:
     """The page sends reviews in the background, so that a recording plays on, and shows this beside the form."""
     return HttpResponse(error.message, status=400, content_type="text/plain; charset=utf-8")
 
@@ -92,7 +92,7 @@ def remove_recording(request: HttpRequest, access: Access) -> HttpResponse:
     run_id = request.POST.get("run_id", "")
     try:
         delete_recording(access, run_id)
-    except QueryError as error:
+    except RequestError as error:
         messages.error(request, error.message)
     else:
         messages.success(request, "The recording is deleted.")

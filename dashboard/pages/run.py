@@ -9,18 +9,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from msgspec.structs import replace
 
+from common.errors import RequestError
 from dashboard.audio_health import audio_health, is_audio
 from dashboard.geometry import Versus, segments, versus, wait_tone
 from dashboard.pages.common import console_page, show
 from dashboard.pages.reviewing import reviewing_context
 from dashboard.vocabulary import STAGE_LABELS, is_timing
 from dashboard.waterfall import waterfall_of
-from runs.links import page_url, run_url
 from runs.models import Run, Status
 from runs.queries.events import PageQuery, event_page, measures_of, span_page
 from runs.queries.headline import headline_from
+from runs.queries.links import page_url, run_url
 from runs.queries.narration import narration_page
-from runs.queries.params import QueryError
 from runs.queries.summaries import get_run, shows_content, summary_of
 from runs.queries.turns import TurnQuery, TurnRow, turn_page, worst_turn
 from tenants import audit
@@ -45,7 +45,7 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
         return redirect(_place_of_event(access, run, query.seq))
     tab = request.GET.get("tab") or ("transcript" if run.turn_count else "waterfall")
     if tab not in TABS:
-        raise QueryError(f"`tab` must be one of {', '.join(TABS)}.")
+        raise RequestError(f"`tab` must be one of {', '.join(TABS)}.")
     if shows_content(access, run):
         audit.record(access, "run.viewed", run_id=run.name)
     is_followed = run.status == Status.RUNNING or "X-Following" in request.headers

@@ -1,6 +1,5 @@
 """The tags and filters that show runs and their figures: `{% load figures %}`."""
 
-import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -12,12 +11,13 @@ from django.utils.html import escape
 from django.utils.safestring import mark_safe
 
 from dashboard import formats, geometry, vocabulary
-from runs import links
+from runs.queries import links
 from runs.queries.summaries import RecentTurn
 from telemetry.redaction import KINDS
 from telemetry.sources.facts import Fields
 
 register = template.Library()
+register.filter(formats.row_key)
 register.filter(geometry.wait_tone)
 register.filter("label", vocabulary.label_of)
 register.filter("full_label", vocabulary.full_label_of)
@@ -33,12 +33,6 @@ ENVELOPE = ("seq", "type", "ts", "run_id", "id", "trace_id", "span_id", "parent_
 @register.simple_tag(takes_context=True)
 def run_url(context: Context, run_id: str, **params: object) -> str:
     return links.run_url(context["access"].tenant, run_id, **params)
-
-
-@register.filter
-def row_key(run_id: str) -> str:
-    """A run id may hold any character, which an element's id and a header may not."""
-    return hashlib.blake2s(run_id.encode(), digest_size=6).hexdigest()
 
 
 @register.filter

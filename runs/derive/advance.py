@@ -2,18 +2,18 @@
 
 from msgspec.structs import replace
 
-from runs import log
+from common.sql import copy_rows
 from runs.derive import turns
 from runs.derive.ancestry import mute_ancestors
 from runs.derive.labels import series_labels
-from runs.derive.ledger import Ledger
 from runs.derive.lifecycle import follow_lifecycle, show_failure, show_times
-from runs.derive.records import Mark, Muted
 from runs.derive.samples import event_samples, run_samples
 from runs.derive.totals import add_samples, note_models, show_totals, subtract_samples, take_latest
-from runs.log import Batch, Logged
+from runs.formats.records import Mark, Muted
 from runs.models import Failure, Run, Status
-from telemetry.postgres import copy_rows
+from runs.store import log
+from runs.store.ledger import Ledger
+from runs.store.log import Batch, Event
 from tenants.models import Tenant
 
 FAILURE_COLUMNS = {
@@ -47,7 +47,7 @@ def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) ->
 
 
 def _take(
-    tenant: Tenant, ledger: Ledger, run: Run, events: list[Logged], remuted: list[tuple[Logged, int]] | None, lost: bool
+    tenant: Tenant, ledger: Ledger, run: Run, events: list[Event], remuted: list[tuple[Event, int]] | None, lost: bool
 ) -> turns.Change:
     tally, end_before = run.tally, (run.ended_at, run.status == Status.LOST)
     tally.series_labels = tally.series_labels or series_labels(tenant, run)
@@ -60,7 +60,7 @@ def _take(
     return turns.Change(run, marks + turns.marks_of(events), end_before != (run.ended_at, run.status == Status.LOST))
 
 
-def _count(ledger: Ledger, run: Run, events: list[Logged]) -> None:
+def _count(ledger: Ledger, run: Run, events: list[Event]) -> None:
     tally = run.tally
     has_first_account = "first" in tally.accounts
     for event in events:
@@ -79,7 +79,7 @@ def _count(ledger: Ledger, run: Run, events: list[Logged]) -> None:
         note_models(run, samples)
 
 
-def _uncount(ledger: Ledger, run: Run, remuted: list[tuple[Logged, int]]) -> list[Mark]:
+def _uncount(ledger: Ledger, run: Run, remuted: list[tuple[Event, int]]) -> list[Mark]:
     """Take out what earlier spans reported, now that their descendants turn out to report it too."""
     changed = []
     for event, muted_before in remuted:

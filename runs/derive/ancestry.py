@@ -1,9 +1,9 @@
 """Usage and errors count on the deepest span that reports them, in whatever order the spans arrive."""
 
-from runs import log
-from runs.derive.records import Muted, keep_latest
-from runs.log import Batch, Depth, Logged
+from runs.formats.records import Muted, keep_latest
 from runs.models import Run
+from runs.store import log
+from runs.store.log import Batch, Depth, Event
 
 # Parents that never arrive, such as remote ones, would otherwise pile up.
 MOST_AWAITED = 5_000
@@ -15,7 +15,7 @@ def span_key(trace: int, span_id: str) -> int:
     return trace ^ (int(span_id, 16) - _SIGN_BIT)
 
 
-def mute_ancestors(batch: Batch) -> dict[Run, list[tuple[Logged, int]]]:
+def mute_ancestors(batch: Batch) -> dict[Run, list[tuple[Event, int]]]:
     """Set `muted` on the batch's events. Return the stored events that it changed, each with its earlier bits."""
     trees = [_Tree(run, events) for run, events in batch.items()]
     climbing = [tree for tree in trees if tree.unknown]
@@ -32,11 +32,11 @@ def mute_ancestors(batch: Batch) -> dict[Run, list[tuple[Logged, int]]]:
 
 
 class _Tree:
-    def __init__(self, run: Run, events: list[Logged]) -> None:
+    def __init__(self, run: Run, events: list[Event]) -> None:
         self.run = run
         self.awaited = awaited = run.tally.awaited
         self.spans = {event.key: event for event in events if event.facts.trace}
-        self.stored: list[tuple[Logged, int]] = []
+        self.stored: list[tuple[Event, int]] = []
         # Ancestors outside the batch, with the bits that they have earned.
         self.unknown: dict[int, int] = {}
         for key, span in self.spans.items():
@@ -49,7 +49,7 @@ class _Tree:
             if bits:
                 self._pass_up(span, bits)
 
-    def _pass_up(self, child: Logged, bits: int) -> None:
+    def _pass_up(self, child: Event, bits: int) -> None:
         while (span := child.facts.span) and span.parent_id and child.facts.trace:
             key = span_key(child.facts.trace, span.parent_id)
             parent = self.spans.get(key)
@@ -62,7 +62,7 @@ class _Tree:
             parent.muted |= bits
             child = parent
 
-    def climb(self, stored: dict[tuple[int, int], Logged]) -> None:
+    def climb(self, stored: dict[tuple[int, int], Event]) -> None:
         unknown, self.unknown = self.unknown, {}
         for key, bits in unknown.items():
             parent = self.spans.get(key) or stored.get((self.run.id, key))

@@ -3,7 +3,7 @@
 from msgspec import Struct, structs
 
 from runs.derive.fold import has_realtime_reply, sum_known
-from runs.derive.records import Mark
+from runs.formats.records import Mark
 from telemetry.sources.facts import Moment, Stage, Usage
 
 CALLER_STAGES = ("stt", "eou")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from runs.derive.records import Mark
+from runs.formats.records import Mark
 from telemetry.sources.facts import Interruption, Reply, Stage, Synthesis
 
 # A caller who speaks again or hangs up this soon had not been waiting for an answer.

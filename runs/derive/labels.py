@@ -1,15 +1,15 @@
 """A run's agent, version, environment and tags, and the rollup series that they put it in."""
 
-from runs.derive.records import SeriesLabels
-from runs.log import Logged
+from runs.formats.records import SeriesLabels
 from runs.models import Run
+from runs.store.log import Event
 from telemetry.limits import MAX_TAGS
 from tenants.models import Tenant
 
 NAMED_LABELS = ("agent", "version", "environment")
 
 
-def take_labels(run: Run, events: list[Logged]) -> None:
+def take_labels(run: Run, events: list[Event]) -> None:
     """Labels that change nothing are dropped from the facts: most spans repeat those of their resource."""
     held = run.tally.labels
     settled = None
@@ -30,7 +30,7 @@ def take_labels(run: Run, events: list[Logged]) -> None:
         show_labels(run)
 
 
-def _wins(held: dict[str, tuple[int, str]], name: str, rank: int, value: str, event: Logged) -> bool:
+def _wins(held: dict[str, tuple[int, str]], name: str, rank: int, value: str, event: Event) -> bool:
     rival = held.get(name)
     if rival is None:
         wins = name in NAMED_LABELS or sum(other not in NAMED_LABELS for other in held) < MAX_TAGS

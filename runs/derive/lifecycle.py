@@ -2,18 +2,18 @@
 
 import math
 
-from runs.derive.records import Tally
-from runs.log import Logged
+from common.units import DAY
+from runs.formats.records import Tally
 from runs.models import Run, Status
-from runs.times import DAY_SECONDS
+from runs.store.log import Event
 from telemetry.sources.facts import Lifecycle
 
 # Enough to recognise the stragglers of recent traces in a run that has very many.
 TRACES_REMEMBERED = 1_000
-LONGEST_SPAN_SECONDS = 30 * DAY_SECONDS
+LONGEST_SPAN_SECONDS = 30 * DAY
 
 
-def follow_lifecycle(tally: Tally, events: list[Logged]) -> None:
+def follow_lifecycle(tally: Tally, events: list[Event]) -> None:
     first_ts, last_ts, open_traces = tally.first_ts or math.inf, tally.last_ts or 0, tally.open_traces
     for event in events:
         facts = event.facts
@@ -43,7 +43,7 @@ def _open_trace(tally: Tally, trace: int, ts: float) -> None:
         tally.open_traces[trace] = ts
 
 
-def _follow(tally: Tally, event: Logged, lifecycle: Lifecycle, ended: float) -> None:
+def _follow(tally: Tally, event: Event, lifecycle: Lifecycle, ended: float) -> None:
     if lifecycle.fails == "always":
         tally.failed = True
     elif lifecycle.fails:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from runs import log
 from runs.derive.advance import advance
 from runs.derive.labels import series_labels, show_labels, take_labels
-from runs.derive.ledger import Kind, Ledger
-from runs.derive.records import Muted, Tally
-from runs.derive.samples import Sample, event_samples, run_samples, turn_samples
+from runs.derive.samples import event_samples, run_samples, turn_samples
 from runs.derive.turn_rows import stored_turns
-from runs.log import Batch, Depth
+from runs.formats.records import Muted, Tally
 from runs.models import Failure, Run, Status, Turn
-from runs.revision import Revision
+from runs.store import log
+from runs.store.ledger import Kind, Ledger, Sample
+from runs.store.log import Batch, Depth
+from runs.store.revision import Revision
 
 
 def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("removed",)) -> None:

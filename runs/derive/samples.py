@@ -8,15 +8,13 @@ Occurrences, each of value 1: `errors`, `unpriced`, `turns`, `unanswered`, `inte
 
 from collections.abc import Iterable
 
-from runs.derive.records import Muted, TurnRow
-from runs.log import Logged
+from runs.formats.records import Muted, TurnRow
 from runs.models import Run
+from runs.store.ledger import Sample
+from runs.store.log import Event
 
-# Metric, model, time, value.
-Sample = tuple[str, str | None, float, float]
 
-
-def event_samples(events: Iterable[Logged]) -> list[Sample]:
+def event_samples(events: Iterable[Event]) -> list[Sample]:
     samples: list[Sample] = []
     for event in events:
         facts, ts, muted = event.facts, event.ts, event.muted

@@ -1,10 +1,10 @@
 """A run's own sums, kept from the same measurements that feed the rollups."""
 
-from runs.derive.records import Tally
-from runs.derive.samples import Sample
-from runs.log import Logged
+from runs.derive.score_labels import label_in
+from runs.formats.records import Tally
 from runs.models import Run
-from runs.reviews.labels import label_in
+from runs.store.ledger import Sample
+from runs.store.log import Event
 from telemetry.sources.facts import Facts
 
 MOST_METRICS = 200
@@ -41,7 +41,7 @@ def note_models(run: Run, samples: list[Sample]) -> None:
         run.model_names = sorted([*run.model_names, *new])[:MOST_MODELS]
 
 
-def take_latest(run: Run, event: Logged) -> None:
+def take_latest(run: Run, event: Event) -> None:
     """Running totals and scores replace the earlier value instead of adding to it."""
     facts, gauges = event.facts, run.tally.gauges
     for name, rank, value in facts.gauges:

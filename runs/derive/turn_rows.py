@@ -5,8 +5,8 @@ from itertools import starmap
 
 from msgspec.structs import astuple
 
-from runs.derive.records import TurnRow
-from telemetry.postgres import copy_rows, integers, query, rows_at
+from common.sql import copy_rows, integers, query, rows_at
+from runs.formats.records import TurnRow
 
 TYPES = ("int8", "int8", "float8", "float8", "float8", "bool", "bool", "bool", "bool", "bytea")
 COLUMNS = ", ".join(TurnRow.__struct_fields__)

@@ -4,16 +4,16 @@ import math
 
 from msgspec import Struct
 
-from runs import packing
 from runs.derive.cutting import LOOK_AHEAD, cut, is_decided_alone
 from runs.derive.fold import Outcome, began_at, outcome_of
-from runs.derive.ledger import Ledger
-from runs.derive.records import Mark, Muted, TurnRow
 from runs.derive.samples import turn_samples
 from runs.derive.turn_rows import Window, replace_turns, turns_around, worst_wait
-from runs.log import Logged
+from runs.formats import packing
+from runs.formats.records import Mark, Muted, TurnRow
+from runs.formats.times import END_OF_TIME, plausible
 from runs.models import Run, Status
-from runs.times import END_OF_TIME, plausible
+from runs.store.ledger import Ledger
+from runs.store.log import Event
 
 RECENT_TURNS = 24
 # Turns that begin in the same microsecond are stored a microsecond apart, so a window reaches a little further.
@@ -38,7 +38,7 @@ class Stored(Struct, gc=False):
 NONE_STORED = Stored([], [])
 
 
-def marks_of(events: list[Logged]) -> list[Mark]:
+def marks_of(events: list[Event]) -> list[Mark]:
     marks = []
     for event in events:
         facts, muted = event.facts, event.muted

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from msgspec import convert
+
+from common.sql import instances
+from runs.models import Price
 from runs.pricing.catalogue import Published, letters_of, published, undated
-from runs.pricing.models import Price
-from runs.pricing.rates import Tariff
-from telemetry.postgres import instances
+from runs.pricing.rates import Rates, Tariff
 from telemetry.sources.facts import Facts
 from tenants.models import Tenant
 
@@ -49,6 +51,10 @@ class PriceBook:
         return sorted(instances(Price, "tenant_id = %s", self._tenant.pk), key=lambda price: price.pk)
 
 
+def rates_of(price: Price) -> Rates:
+    return convert(price.given_rates, Rates)
+
+
 def _fits(pattern: str, model: str) -> bool:
     """Only `*` is special."""
     if "*" not in pattern:
@@ -62,6 +68,6 @@ def _rank(price: Price, spelling: int) -> tuple[bool, int, int, int]:
 
 def _tariffs_of(price: Price | Published | None) -> TariffFor | None:
     if isinstance(price, Price):
-        tariff = Tariff(price.rates)
+        tariff = Tariff(rates_of(price))
         return lambda ts, tokens_in: tariff
     return price.tariff if price else None

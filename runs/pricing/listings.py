@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from common.units import DAY
 from runs.pricing.rates import Rates
-from runs.times import DAY_SECONDS
 
 # A kind of test, and the text that it compares with or the tests that it joins.
 Clause = tuple[str, Any]
@@ -23,7 +23,7 @@ class Period(Struct, array_like=True):
         if self.daily is None:
             return ts >= self.since
         begins, ends = self.daily
-        return (ts - begins) % DAY_SECONDS < (ends - begins) % DAY_SECONDS
+        return (ts - begins) % DAY < (ends - begins) % DAY
 
 
 class Listing(Struct, array_like=True):

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import Sum
 from msgspec import Meta, Struct, to_builtins
 
-from runs.models import Series
-from runs.pricing.models import Price, Repricing
+from common.errors import RequestError
+from common.units import DAY
+from runs.models import Price, Repricing, Series
+from runs.pricing.book import rates_of
 from runs.pricing.rates import Rates
-from runs.queries.params import QueryError
-from runs.queries.rollups import DAY
 from telemetry.limits import MAX_NAME_CHARACTERS
 from tenants import audit
 from tenants.access import Access
@@ -63,7 +63,7 @@ class PriceList(TypedDict):
     repricing: RepricingState | None
 
 
-class InvalidPrice(QueryError):
+class InvalidPrice(RequestError):
     code = "invalid_body"
 
 
@@ -77,7 +77,7 @@ def price_list(access: Access) -> PriceList:
 
 
 def shown(price: Price) -> OwnPrice:
-    return {"id": price.pk, "model": price.model, "provider": price.provider, "rates": price.rates}
+    return {"id": price.pk, "model": price.model, "provider": price.provider, "rates": rates_of(price)}
 
 
 def state_of(job: Repricing) -> RepricingState:

@@ -3,10 +3,11 @@
 from itertools import groupby
 from typing import TypedDict
 
-from runs.queries.rollups import DAY, MINUTE, dimensions_of
+from common.sql import query_afresh
+from common.units import DAY, MINUTE
+from runs.queries.rollups import dimensions_of
 from runs.queries.stats import metrics_seen
 from tenants.access import Access
-from tenants.sql import query_afresh
 
 VERSIONS = """
     SELECT agent, version, sum(runs)::bigint, min(first_seen), max(last_seen), array_agg(DISTINCT environment)

@@ -5,13 +5,15 @@ from typing import Literal, TypedDict
 
 from msgspec.structs import replace
 
+from common.errors import RequestError
+from common.units import DAY
+from runs.derive.score_labels import ANY, label_in
 from runs.queries import intervals
 from runs.queries.headline import STAGE_NAMES, duration_text
 from runs.queries.intervals import Estimate
-from runs.queries.params import QueryError, Text, Time
-from runs.queries.rollups import DAY, STAGES, Measured, measure, whole_minutes
+from runs.queries.params import Text, Time
+from runs.queries.rollups import STAGES, Measured, measure, whole_minutes
 from runs.queries.stats import PeriodQuery, metrics_seen
-from runs.reviews.labels import ANY, label_in
 from tenants.access import Access
 
 DEFAULT_SECONDS = 30 * DAY
@@ -118,10 +120,10 @@ def _shares(wholes: dict[str, str], base: dict[str, Measured], new: dict[str, Me
 def _base_of(query: CompareQuery) -> CompareQuery:
     if query.base_version is not None:
         if query.version is None:
-            raise QueryError("`base_version` needs a `version` to compare it with.")
+            raise RequestError("`base_version` needs a `version` to compare it with.")
         query = replace(query, version=query.base_version)
     elif query.since is None:
-        raise QueryError("Give `base_version` and `version`, or a period from `since`.")
+        raise RequestError("Give `base_version` and `version`, or a period from `since`.")
     elif query.base_since is None and query.base_until is None:
         since, until = whole_minutes(*query.period())
         return replace(query, since=max(0, 2 * since - until), until=since)

@@ -7,15 +7,15 @@ from django.db.models import BigIntegerField, Count, F, Max, QuerySet
 from django.db.models.functions import Cast, Floor
 from msgspec import Meta
 
-from runs import log
-from runs.error_groups import pattern_of
+from common.sql import query_afresh
+from runs.derive.error_groups import pattern_of
 from runs.models import Failure, Run
 from runs.queries.filters import error_group_id
 from runs.queries.params import Position, Text
 from runs.queries.stats import PeriodQuery, step_for
 from runs.queries.summaries import shows_content
+from runs.store import log
 from tenants.access import Access
-from tenants.sql import query_afresh
 
 EXAMPLES = 3
 MESSAGE_CHARACTERS = 1000

@@ -6,12 +6,12 @@ from typing import Any, TypedDict
 
 from msgspec import Struct
 
-from runs import log
-from runs.derive.records import Muted
-from runs.log import Depth, Logged
+from runs.formats.records import Muted
 from runs.models import Run
 from runs.queries.params import Limit, Position, Query
 from runs.queries.summaries import shows_content
+from runs.store import log
+from runs.store.log import Depth, Event
 from telemetry.sources.facts import Fields
 from tenants.access import Access
 
@@ -73,7 +73,7 @@ def depth_for(access: Access, run: Run, most: Depth = Depth.CONTENT) -> Depth:
     return most if shows_content(access, run) else Depth.FACTS
 
 
-def event_of(access: Access, run: Run, event: Logged) -> Fields:
+def event_of(access: Access, run: Run, event: Event) -> Fields:
     content = event.fields if shows_content(access, run) else None
     if content is None:
         return {"seq": event.seq, "type": event.facts.type, "ts": event.ts, "facts": _plain(event.facts)}
@@ -101,7 +101,7 @@ def measures_of(run: Run) -> RunMeasures:
     }
 
 
-def _span_row(event: Logged) -> SpanRow:
+def _span_row(event: Event) -> SpanRow:
     facts, seq = event.facts, event.seq
     span, usage = facts.span, None if event.muted & (Muted.USAGE | Muted.RESTATED) else facts.usage
     assert span

@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Meta, field
 from psycopg.types.json import Jsonb
 
+from common.errors import ContentWithheld, RequestError
+from common.sql import query_afresh
 from runs.models import Run
-from runs.queries.params import ContentWithheld, Limit, Number, Query, QueryError, Text, Time
+from runs.queries.params import Limit, Number, Query, Text, Time
 from telemetry.redaction import possible_identities
 from tenants.access import Access
-from tenants.sql import query_afresh
 
 SORT_KEYS = {
     "newest": "created_at",
@@ -39,7 +40,7 @@ SCORE = """
 """
 
 # A run's sort key and its primary key.
-Place = tuple[float, int]
+EventRef = tuple[float, int]
 # SQL, and then its parameters.
 Clause = tuple[str, *tuple[Any, ...]]
 ErrorGroupId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}$")]
@@ -81,7 +82,7 @@ class Selection:
     def where(self, *conditions: Clause) -> Self:
         return replace(self, conditions=self.conditions + conditions)
 
-    def after(self, place: Place) -> Self:
+    def after(self, place: EventRef) -> Self:
         return self.where((f"({self.sort_key}, id) < (%s, %s)", *place))
 
     def first(self, most: int, *columns: Clause) -> list[Any]:
@@ -134,7 +135,7 @@ def _has_score(parameter: str, value: str) -> Clause:
         number = msgspec.convert({"true": "1", "false": "0"}.get(value, value), Number, strict=False)
     except msgspec.ValidationError:
         if operator:
-            raise QueryError(f"`score.{parameter}` must be a number.") from None
+            raise RequestError(f"`score.{parameter}` must be a number.") from None
         return "scores @> %s", Jsonb({name: value})
     if operator:
         return f"{SCORE} {operator} %s", name, name, name, number

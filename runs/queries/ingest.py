@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import Count, Max, Min, QuerySet, Sum
 from django.db.models.functions import Length
 
+from common.units import DAY, HOUR
 from runs.queries.params import Query, Time
-from runs.queries.rollups import DAY, HOUR
-from telemetry import inbox
+from telemetry.inbox.posts import put_back
 from telemetry.models import IngestCount, Outcome, Post, SetAside
 from tenants import audit
 from tenants.access import Access
@@ -101,6 +101,6 @@ def backlog_of(posts: QuerySet[Post]) -> Backlog:
 def retry_set_aside(access: Access, ids: list[int] | None = None) -> int:
     """With no ids, all of them. Gives how many went back to the inbox."""
     with transaction.atomic():
-        if retried := inbox.retry_set_aside(access.tenant, ids):
+        if retried := put_back(access.tenant, ids):
             audit.record(access, "batches.retried", count=retried)
     return retried

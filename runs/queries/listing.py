@@ -4,9 +4,9 @@ import math
 from itertools import islice
 from typing import NotRequired, TypedDict, cast
 
+from common.errors import RequestError
 from runs.queries import search
-from runs.queries.filters import Place, RunQuery, Selection, filter_runs
-from runs.queries.params import QueryError
+from runs.queries.filters import EventRef, RunQuery, Selection, filter_runs
 from runs.queries.summaries import RunSummary, load_runs, summary_of
 from tenants.access import Access
 
@@ -44,19 +44,19 @@ def list_runs(access: Access, query: RunQuery) -> RunPage:
     return {"runs": rows, "next": last and f"{last[0]!r}_{last[1]}"}
 
 
-def _place_of(cursor: str) -> Place:
+def _place_of(cursor: str) -> EventRef:
     try:
         key, _, pk = cursor.partition("_")
         if math.isfinite(float(key)) and 0 <= int(pk) < 2**63:
             return float(key), int(pk)
     except ValueError:
         pass
-    raise QueryError("`cursor` must be taken from the `next` of an earlier page.")
+    raise RequestError("`cursor` must be taken from the `next` of an earlier page.")
 
 
 def _search(
     runs: Selection, terms: list[search.Term], limit: int
-) -> tuple[dict[int, list[search.Snippet]], Place | None]:
+) -> tuple[dict[int, list[search.Snippet]], EventRef | None]:
     """The true matches, and the place to go on from if there may be more."""
     found: dict[int, list[search.Snippet]] = {}
     candidates, size, tried = search.candidates(runs, terms, MOST_CANDIDATES), limit + 1, 0

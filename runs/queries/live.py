@@ -7,9 +7,10 @@ from typing import Annotated, TypedDict
 from django.db.models import QuerySet
 from msgspec import Meta
 
+from common.units import DAY, HOUR
 from runs.models import Run, Status
 from runs.queries.params import Query, Text
-from runs.queries.rollups import DAY, HOUR, Measured, measure_points, total_of, whole_minutes
+from runs.queries.rollups import Measured, measure_points, total_of, whole_minutes
 from runs.queries.stats import CLOCK_LEEWAY_SECONDS, significant, step_for
 from tenants.access import Access
 

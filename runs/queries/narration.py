@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 from runs.models import Run
-from runs.narration import narrate
 from runs.queries.events import PageQuery, event_page
+from telemetry.narration import narrate
 from tenants.access import Access
 
 

@@ -3,11 +3,11 @@
 from bisect import bisect_right
 from typing import TypedDict
 
-from runs import log
-from runs.log import REMARKS, Logged
+from runs.formats.times import END_OF_TIME
 from runs.models import Run, Turn
 from runs.queries.events import depth_for, event_of
-from runs.times import END_OF_TIME
+from runs.store import log
+from runs.store.log import REMARKS, Event
 from telemetry.sources.facts import Fields
 from tenants.access import Access
 
@@ -43,7 +43,7 @@ def notes_of(
     ]
 
 
-def _note(access: Access, run: Run, event: Logged) -> Note | None:
+def _note(access: Access, run: Run, event: Event) -> Note | None:
     facts = event.facts
     tools = facts.moment.tools if facts.moment else ()
     kind = "tool" if tools else REMARKS.get(facts.type)

@@ -9,6 +9,8 @@ import msgspec
 from django.utils.datastructures import MultiValueDict
 from msgspec import Meta, Struct, inspect
 
+from common.errors import RequestError
+
 # The year 5138. Anything larger was meant as milliseconds.
 LATEST_TIME = 1e11
 MAX_SEQ = 2**31 - 2
@@ -24,25 +26,6 @@ FIELD_IN_ERROR = re.compile(r"(?P<problem>.*) - at `\$\.(?P<name>\w+).*`", re.DO
 LOST_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:?\d\d$)|(?<=\.\d{3}) |(?<=\.\d{6}) ")
 
 
-class QueryError(Exception):
-    status = 400
-    code = "invalid_parameter"
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message)
-        self.message = message
-
-
-class ContentWithheld(QueryError):
-    status = 403
-    code = "content_withheld"
-
-
-class RunNotFound(QueryError):
-    status = 404
-    code = "run_not_found"
-
-
 class Query(Struct, kw_only=True):
     """Parameters with a dot, such as `tag.customer`, are gathered into the dict field named before the dot."""
 
@@ -53,7 +36,7 @@ class Query(Struct, kw_only=True):
         for name in params:
             value = _value_of(params, name)
             if "\0" in name or "\0" in value:
-                raise QueryError("A parameter cannot hold a NUL character.")
+                raise RequestError("A parameter cannot hold a NUL character.")
             field, dot, key = name.partition(".")
             if not value or field not in cls.__struct_fields__:
                 continue
@@ -64,7 +47,7 @@ class Query(Struct, kw_only=True):
         try:
             return msgspec.convert(given, cls, strict=False)
         except msgspec.ValidationError as error:
-            raise QueryError(cls._advice(error)) from None
+            raise RequestError(cls._advice(error)) from None
 
     @classmethod
     def _advice(cls, error: msgspec.ValidationError) -> str:
@@ -116,4 +99,4 @@ def _seconds(name: str, value: str) -> float:
         moment = datetime.fromisoformat(LOST_PLUS.sub("+", value))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
-        raise QueryError(f"`{name}` must be Unix seconds or an ISO 8601 time.") from None
+        raise RequestError(f"`{name}` must be Unix seconds or an ISO 8601 time.") from None

@@ -10,16 +10,15 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import get_args, get_type_hints
 
-from runs.queries.params import QueryError
+from common.errors import RequestError
+from common.sql import integers, query, query_afresh
+from common.units import DAY, MINUTE
 from runs.rollups.sketch import STEPS, Sketch, unpack_sketch, value_of
-from telemetry.postgres import integers, query
 from telemetry.sources.facts import Stage
 from tenants.models import Tenant
-from tenants.sql import query_afresh
 
 STAGES: tuple[str, ...] = get_args(get_type_hints(Stage)["name"])
 LABELS = ("agent", "version", "environment", "model")
-MINUTE, HOUR, DAY = STEPS
 USUAL_DAYS = 7
 USUAL_LEAST_SAMPLES = 10
 USUAL_CACHE_SECONDS = 5
@@ -142,7 +141,7 @@ def _groups_of_series(
 ) -> dict[int, Group]:
     known = dimensions_of(tenant)
     if unknown := [name for name in (*filters, *group_by) if name not in known]:
-        raise QueryError(
+        raise RequestError(
             f"Figures cannot be split by `{unknown[0]}`. Use {', '.join(known)}, or have an admin declare the tag."
         )
     shown = "".join(f", nullif({_label(tenant, name)}, '')" for name in group_by)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypedDict
 
-from runs.log import Said, first_said
-from runs.queries.filters import Clause, Place, Selection
-from runs.queries.params import QueryError
-from runs.words import INDIC, UNSPACED, word_hashes, words_of
-from telemetry.postgres import integers, query
+from common.errors import RequestError
+from common.sql import integers, query
+from runs.queries.filters import Clause, EventRef, Selection
+from runs.store.log import Said, first_said
+from runs.store.words import INDIC, UNSPACED, word_hashes, words_of
 
 MAX_TERMS = 12
 MAX_SNIPPETS = 3
@@ -66,11 +66,11 @@ def terms_of(q: str, tenant_id: int) -> list[Term]:
     texts = dict.fromkeys(phrase or word for phrase, word in TERM.findall(q))
     terms = [Term(words, integers(word_hashes(text, tenant_id))) for text in texts if (words := words_of(text))]
     if len(terms) > MAX_TERMS:
-        raise QueryError(f"Search for at most {MAX_TERMS} words, or put them in quotes as one phrase.")
+        raise RequestError(f"Search for at most {MAX_TERMS} words, or put them in quotes as one phrase.")
     return terms
 
 
-def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[Place]:
+def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[EventRef]:
     """The runs that may hold every term, in order: at least the first `most`. Only rarer words need the index."""
     size, holds = FIRST_LOOK_RUNS, [(HOLDS_TERM, term.hashes) for term in terms]
     while True:

@@ -8,7 +8,8 @@ from django.db import Error as DatabaseError
 from django.db.models import Count, Min
 from redis import RedisError
 
-from runs.models import Delta, Pulse
+from common.models import JobHealth
+from runs.models import Delta
 from runs.queries.ingest import Backlog, backlog_of
 from runs.queries.rollups import STAGES, dimensions_of
 from runs.rollups.sketch import RELATIVE_ERROR
@@ -87,7 +88,7 @@ def capabilities(access: Access) -> Capabilities:
 
 def readiness() -> Readiness:
     try:
-        worker = Pulse.objects.filter(job="drain", last_at__gt=time.time() - WORKER_SILENCE_SECONDS).exists()
+        worker = JobHealth.objects.filter(job="drain", last_at__gt=time.time() - WORKER_SILENCE_SECONDS).exists()
         database = True
     except DatabaseError:
         database = worker = False
@@ -112,11 +113,11 @@ def operator_status() -> OperatorStatus:
         "unmerged_rollups": Delta.objects.count(),
         "set_aside": SetAside.objects.count(),
         "jobs": {
-            pulse.job: {
-                "last_at": pulse.last_at,
-                "age_seconds": round(now - pulse.last_at, 3),
-                "unbroken_since": pulse.since,
+            health.job: {
+                "last_at": health.last_at,
+                "age_seconds": round(now - health.last_at, 3),
+                "unbroken_since": health.since,
             }
-            for pulse in Pulse.objects.order_by("job")
+            for health in JobHealth.objects.order_by("job")
         },
     }

@@ -8,11 +8,13 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta, field
 
-from runs.queries.params import Query, QueryError, Text, Time
-from runs.queries.rollups import DAY, HOUR, LABELS, MINUTE, Group, Measured, measure_points, total_of, whole_minutes
+from common.errors import RequestError
+from common.sql import query_afresh
+from common.units import DAY, HOUR, MINUTE
+from runs.queries.params import Query, Text, Time
+from runs.queries.rollups import LABELS, Group, Measured, measure_points, total_of, whole_minutes
 from runs.rollups.sketch import value_of
 from tenants.access import Access
-from tenants.sql import query_afresh
 
 # A sender's clock may run a little fast, and its latest events should still be counted.
 CLOCK_LEEWAY_SECONDS = 300
@@ -40,7 +42,7 @@ class PeriodQuery(Query, kw_only=True):
         end = time.time() if self.until is None else self.until
         since = max(0, end - default_seconds) if self.since is None else self.since
         if self.until is not None and since > end:
-            raise QueryError("`since` is later than `until`.")
+            raise RequestError("`since` is later than `until`.")
         return since, max(since, end + CLOCK_LEEWAY_SECONDS) if self.until is None else end
 
     def filters(self) -> dict[str, str]:
@@ -131,7 +133,7 @@ def step_for(seconds: float, asked: int | None = None) -> int:
         return next((step for longest, step in DEFAULT_STEPS if seconds <= longest + 10 * MINUTE), DAY)
     step = math.ceil(asked / MINUTE) * MINUTE
     if step < DAY and seconds / step > MAX_POINTS:
-        raise QueryError(f"That would be over {MAX_POINTS:,} points. Use a longer `step` or a shorter range.")
+        raise RequestError(f"That would be over {MAX_POINTS:,} points. Use a longer `step` or a shorter range.")
     return step
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from typing import Literal, TypedDict
 
+from common.errors import RunNotFound
+from common.sql import columns_of, instance_of, integers, query
 from runs.models import Run, Status
-from runs.names import find_run
-from runs.queries.params import RunNotFound
-from telemetry.postgres import integers
+from runs.store.names import find_run
 from tenants.access import Access
 from tenants.models import Tenant
-from tenants.sql import columns_of, instance_of, query
 
 NOT_SHOWN = ("sealed_memory", "recent_keys")
 # Adding 0 keeps the planner from going through all of the tenant's runs.

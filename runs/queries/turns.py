@@ -7,15 +7,15 @@ from typing import Annotated, TypedDict
 from django.db.models import F, QuerySet
 from msgspec import Meta
 
-from runs import log
 from runs.derive.fold import Figures, fold
-from runs.derive.records import Mark
-from runs.log import Depth, Texts
+from runs.formats.records import Mark
 from runs.models import Run, Turn
 from runs.queries.notes import Note, notes_of
 from runs.queries.params import Limit, Position, Query
 from runs.queries.rollups import usual_stages
 from runs.queries.summaries import shows_content
+from runs.store import log
+from runs.store.log import Depth, Texts
 from tenants.access import Access
 
 

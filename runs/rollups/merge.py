@@ -6,12 +6,15 @@ from collections import defaultdict, deque
 from django.db import transaction
 from msgspec import Struct, field
 
-from runs import packing
-from runs.derive.ledger import Entries, Kind, unpack_entries
-from runs.prometheus import add_totals
+from common.locks import Lock, hold, try_to_hold
+from common.outages import is_outage
+from common.sql import copy_rows, integers, query, rows_at
+from runs.formats import packing
 from runs.rollups.series import Identity, series_ids
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
-from telemetry.postgres import Lock, copy_rows, hold, integers, is_outage, query, rows_at, try_to_hold
+from runs.rollups.totals import add_totals
+from runs.store.ledger import Entries, Kind, unpack_entries
+from tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +32,7 @@ COLUMNS = {
 }
 
 # Series, step, start, kept.
-Place = tuple[int, int, int, bool]
+EventRef = tuple[int, int, int, bool]
 
 
 class Cell(Struct):
@@ -87,14 +90,14 @@ def _merge(tenant_ids: list[int]) -> int:
     return len(taken)
 
 
-def _cells(entries: dict[int, Entries]) -> dict[Place, Cell]:
+def _cells(entries: dict[int, Entries]) -> dict[EventRef, Cell]:
     # Values are gathered first, since a sketch costs less per value the more it takes at once.
     values: dict[tuple[int, Identity, int, Kind], list[float]] = defaultdict(list)
     for tenant_id, theirs in entries.items():
         for entry in theirs.samples:
             values[tenant_id, (entry.metric, entry.labels, entry.model), entry.minute, entry.kind] += entry.values
     series = series_ids({(tenant_id, identity) for tenant_id, identity, _, _ in values})
-    cells: dict[Place, Cell] = defaultdict(Cell)
+    cells: dict[EventRef, Cell] = defaultdict(Cell)
     for (tenant_id, identity, minute, kind), measured in values.items():
         series_id, total, sketch = series[tenant_id, identity], sum(measured), sketch_of(measured)
         sign = -1 if kind == "removed" else 1
@@ -103,7 +106,7 @@ def _cells(entries: dict[int, Entries]) -> dict[Place, Cell]:
     return cells
 
 
-def apply_cells(cells: dict[Place, Cell]) -> None:
+def apply_cells(cells: dict[EventRef, Cell]) -> None:
     stored = query(
         f"""
         DELETE FROM runs_rollup WHERE {rows_at("runs_rollup", series_id="int8", step="int", start="int8", kept="bool")}
@@ -114,8 +117,13 @@ def apply_cells(cells: dict[Place, Cell]) -> None:
     for series_id, step, start, kept, total, packed in stored:
         cells[series_id, step, start, kept].add(total, unpack_sketch(packed))
     rows = []
-    for place, cell in cells.items():
+    for key, cell in cells.items():
         # A bucket goes below zero when a run is withdrawn from a period that retention has already deleted.
         if sketch := {bucket: count for bucket, count in cell.sketch.items() if count > 0}:
-            rows.append((*place, sum(sketch.values()), cell.sum, packing.pack(sketch)))
+            rows.append((*key, sum(sketch.values()), cell.sum, packing.pack(sketch)))
     copy_rows("runs_rollup", COLUMNS, rows)
+
+
+def merge_pending(tenant: Tenant) -> None:
+    while merge_deltas(tenant.pk) == DELTAS_AT_ONCE:
+        continue

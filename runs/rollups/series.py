@@ -2,11 +2,16 @@
 
 import hashlib
 
+from django.db import transaction
+from django.db.models import Exists, OuterRef
 from msgspec import json
 
-from runs import packing
-from runs.derive.records import SeriesLabels
-from telemetry.postgres import integers, query, rows_at
+from common.locks import Lock, hold
+from common.sql import integers, query, rows_at
+from runs.formats import packing
+from runs.formats.records import SeriesLabels
+from runs.models import Rollup, Series
+from tenants.models import Tenant
 
 # Metric, labels, model.
 Identity = tuple[str, SeriesLabels, str]
@@ -39,3 +44,10 @@ def _row(tenant_id: int, key: int, identity: Identity) -> dict[str, object]:
     metric, (agent, version, environment, tags), model = identity
     labels = {"agent": agent, "version": version, "environment": environment, "model": model, "tags": dict(tags)}
     return {"tenant_id": tenant_id, "key": key, "metric": metric, **labels}
+
+
+@transaction.atomic
+def delete_empty_series(tenant: Tenant) -> None:
+    """A series holds labels, which should not outlive its last measurement."""
+    hold(Lock.ROLLUPS, tenant.pk)
+    Series.objects.filter(~Exists(Rollup.objects.filter(series=OuterRef("pk"))), tenant=tenant).delete()

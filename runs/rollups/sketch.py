@@ -6,10 +6,12 @@ from collections.abc import Iterable
 
 from msgspec import msgpack
 
+from common.units import DAY, HOUR, MINUTE
+
 # Bucket: how many measurements fell in it. Buckets sort as their values do, and 0 holds zero.
 Sketch = dict[int, int]
 
-STEPS = (60, 3600, 86400)
+STEPS = (MINUTE, HOUR, DAY)
 RELATIVE_ERROR = 0.009
 GROWTH = (1 + RELATIVE_ERROR) / (1 - RELATIVE_ERROR)
 SMALLEST = 1e-9

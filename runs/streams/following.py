@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import json
 
-from runs.log import Excerpt
 from runs.models import Run, Status
-from runs.names import pks_of_names
 from runs.queries.events import event_of
+from runs.store.log import Excerpt
+from runs.store.names import pks_of_names
 from runs.streams.encoding import Summaries
 from tenants.access import Access
 from tenants.models import Tenant

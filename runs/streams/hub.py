@@ -9,9 +9,9 @@ from contextvars import Context
 
 from channels.layers import get_channel_layer
 
-from runs.changes import KEEP_SECONDS, group_of
+from common.connections import in_thread
+from runs.store.changes import KEEP_SECONDS, group_of
 from runs.streams import rounds
-from runs.streams.database import in_thread
 from runs.streams.following import Update
 from runs.streams.lists import Lists
 from runs.streams.readers import Reader, RunReader

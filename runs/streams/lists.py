@@ -3,9 +3,9 @@
 import asyncio
 import time
 
+from common.connections import in_thread
 from runs.queries.filters import RunQuery, filter_runs
 from runs.queries.live import active_runs
-from runs.streams.database import in_thread
 from runs.streams.encoding import ListChanges, Summaries
 from runs.streams.readers import ListReader, Reader
 from runs.streams.rounds import Round

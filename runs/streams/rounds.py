@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from common.sql import query
 from runs.models import Change
 from runs.streams.following import Update, advance
 from runs.streams.readers import RunReader
 from tenants.models import Tenant
-from tenants.sql import query
 
 CHANGES_PER_ROUND = 100
 # Ordering by tenant too leaves the planner no other index.

@@ -5,7 +5,7 @@ from typing import Any
 from channels.routing import URLRouter
 from django.urls import path, re_path
 
-import runs.api.routing  # noqa: F401
+import common.converters  # noqa: F401
 from runs.streams.sockets import ListSocket, Receive, RunSocket, Scope, Send
 
 websocket_urlpatterns: list[Any] = [

@@ -9,14 +9,15 @@ from django.db import Error as DatabaseError
 from django.http import QueryDict
 from msgspec import Raw, json
 
-from runs.names import find_run
+from common.connections import in_thread
+from common.errors import RequestError
 from runs.queries.params import Position as Seq
-from runs.queries.params import Query, QueryError
-from runs.streams.database import in_thread
+from runs.queries.params import Query
+from runs.store.names import find_run
+from runs.streams.first_completed import first_completed
 from runs.streams.following import Position, Update
 from runs.streams.handshake import access_of_socket
 from runs.streams.hub import Hub, reading
-from runs.streams.racing import first_to_end
 from runs.streams.readers import ListReader, Reader, RunReader
 from tenants import audit
 from tenants.access import Access
@@ -48,7 +49,7 @@ class Socket:
         await receive()
         try:
             reader = await in_thread(self._admit, scope)
-        except (QueryError, DatabaseError):
+        except (RequestError, DatabaseError):
             reader = None
         if reader is None:
             await send({"type": "websocket.close"})
@@ -79,7 +80,7 @@ class Socket:
                 pass
 
         goodbye = wait_for_goodbye()
-        if await first_to_end(goodbye, write(), reader.revoked.wait()) is not goodbye:
+        if await first_completed(goodbye, write(), reader.revoked.wait()) is not goodbye:
             async with asyncio.timeout(CLOSE_SECONDS):
                 await send(
                     {"type": "websocket.close", "code": ACCESS_ENDED if reader.revoked.is_set() else NORMAL_CLOSURE}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from telemetry.limits import MIB
+from common.units import MIB
 
 # Splitting an array in one call takes memory for every item, before any limit on their number can apply.
 SPLIT_AT_ONCE_BYTES = 4 * MIB

@@ -9,8 +9,9 @@ from contextlib import contextmanager, nullcontext
 
 from asgiref.typing import ASGIReceiveCallable
 
+from common.units import MIB
 from telemetry.ingest.replies import Refusal
-from telemetry.limits import MAX_BODY_BYTES, MAX_BYTES_IN_FLIGHT, MIB
+from telemetry.limits import MAX_BODY_BYTES, MAX_BYTES_IN_FLIGHT
 
 # A sender that vanishes in the middle of a body would otherwise keep its part of the allowance for ever.
 STALLED_SECONDS = 30

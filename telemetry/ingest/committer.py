@@ -7,10 +7,10 @@ import psycopg
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
-from telemetry.inbox import COLUMNS, Letter
+from common.outages import has_hung_up
+from telemetry.inbox.posts import COLUMNS, PostRow
 from telemetry.ingest.waker import Waker
 from telemetry.limits import DATABASE_SECONDS
-from telemetry.postgres import has_hung_up
 
 INSERT = f"""
     INSERT INTO telemetry_post ({COLUMNS})
@@ -24,7 +24,7 @@ class _Group:
     """Posts that share one write, and one deadline."""
 
     def __init__(self) -> None:
-        self.letters: dict[asyncio.Future[None], Letter] = {}
+        self.posts: dict[asyncio.Future[None], PostRow] = {}
         self._deadline = asyncio.get_running_loop().call_later(DATABASE_SECONDS, self.answer, TimeoutError())
         self.is_answered = False
 
@@ -32,8 +32,8 @@ class _Group:
         """A post whose sender is told to retry is dropped here, so that none pile up behind a write that hangs."""
         self._deadline.cancel()
         self.is_answered = True
-        letters, self.letters = self.letters, {}
-        for committed in letters:
+        posts, self.posts = self.posts, {}
+        for committed in posts:
             if committed.cancelled():
                 continue
             if failure:
@@ -49,12 +49,12 @@ class Committer:
         self._writer: asyncio.Task[None] | None = None
         self._waker = Waker()
 
-    def commit(self, letter: Letter) -> asyncio.Future[None]:
-        """Done once Postgres has committed the letter."""
+    def commit(self, post: PostRow) -> asyncio.Future[None]:
+        """Done once Postgres has committed the post."""
         if self._next is None or self._next.is_answered:
             self._next = _Group()
         committed = asyncio.get_running_loop().create_future()
-        self._next.letters[committed] = letter
+        self._next.posts[committed] = post
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_while_waiting())
         return committed
@@ -64,21 +64,21 @@ class Committer:
             await self._cursor.connection.close()
 
     async def _write_while_waiting(self) -> None:
-        while (group := self._next) and (size := len(group.letters)):
+        while (group := self._next) and (size := len(group.posts)):
             self._next = None
-            group.answer(await self._write(list(group.letters.values())))
+            group.answer(await self._write(list(group.posts.values())))
             if size > 1:
                 await asyncio.sleep(GATHER_SECONDS)
 
-    async def _write(self, letters: list[Letter]) -> psycopg.Error | None:
+    async def _write(self, posts: list[PostRow]) -> psycopg.Error | None:
         try:
             cursor = await self._connected()
-            await cursor.execute(INSERT, [list(column) for column in zip(*letters, strict=True)], prepare=True)
+            await cursor.execute(INSERT, [list(column) for column in zip(*posts, strict=True)], prepare=True)
         except psycopg.Error as error:
             await self.close()
             return error
-        for letter in letters:
-            self._waker.posted(letter.tenant_id)
+        for post in posts:
+            self._waker.posted(post.tenant_id)
         return None
 
     async def _connected(self) -> psycopg.AsyncCursor[Any]:

@@ -9,15 +9,16 @@ from io import BytesIO
 
 from asgiref.typing import ASGIReceiveCallable, ASGISendCallable, HTTPScope
 
+from common.outages import UNAVAILABLE
+from common.units import MIB
 from telemetry.decode import Checked, TooLarge, Undecodable, check
-from telemetry.inbox import Letter
+from telemetry.inbox.posts import PostRow
 from telemetry.ingest import replies
 from telemetry.ingest.body import Allowance, SenderLeft, expand
 from telemetry.ingest.committer import Committer
 from telemetry.ingest.replies import Refusal, Reply
 from telemetry.ingest.senders import Senders
-from telemetry.limits import MAX_EXPANDED_BYTES, MIB
-from telemetry.postgres import UNAVAILABLE
+from telemetry.limits import MAX_EXPANDED_BYTES
 from tenants.access import bearer_of
 
 # Path: what it carries.
@@ -83,18 +84,18 @@ class Ingest:
             if format.startswith("metrics"):
                 return replies.partial_success(format, 0, METRICS_NOTICE)
             encoding = headers.get(b"content-encoding", b"").decode("latin-1").strip().lower()
-            checked, letter = await self._examine(tenant_id, format, body, encoding)
+            checked, post = await self._examine(tenant_id, format, body, encoding)
         except Refusal as refusal:
             self.senders.count_refusal(tenant_id, refusal.message)
             raise
         if checked.accepted:
-            await self.committer.commit(letter)
+            await self.committer.commit(post)
         if checked.rejected:
             for reason, events in Counter(rejection.reason for rejection in checked.rejected).items():
                 self.senders.count_refusal(tenant_id, reason, events)
         return replies.acknowledged(format, checked)
 
-    async def _examine(self, tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, Letter]:
+    async def _examine(self, tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, PostRow]:
         if (small := expand(body, encoding, INLINE_BYTES)) is not None:
             return _examine(tenant_id, format, small)
         async with self._allowances[tenant_id].large_body, self._large_bodies:
@@ -119,14 +120,14 @@ def _format_of(route: str | None, content_type: bytes) -> str:
     return f"{signal}.json" if b"json" in content_type.lower() else f"{signal}.proto"
 
 
-def _examine_large(tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, Letter]:
+def _examine_large(tenant_id: int, format: str, body: bytes, encoding: str) -> tuple[Checked, PostRow]:
     if (expanded := expand(body, encoding, MAX_EXPANDED_BYTES)) is None:
         message = f"The body expands to over {MAX_EXPANDED_BYTES // MIB} MiB. Send smaller batches."
         raise Refusal(413, "too_large", message)
     return _examine(tenant_id, format, expanded)
 
 
-def _examine(tenant_id: int, format: str, body: bytes) -> tuple[Checked, Letter]:
+def _examine(tenant_id: int, format: str, body: bytes) -> tuple[Checked, PostRow]:
     try:
         checked = check(format, body)
     except TooLarge as error:
@@ -135,4 +136,4 @@ def _examine(tenant_id: int, format: str, body: bytes) -> tuple[Checked, Letter]
         raise Refusal(413, "too_large", str(error)) from None
     except Undecodable as error:
         raise Refusal(400, "undecodable", str(error)) from None
-    return checked, Letter.of(tenant_id, time.time(), format, body)
+    return checked, PostRow.of(tenant_id, time.time(), format, body)

@@ -10,10 +10,11 @@ from typing import TypeVar
 from channels.db import database_sync_to_async
 from django.db import OperationalError
 
-from telemetry.counts import Outcomes, count_outcomes
+from common.outages import UNAVAILABLE
+from common.sql import query
+from telemetry.inbox.counts import Outcomes, count_outcomes
 from telemetry.limits import DATABASE_SECONDS, MAX_BACKLOG_BYTES, MAX_BACKLOG_POSTS
 from telemetry.models import Outcome
-from telemetry.postgres import UNAVAILABLE, query
 from tenants.access import access_for_key
 
 T = TypeVar("T")

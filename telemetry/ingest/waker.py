@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from telemetry.wake import wake
+from telemetry.inbox.wake import wake
 
 # The pause between wakes grows with the number of posts, so that a stream of small ones shares the cost of a drain.
 PAUSE_SECONDS_PER_POST = 0.004

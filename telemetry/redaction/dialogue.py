@@ -11,7 +11,7 @@ from telemetry.redaction.finding import Echo
 from telemetry.redaction.memory import Recall
 from telemetry.redaction.redactor import Redactor
 from telemetry.redaction.scan import Scan
-from telemetry.redaction.utterances import Line, Utterance, topic_after, utterance_of
+from telemetry.redaction.utterances import HeardLine, Utterance, topic_after, utterance_of
 
 T = TypeVar("T")
 # With the length of a line, these bound the state at about 100 KB, however long the run.
@@ -23,7 +23,7 @@ MOST_REVELATIONS = 200
 
 
 class State(msgspec.Struct, array_like=True):
-    lines: list[Line] = []
+    lines: list[HeardLine] = []
     echoes: list[Echo] = []
     revelations: int = 0
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 from telemetry.redaction import rules
 from telemetry.redaction.builtin import find_builtin
 from telemetry.redaction.checks import is_card, is_major_card
+from telemetry.redaction.detectors.keys import keyed_finding, meaning_of
 from telemetry.redaction.finding import Finding, found, without_overlaps
 from telemetry.redaction.folding import fold
 from telemetry.redaction.gate import signs_in
 from telemetry.redaction.identity import find_phones_in_id, normalise_identity
-from telemetry.redaction.keys import keyed_finding, meaning_of
 from telemetry.redaction.policy import KINDS, Policy, Rule
 from telemetry.redaction.windows import WINDOW, find_in_windows
 from telemetry.redaction.words import mask
@@ -37,12 +37,12 @@ HASH_COST = 16
 LONGEST_KEY = 200
 
 
-def depends_on_place(text: str) -> bool:
+def depends_on_key(text: str) -> bool:
     """JSON is read with its keys, and bare digits by their own key, so one clean search does not clear either."""
     return bool(JSON_OPENING.match(text) or BARE["reference"](text))
 
 
-class Place:
+class EventRef:
     """Where a value sits in an event, and what its path says about it. Lists add nothing to a path."""
 
     def __init__(self, path: tuple[str, ...] = (), rule: Rule | None = None, key_findings: Findings = ()) -> None:
@@ -52,7 +52,7 @@ class Place:
         self.is_measure = self.sort == "measure"
         self.is_plain = not (rule or key_findings or self.holds or path[-1:] == ("value",))
         self.clean: Container[str] = ()  # Strings known to need no change here.
-        self.children: dict[str, Place] = {}
+        self.children: dict[str, EventRef] = {}
 
 
 class Matcher:
@@ -68,23 +68,23 @@ class Matcher:
         # These texts need no change under any plain key. Each is kept with the signs that it shows.
         self.clean: dict[str, frozenset[str]] = {}
         self._clean_ids: set[str] = set()
-        self.root, self.loose_text = Place(), Place(("text",))
+        self.root, self.loose_text = EventRef(), EventRef(("text",))
         self._found: dict[str, Findings] = {}
         self.clean_items: set[int] = set()
         # The spans of a batch share this one object.
         self.clean_resource: object = None
 
-    def child(self, place: Place, key: str) -> Place:
-        if child := place.children.get(key):
+    def child(self, field: EventRef, key: str) -> EventRef:
+        if child := field.children.get(key):
             return child
-        path = (*place.path, *str(key).split("."))
+        path = (*field.path, *str(key).split("."))
         lowered = tuple(map(str.lower, path)) if self._path_rules else ()
-        rule = place.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
-        child = Place(path, rule, self.in_text(str(key)))
+        rule = field.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
+        child = EventRef(path, rule, self.in_text(str(key)))
         if child.is_plain and child.sort != "trace":
             child.clean = self._clean_ids if child.sort == "identity" else self.clean
         if len(path) < 32 and self._reserve(4 * ENTRY_COST + len(str(key))):
-            place.children[key] = child
+            field.children[key] = child
         return child
 
     def folded(self, text: str) -> str:
@@ -104,7 +104,7 @@ class Matcher:
         if findings or self.text_rules:
             findings = self._settle(text, findings)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
-            if findings or depends_on_place(text):
+            if findings or depends_on_key(text):
                 self._found[text] = findings
             else:
                 self.clean[text] = signs
@@ -121,32 +121,32 @@ class Matcher:
             self._clean_ids.add(text)
         return tuple(finding._replace(action="pseudonymise") for finding in findings)
 
-    def in_field(self, text: str, place: Place) -> Findings:
-        if not (place.sort or place.holds):
+    def in_field(self, text: str, field: EventRef) -> Findings:
+        if not (field.sort or field.holds):
             return self.in_text(text)
-        if place.is_well_formed and place.is_well_formed(text):
+        if field.is_well_formed and field.is_well_formed(text):
             return ()
-        if place.sort == "id" and not self.text_rules and RANDOM_ID(text):
+        if field.sort == "id" and not self.text_rules and RANDOM_ID(text):
             return ()
-        if place.sort == "identity":
+        if field.sort == "identity":
             findings = self.in_identifier(text)
-        elif place.sort in BARE and BARE[place.sort](text):
+        elif field.sort in BARE and BARE[field.sort](text):
             return self._in_digits(text, is_major_card)
         else:
             findings = self.in_text(text)
-        keyed = place.holds and keyed_finding(place.holds, text, self.folded(text))
+        keyed = field.holds and keyed_finding(field.holds, text, self.folded(text))
         if not keyed or not self.allows(keyed, text):
             return findings
         is_found_anyway = len(findings) == 1 and findings[0][:2] == keyed[:2]
-        is_surer = is_found_anyway and (not findings[0].echo or place.sort == "identity" or findings[0].kind == "card")
+        is_surer = is_found_anyway and (not findings[0].echo or field.sort == "identity" or findings[0].kind == "card")
         return findings if is_surer else (keyed,)
 
-    def in_number(self, digits: str, place: Place) -> Findings:
-        if place.sort in ("measure", "version", "trace"):
+    def in_number(self, digits: str, field: EventRef) -> Findings:
+        if field.sort in ("measure", "version", "trace"):
             return ()
-        if place.holds in ("token", "person") or not (place.holds or place.sort == "identity"):
-            return self._in_digits(digits, is_major_card if place.sort else is_card)
-        return self.in_field(digits, place)
+        if field.holds in ("token", "person") or not (field.holds or field.sort == "identity"):
+            return self._in_digits(digits, is_major_card if field.sort else is_card)
+        return self.in_field(digits, field)
 
     def remember_clean_item(self, item_hash: int) -> None:
         if len(self.clean_items) * HASH_COST > self._capacity:

@@ -9,7 +9,7 @@ from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import is_inside_id, numeral_finding
 from telemetry.redaction.finding import Echo, Finding, without_overlaps
 from telemetry.redaction.gate import signs_in
-from telemetry.redaction.matcher import Findings, Matcher, Place, depends_on_place
+from telemetry.redaction.matcher import EventRef, Findings, Matcher, depends_on_key
 from telemetry.redaction.numerals import Numeral, groups
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.scan import occurrences
@@ -46,32 +46,32 @@ class Recall(Walker):
         # A text without the longest run of letters in a phrase cannot hold the phrase, however it is spelled.
         self._probes = {max(DIGIT.split(phrase), key=len).encode(errors="replace") for phrase in self._phrases}
 
-    def in_number(self, digits: str, place: Place) -> Findings:
-        if place.sort in ("measure", "version", "trace") or not self._digits:
+    def in_number(self, digits: str, field: EventRef) -> Findings:
+        if field.sort in ("measure", "version", "trace") or not self._digits:
             return ()
         if len(digits) >= DISTINCTIVE_DIGITS:
             kind = self._kind_of(digits)
-        elif not place.sort and TOOL_DATA.search(".".join(place.path)):
+        elif not field.sort and TOOL_DATA.search(".".join(field.path)):
             kind = next((kind for value, kind in self._digits.items() if value.lstrip("0") == digits), None)
         else:
             kind = None
         return (Finding(0, len(digits), kind),) if kind else ()
 
-    def in_text(self, text: str, place: Place) -> Findings:
-        if text in self._clean or (place.is_well_formed and place.is_well_formed(text)):
+    def in_text(self, text: str, field: EventRef) -> Findings:
+        if text in self._clean or (field.is_well_formed and field.is_well_formed(text)):
             return ()
         findings = self._found.get(text)
         if findings is None:
             findings = self._search(text)
-            if findings or depends_on_place(text):
+            if findings or depends_on_key(text):
                 self._found[text] = findings
             else:
                 self._clean.add(text)
-        if not findings or " " in text or not (place.sort or TECHNICAL_NAME.fullmatch(text)):
+        if not findings or " " in text or not (field.sort or TECHNICAL_NAME.fullmatch(text)):
             return findings
-        if place.sort == "label":
+        if field.sort == "label":
             return tuple(f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS and f.kind != "name")
-        is_whole = not place.sort and findings[0].start == 0 and findings[-1].end == len(text)
+        is_whole = not field.sort and findings[0].start == 0 and findings[-1].end == len(text)
         return findings if is_whole else tuple(f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS)
 
     def _search(self, text: str) -> Findings:

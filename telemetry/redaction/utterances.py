@@ -21,7 +21,7 @@ SHORT_ANSWER = 4
 NO_TOPIC = (None, ())
 
 
-class Line(msgspec.Struct, array_like=True, gc=False):
+class HeardLine(msgspec.Struct, array_like=True, gc=False):
     """Stored by position: add fields only at the end."""
 
     at: int
@@ -34,7 +34,7 @@ class Line(msgspec.Struct, array_like=True, gc=False):
 
 
 class Utterance(msgspec.Struct, gc=False):
-    line: Line
+    line: HeardLine
     # By which the caller introduces themselves.
     names: Sequence[Echo] = ()
 
@@ -43,7 +43,7 @@ def utterance_of(redactor: Redactor, role: str, text: str) -> Utterance:
     matcher, is_caller = redactor.matcher, role == "user"
     if not text.isascii():
         text = text.encode(errors="replace").decode()
-    line = Line(0, is_caller, text[:LONGEST_LINE] if is_caller else text[-LONGEST_LINE:])
+    line = HeardLine(0, is_caller, text[:LONGEST_LINE] if is_caller else text[-LONGEST_LINE:])
     topic, echoes = topic_after(matcher, None, line)
     line.is_idle = not (topic or echoes)
     if not (is_caller and (findings := matcher.in_text(text))):
@@ -52,7 +52,7 @@ def utterance_of(redactor: Redactor, role: str, text: str) -> Utterance:
     return Utterance(line, [echo._replace(form="name") for echo in introduced])
 
 
-def topic_after(matcher: Matcher, topic: Topic | None, line: Line) -> tuple[Topic | None, Sequence[Echo]]:
+def topic_after(matcher: Matcher, topic: Topic | None, line: HeardLine) -> tuple[Topic | None, Sequence[Echo]]:
     """With the values that the line reveals. Sets its `may_be_answer`."""
     text = line.text
     signs = matcher.clean.get(text)

@@ -9,7 +9,7 @@ from operator import is_
 from typing import Any
 
 from telemetry.redaction.finding import Finding, without_overlaps
-from telemetry.redaction.matcher import JSON_OPENING, Findings, Matcher, Place
+from telemetry.redaction.matcher import JSON_OPENING, EventRef, Findings, Matcher
 
 DROPPED = object()
 LEXEME = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*|[{}]')
@@ -30,10 +30,10 @@ class Walker(ABC):
         self.matcher, self.placeholder = matcher, placeholder
 
     @abstractmethod
-    def in_text(self, text: str, place: Place) -> Findings: ...
+    def in_text(self, text: str, field: EventRef) -> Findings: ...
 
     @abstractmethod
-    def in_number(self, digits: str, place: Place) -> Findings: ...
+    def in_number(self, digits: str, field: EventRef) -> Findings: ...
 
     def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
         parts, done = [], 0
@@ -42,37 +42,37 @@ class Walker(ABC):
             done = finding.end
         return "".join(parts) + text[done:]
 
-    def value(self, value: Any, place: Place) -> Any:
-        if place.rule and self.follows_rules:
-            return self._by_rule(value, place)
+    def value(self, value: Any, field: EventRef) -> Any:
+        if field.rule and self.follows_rules:
+            return self._by_rule(value, field)
         if isinstance(value, str):
-            findings = self.in_string(value, place)
+            findings = self.in_string(value, field)
             return self.rewrite(value, findings) if findings else value
         if isinstance(value, dict):
-            return self.object(value, place)
+            return self.object(value, field)
         if isinstance(value, list):
-            items = self.items(value, place)
+            items = self.items(value, field)
             return value if all(map(is_, items, value)) else items
         if type(value) is int or (type(value) is float and value.is_integer()):
             digits = str(int(value)) if 0 <= value < 10**40 else ""
-            if digits and (findings := self.in_number(digits, place)):
+            if digits and (findings := self.in_number(digits, field)):
                 return self.rewrite(digits, findings)
         return value
 
-    def items(self, values: list[Any], place: Place) -> list[Any]:
-        return [self.value(item, place) for item in values]
+    def items(self, values: list[Any], field: EventRef) -> list[Any]:
+        return [self.value(item, field) for item in values]
 
-    def object(self, fields: dict[str, Any], place: Place) -> dict[str, Any]:
+    def object(self, fields: dict[str, Any], field: EventRef) -> dict[str, Any]:
         """The drain's hottest loop: every field of every event passes through it."""
         changes = None
-        children, clean = place.children, self.clean
+        children, clean = field.children, self.clean
         for key, value in fields.items():
             try:
                 child = children[key]
             except KeyError:
-                child = self.matcher.child(place, key)
+                child = self.matcher.child(field, key)
             if not child.is_plain:
-                new = self.value(value, self._beside_siblings(fields, key, place))
+                new = self.value(value, self._beside_siblings(fields, key, field))
             elif (sort := type(value)) is str:
                 if value in (child.clean if clean is None else clean):
                     continue
@@ -92,10 +92,10 @@ class Walker(ABC):
                 changes[key] = new, child.key_findings if self.follows_rules else ()
         return self._changed(fields, changes) if changes else fields
 
-    def in_string(self, text: str, place: Place) -> Findings:
-        if text[:1] in '{[" \n' and JSON_OPENING.match(text) and place.holds != "secret" and self._is_json(text):
-            return without_overlaps(self._in_json(text, place))
-        return self.in_text(text, place)
+    def in_string(self, text: str, field: EventRef) -> Findings:
+        if text[:1] in '{[" \n' and JSON_OPENING.match(text) and field.holds != "secret" and self._is_json(text):
+            return without_overlaps(self._in_json(text, field))
+        return self.in_text(text, field)
 
     def _changed(self, fields: dict[str, Any], changes: dict[str, tuple[Any, Findings]]) -> dict[str, Any]:
         changed: dict[str, Any] = {}
@@ -108,35 +108,35 @@ class Walker(ABC):
                 changed[name] = new
         return changed
 
-    def _beside_siblings(self, fields: dict[str, Any], key: str, place: Place) -> Place:
+    def _beside_siblings(self, fields: dict[str, Any], key: str, field: EventRef) -> EventRef:
         """In `{"name": "cvv", "value": 123}` another field is the real key, and a name beside a phone is a person's."""
-        own = self.matcher.child(place, key)
+        own = self.matcher.child(field, key)
         if key == "value" and not own.rule:
             names = (name for other in NAMING_KEYS if isinstance(name := fields.get(other), str) and len(name) < 80)
-            named = (self.matcher.child(place, name) for name in names)
+            named = (self.matcher.child(field, name) for name in names)
             return next((child for child in named if child.holds or child.rule), own)
         if key == "name" and own.holds == "person" and not own.rule:
-            siblings = (self.matcher.child(place, other) for other in islice(fields, MOST_SIBLINGS))
+            siblings = (self.matcher.child(field, other) for other in islice(fields, MOST_SIBLINGS))
             if any(sibling.holds in ("phone", "email", "dob", "ssn", "card") for sibling in siblings):
-                return self.matcher.child(place, "full_name")
+                return self.matcher.child(field, "full_name")
         return own
 
-    def _by_rule(self, value: Any, place: Place) -> Any:
+    def _by_rule(self, value: Any, field: EventRef) -> Any:
         if isinstance(value, dict):
-            new: Any = self.object(value, place)
+            new: Any = self.object(value, field)
         elif isinstance(value, list):
-            items = [self.value(item, place) for item in value]
+            items = [self.value(item, field) for item in value]
             new = value if items == value else items
         else:
             text = value if isinstance(value, str) else json.dumps(value, default=str)
-            findings = self._whole(text, place) if value is not None else ()
+            findings = self._whole(text, field) if value is not None else ()
             new = self.rewrite(text, findings) if findings else value
-        return DROPPED if place.rule and place.rule.action == "drop" else new
+        return DROPPED if field.rule and field.rule.action == "drop" else new
 
-    def _whole(self, text: str, place: Place) -> Findings:
-        if not place.rule or not text or self.matcher.placeholder.fullmatch(text):
+    def _whole(self, text: str, field: EventRef) -> Findings:
+        if not field.rule or not text or self.matcher.placeholder.fullmatch(text):
             return ()
-        finding = Finding(0, len(text), place.rule.name, action=place.rule.action)
+        finding = Finding(0, len(text), field.rule.name, action=field.rule.action)
         return (finding,) if self.matcher.allows(finding, text) else ()
 
     def _is_json(self, text: str) -> bool:
@@ -146,30 +146,30 @@ class Walker(ABC):
             return False
         return True
 
-    def _in_json(self, text: str, outer: Place) -> Iterator[Finding]:
+    def _in_json(self, text: str, outer: EventRef) -> Iterator[Finding]:
         """Reads JSON where it stands, so that everything but the findings keeps its exact spelling."""
-        objects: list[tuple[Place, dict[str, Any]]] = []
-        place, key = outer, ""
+        objects: list[tuple[EventRef, dict[str, Any]]] = []
+        field, key = outer, ""
         for lexeme in LEXEME.finditer(text):
             if lexeme[0] == "{":
-                objects.append((place, {}))
+                objects.append((field, {}))
             elif lexeme[0] == "}":
-                place, key = objects.pop()[0], ""
+                field, key = objects.pop()[0], ""
             elif lexeme[1] is None:
-                is_ruled = place.rule and self.follows_rules
-                findings = self._whole(lexeme[0], place) if is_ruled else ()
+                is_ruled = field.rule and self.follows_rules
+                findings = self._whole(lexeme[0], field) if is_ruled else ()
                 if not is_ruled and lexeme[0].isdigit():
-                    findings = self.in_number(lexeme[0], place)
+                    findings = self.in_number(lexeme[0], field)
                 if findings:
                     yield findings[0]._replace(start=lexeme.start(), end=lexeme.end(), quote='"')
             else:
                 string = json.loads(f'"{lexeme[1]}"', strict=False) if "\\" in lexeme[1] else lexeme[1]
                 if lexeme[2]:
-                    place, key = self._beside_siblings(objects[-1][1], string, objects[-1][0]), string
+                    field, key = self._beside_siblings(objects[-1][1], string, objects[-1][0]), string
                     findings = self.matcher.in_text(key) if self.follows_rules else ()
                 else:
-                    is_ruled = place.rule and self.follows_rules
-                    findings = self._whole(string, place) if is_ruled else self.in_string(string, place)
+                    is_ruled = field.rule and self.follows_rules
+                    findings = self._whole(string, field) if is_ruled else self.in_string(string, field)
                     if key:
                         objects[-1][1][key] = string
                 if findings:

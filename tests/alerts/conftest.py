@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from alerts import outbound
+from common import outbound
 from tests.alerts.receiver import Receiver
 
 

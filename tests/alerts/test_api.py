@@ -52,7 +52,7 @@ def test_urls_headers_and_secrets_are_in_no_table_or_later_reply(ask, receiver):
     assert ask("put", "/forwarding", {"endpoint": url, "headers": {"X-Key": "secret-header"}}).json()["enabled"]
     seen = ask("get", "/alerts").text + ask("get", "/forwarding").text
     with connection.cursor() as cursor:
-        for table in ("alerts_rule", "alerts_delivery", "alerts_forwarder", "tenants_auditentry"):
+        for table in ("alerts_rule", "alerts_delivery", "forwarding_forwarder", "tenants_auditentry"):
             cursor.execute(f"SELECT * FROM {table}")
             seen += repr(cursor.fetchall())
     assert "X-Key" in seen

@@ -7,11 +7,11 @@ from django.core.exceptions import ValidationError
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from alerts import deliveries, rules
-from alerts.lanes import Lane
 from alerts.models import Delivery, Rule
 from alerts.notices import Notice
-from runs.removal import remove_runs
-from runs.revision import revise
+from common.job_threads import JobThreads
+from runs.rewrite.deleting import remove_runs
+from runs.store.revision import revise
 from tests.alerts.support import NOW, admin_of, call, deliver, evaluate, make_rule, said
 from tests.server import eventually
 
@@ -92,9 +92,9 @@ def test_one_tenants_hanging_webhooks_take_one_thread(tenant, other_sender, rece
 
 def test_a_lane_returns_at_once_and_takes_no_more_than_its_width():
     jobs, done, release = [1, 2, 3, 4], [], threading.Event()
-    lane = Lane(lambda: jobs.pop() if jobs else None, lambda job: release.wait() and done.append(job), 2)
-    lane.wake()
-    lane.wake()
+    threads = JobThreads(lambda: jobs.pop() if jobs else None, lambda job: release.wait() and done.append(job), 2)
+    threads.wake()
+    threads.wake()
     assert (jobs, done) == ([1, 2], [])
     release.set()
     eventually(lambda: len(done) == 4)

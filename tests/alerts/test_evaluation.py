@@ -7,8 +7,8 @@ from alerts import evaluation, readings, rules
 from alerts.models import Delivery, Rule
 from alerts.preview import preview
 from runs.models import Change
-from runs.revision import revise
-from runs.silence import mark_lost
+from runs.rewrite.lost_runs import mark_lost
+from runs.store.revision import revise
 from tests.alerts.support import NOW, SECRET_WORDS, admin_of, call, deliver, evaluate, make_rule, said
 
 SLOW = {"llm": 3000}
@@ -241,7 +241,7 @@ def test_an_idle_tenants_rule_is_read_only_when_it_or_its_window_changes(sender,
 
 
 def test_one_broken_rule_does_not_stop_the_others(sender, monkeypatch, receiver):
-    monkeypatch.setattr(evaluation.deliveries.lane, "wake", lambda: None)
+    monkeypatch.setattr(evaluation.deliveries.threads, "wake", lambda: None)
     Rule.objects.filter(pk=make_rule(sender.tenant).pk).update(statistic="no such")
     rule = make_rule(sender.tenant, webhook_url=receiver.url)
     sender.post(call("slow", time.time(), SLOW))

@@ -10,14 +10,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
-from alerts.forwarding import backlog
-from alerts.forwarding import sender as forwarding
-from alerts.forwarding.setup import start_forwarding, status_of, stop_forwarding
-from alerts.models import ForwardedRun, Forwarder
+from forwarding import backlog
+from forwarding import sender as forwarding
+from forwarding.models import ForwardedRun, Forwarder
+from forwarding.setup import start_forwarding, status_of, stop_forwarding
 from runs.models import Change
-from runs.removal import remove_runs
-from runs.revision import revise
-from runs.silence import mark_lost
+from runs.rewrite.deleting import remove_runs
+from runs.rewrite.lost_runs import mark_lost
+from runs.store.revision import revise
 from tests.alerts.support import NOW, admin_of, call
 
 SAMPLES = Path(__file__).parent.parent / "samples"

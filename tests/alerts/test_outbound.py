@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.core.exceptions import ValidationError
 
-from alerts import outbound
-from alerts.outbound import Forbidden, Unreachable, is_public, post, validate_url
+from common import outbound
+from common.outbound import Forbidden, Unreachable, is_public, post, validate_url
 from tests.alerts.receiver import Receiver
 
 

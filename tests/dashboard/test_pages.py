@@ -6,10 +6,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from dashboard.formats import row_key
 from dashboard.pages.run import EVENTS_A_PAGE, TURNS_A_PAGE
-from dashboard.templatetags.figures import row_key
 from runs.models import Run
-from telemetry import inbox
+from telemetry.inbox.posts import PostRow, set_aside
 from telemetry.models import Post, SetAside
 from tenants.models import Membership, Tenant
 from tests.dashboard.console import as_admin, as_member, as_viewer  # noqa: F401
@@ -238,7 +238,7 @@ def test_a_bad_filter_gets_a_page_that_says_why(as_member, query):
 
 def test_an_admin_retries_only_this_tenants_set_aside_batches(tenant, other_sender, as_admin, as_member):
     for owner in (tenant, other_sender.tenant):
-        inbox.set_aside(inbox.Letter.of(owner.pk, time.time(), "events", b"{}"), "A rule failed.", 1)
+        set_aside(PostRow.of(owner.pk, time.time(), "events", b"{}"), "A rule failed.", 1)
     assert "A rule failed." in as_member.reads("ingest")
     assert "Retry" not in as_member.reads("ingest")
     retry = "/dashboard/acme/ingest/retry"

@@ -152,12 +152,12 @@ def test_ingest_says_whether_telemetry_is_arriving(console, page):
 
 
 def test_times_are_in_the_viewers_zone_both_ways(console, page):
-    console.open("runs?since=1798761600&until=1798765200")
-    page.get_by_text("Jan 1, 05:30").click()
-    expect(page.locator("input[name=since]:visible")).to_have_value("2027-01-01T05:30")
-    page.locator("input[name=until]:visible").fill("2027-01-01T07:30")
+    console.open("runs?since=1735689600&until=1735693200")
+    page.get_by_title("Jan 1, 2025, 5:30:00").click()
+    expect(page.locator("input[name=since]:visible")).to_have_value("2025-01-01T05:30")
+    page.locator("input[name=until]:visible").fill("2025-01-01T07:30")
     page.get_by_role("button", name="Apply").click()
-    page.wait_for_url("**/runs?since=1798761600&until=1798768800")
+    page.wait_for_url("**/runs?since=1735689600&until=1735696800")
 
 
 def test_j_and_k_walk_the_rows_and_the_theme_is_remembered(console, page):

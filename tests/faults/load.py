@@ -14,7 +14,7 @@ from tests.server import PATIENCE_SECONDS, eventually
 SENDERS, MOST_POSTS, SECONDS_BETWEEN_POSTS = 4, 20_000, 0.1
 SHARED_RUN = "shared"
 COMPARE_WITH_REBUILD = """
-from runs.rebuild import rebuild
+from runs.rewrite.rebuild import rebuild
 from runs.rollups.merge import merge_deltas
 from tenants.models import Tenant
 from tests.runs.senders import figures_of

@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[2]
 TAMPERED = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).with_name("tampered")), str(ROOT)])}
 RUN_SERVICES = """
 import sys
-from config import environment
-from config.launcher import embedded
+from launcher import environment
+from launcher import embedded
 
 with embedded.running(supervised=True):
     print(environment.database_url(), environment.redis_url(), flush=True)

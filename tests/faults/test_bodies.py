@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from telemetry.limits import MAX_BODY_BYTES, MAX_EVENTS_PER_POST, MAX_VALUES_PER_POST, MIB
+from common.units import MIB
+from telemetry.limits import MAX_BODY_BYTES, MAX_EVENTS_PER_POST, MAX_VALUES_PER_POST
 from tests.faults.load import Team
 from tests.faults.machines import peak_mib, timed
 from tests.server import Server, eventually

@@ -12,7 +12,7 @@ import pytest
 
 from dashboard.demo import traffic
 from runs.models import Delta
-from runs.rebuild import rebuild
+from runs.rewrite.rebuild import rebuild
 from telemetry.decode import Undecodable, check
 from telemetry.models import SetAside
 from telemetry.sources import read

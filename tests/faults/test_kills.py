@@ -18,7 +18,7 @@ def kill_and_recover(server, load, part):
 
 
 def empty_broker(server):
-    with Redis.from_url(server.python("from config import environment; print(environment.redis_url())")) as broker:
+    with Redis.from_url(server.python("from launcher import environment; print(environment.redis_url())")) as broker:
         broker.flushall()
 
 

@@ -11,9 +11,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from alerts.models import Rule
-from runs.pricing.models import Price
-from runs.recordings.keeping import store_recording
-from runs.reviews.writing import NewReview, add_review
+from recordings.storing import store_recording
+from reviews.writing import NewReview, add_review
+from runs.models import Price
 from tenants.access import INGEST, OPERATOR, Access
 from tenants.members import create_tenant, invite
 from tenants.models import Key, Membership, Role, User

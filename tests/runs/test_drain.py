@@ -6,13 +6,15 @@ from functools import partial
 import pytest
 from django.db import connection, transaction
 
-from runs.drain import append, arrivals, caution, drain, watchdog
 from runs.models import Delta
+from runs.pipeline import append, arrivals
 from runs.rollups.merge import merge_all
-from telemetry import claims, inbox
-from telemetry.claims import Claim
+from runs.scheduling import crashes, drain, watchdog
+from telemetry.inbox import claims
+from telemetry.inbox.claims import Claim
+from telemetry.inbox.posts import put_back
+from telemetry.inbox.wake import broker
 from telemetry.models import IngestCount, Post, SetAside
-from telemetry.wake import broker
 from tenants.keycheck import require_right_key
 from tenants.vault import WrongKey
 from tests.runs.senders import own, said, span, total
@@ -56,7 +58,7 @@ def test_an_event_that_crashes_a_source_is_set_aside_alone_and_can_be_retried(se
     assert (aside.reason, aside.event_count) == ("The event could not be read or redacted (ValueError).", 1)
     assert b"poison" not in aside.sealed_body
 
-    assert inbox.retry_set_aside(sender.tenant) == 1
+    assert put_back(sender.tenant) == 1
     sender.drain()
     assert texts(sender) == ["a", "c", "poison [card]"]
 
@@ -75,7 +77,7 @@ def test_a_post_that_keeps_killing_workers_is_set_aside_and_blocks_nothing(sende
     sender.queue(said("user", "fatal"))
     sender.queue(said("user", "harmless"))
     broker().set(
-        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", caution.DEATHS_BEFORE_SET_ASIDE
+        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", crashes.DEATHS_BEFORE_SET_ASIDE
     )
 
     sender.drain()
@@ -87,7 +89,7 @@ def test_after_deaths_every_post_of_the_claim_is_drained_singly(sender):
     for text in "abc":
         sender.queue(said("user", text))
     first = Post.objects.earliest("id").pk
-    broker().set(f"turnlight:draining:{sender.tenant.pk}:{first}", caution.DEATHS_BEFORE_SINGLY)
+    broker().set(f"turnlight:draining:{sender.tenant.pk}:{first}", crashes.DEATHS_BEFORE_SINGLY)
     drain.drain(sender.tenant.pk)
     for text in "de":
         sender.queue(said("user", text))
@@ -389,11 +391,11 @@ def test_a_claim_neither_takes_nor_locks_posts_beyond_one_that_another_worker_ho
         held.wait()
         in_thread(lambda: sender.queue(said("user", "c"))).join()
         taken = claim.extend()
-        in_thread(transaction.atomic(lambda: beyond.extend(Claim(sender.tenant.pk).letters))).join()
+        in_thread(transaction.atomic(lambda: beyond.extend(Claim(sender.tenant.pk).posts))).join()
         done.set()
     other.join()
 
-    assert (taken, len(claim.letters), claim.is_cut_short) == ({}, 1, True)
+    assert (taken, len(claim.posts), claim.is_cut_short) == ({}, 1, True)
     assert beyond == [Post.objects.latest("pk").pk]
 
 
@@ -408,7 +410,7 @@ def test_a_claim_stops_short_of_the_posts_that_another_worker_holds(sender):
         Post.objects.select_for_update().get(pk=second)
         in_thread(lambda: made.append(Claim(sender.tenant.pk))).join()
 
-    assert [(list(claim.letters), claim.ahead) for claim in made] == [([first], [])]
+    assert [(list(claim.posts), claim.ahead) for claim in made] == [([first], [])]
 
 
 @pytest.mark.parametrize("remark", ["I don't have a printer.", "It's a gift.", "Sorry, I am not at the computer."])

@@ -3,11 +3,11 @@
 import pytest
 from django.db import connection, transaction
 
-from runs.drain.drain import drain
-from telemetry import inbox
-from telemetry.claims import Claim
+from common.sql import query
+from runs.scheduling.drain import drain
+from telemetry.inbox.claims import Claim
+from telemetry.inbox.posts import PostRow
 from telemetry.models import Post
-from telemetry.postgres import query
 from tests.readers import call, turn
 from tests.runs.senders import said
 
@@ -27,7 +27,7 @@ def rows_read_for_a_call(sender, run_id):
 
 
 def flood(sender, posts):
-    letter = inbox.Letter.of(sender.tenant.pk, 0, "events", b"[]")
+    letter = PostRow.of(sender.tenant.pk, 0, "events", b"[]")
     Post.objects.bulk_create(Post(**letter._asdict()) for _ in range(posts))
 
 

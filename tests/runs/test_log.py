@@ -5,10 +5,11 @@ from copy import copy
 
 import pytest
 
-from runs import log, packing
-from runs.derive.records import Muted
-from runs.log import Depth, Logged, Texts, blocks, gathering, keys, reading
+from runs.formats import packing
+from runs.formats.records import Muted
 from runs.models import Block, EventKey, Run
+from runs.store import log
+from runs.store.log import Depth, Event, Texts, blocks, compaction, keys, reading
 from telemetry.sources.facts import Facts, Span
 from tests.runs.senders import T0, said
 from tests.stores import events_of
@@ -22,7 +23,7 @@ def random_event(rng, seq):
 
     facts = Facts(rng.choice(["message", "score"]), "events", rng.choice([None, Span("work")]))
     key = rng.choice([None, rng.randrange(-(2**63), 2**63)])
-    event = Logged(facts, key, T0 + seq, rng.randrange(1000), seq, rng.randrange(16))
+    event = Event(facts, key, T0 + seq, rng.randrange(1000), seq, rng.randrange(16))
     if rng.random() < 0.9:
         event.content = packing.pack_content({"text": text()})
         event.user_text, event.agent_text, event.error_text = text(), text(), text()
@@ -34,9 +35,9 @@ def logs(request, sender, monkeypatch):
     """Two runs with their events, appended in stretches of many lengths."""
     monkeypatch.setattr(blocks, "MOST_EVENTS", 7)
     monkeypatch.setattr(blocks, "MOST_CONTENT_BYTES", 200)
-    monkeypatch.setattr(gathering, "MOST_EVENTS", 30)
-    monkeypatch.setattr(gathering, "SMALL_EVENTS", 3)
-    monkeypatch.setattr(gathering, "LEAST_BLOCKS", 2)
+    monkeypatch.setattr(compaction, "MOST_EVENTS", 30)
+    monkeypatch.setattr(compaction, "SMALL_EVENTS", 3)
+    monkeypatch.setattr(compaction, "LEAST_BLOCKS", 2)
     monkeypatch.setattr(keys, "MOST_RECENT", 20)
     monkeypatch.setattr(reading, "PAGE_EVENTS", 33)
     monkeypatch.setattr(reading, "PAGE_CONTENT_BYTES", 500)
@@ -68,7 +69,7 @@ def test_a_reader_gets_only_the_depth_that_it_asks_for(logs):
 
     assert log.texts_at(some) == {place: Texts(e.user_text, e.agent_text, e.error_text) for place, e in some.items()}
     assert log.events_at(some, Depth.FACTS) == {
-        place: Logged(e.facts, e.key, e.ts, e.at, e.seq, e.muted) for place, e in some.items()
+        place: Event(e.facts, e.key, e.ts, e.at, e.seq, e.muted) for place, e in some.items()
     }
 
 
@@ -109,7 +110,7 @@ def test_content_cleared_in_slices_is_all_gone_and_the_facts_stay(logs):
         log.clear_content([cleared], after, after + 10)
         assert not any(event.content for event in events_of(cleared)[: after + 10])
 
-    assert events_of(cleared) == [Logged(e.facts, e.key, e.ts, e.at, e.seq, e.muted) for e in logs[cleared]]
+    assert events_of(cleared) == [Event(e.facts, e.key, e.ts, e.at, e.seq, e.muted) for e in logs[cleared]]
     assert events_of(other) == logs[other]
 
 
@@ -138,5 +139,5 @@ def test_events_that_came_one_by_one_are_gathered_as_their_run_grows(sender):
 def test_settling_the_search_index_leaves_no_new_entries_to_be_read_one_by_one(sender):
     sender.post({"run_id": "call", "type": "message", "role": "user", "text": "a giraffe"})
 
-    assert log.settle_index() > 0
-    assert log.settle_index() == 0
+    assert log.flush_index() > 0
+    assert log.flush_index() == 0

@@ -1,6 +1,6 @@
 from runs.models import Run
-from runs.removal import remove_runs
-from runs.revision import revise
+from runs.rewrite.deleting import remove_runs
+from runs.store.revision import revise
 from tests.runs.senders import own, said, span, total, usage
 from tests.stores import events_of, stored_count
 

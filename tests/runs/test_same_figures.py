@@ -7,7 +7,7 @@ import pytest
 
 from dashboard.demo import traffic
 from runs.models import Rollup, Turn
-from runs.rebuild import rebuild
+from runs.rewrite.rebuild import rebuild
 from telemetry.decode import decode
 from tests.runs.senders import T0, figures_of, span, usage
 

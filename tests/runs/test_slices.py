@@ -1,8 +1,8 @@
 import pytest
 
-from runs.drain import slices
-from runs.drain.drain import drain
-from telemetry import claims
+from runs.scheduling import slices
+from runs.scheduling.drain import drain
+from telemetry.inbox import claims
 from tests.stores import events_of
 
 LOUD, QUIET = 1, 2

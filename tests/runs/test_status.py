@@ -1,7 +1,8 @@
 import time
 
-from runs.models import Pulse, Run
-from runs.silence import mark_lost
+from common.models import JobHealth
+from runs.models import Run
+from runs.rewrite.lost_runs import mark_lost
 from runs.tasks import mark_lost_runs
 from tests.runs.senders import column, own, said, span, total
 from tests.stores import events_of
@@ -84,11 +85,11 @@ def test_silence_does_not_count_while_no_web_server_is_up(sender):
     sender.post(said("user", "hello?"))
     now = time.time()
     Run.objects.update(seen_at=now - 1_000)
-    Pulse.objects.create(job="silence", last_at=now + 60, since=now - 10_000)
-    Pulse.objects.create(job="web", last_at=now - 900, since=now - 10_000)
+    JobHealth.objects.create(job="silence", last_at=now + 60, since=now - 10_000)
+    JobHealth.objects.create(job="web", last_at=now - 900, since=now - 10_000)
     mark_lost_runs()
     assert sender.run("call").status == "running"
 
-    Pulse.objects.update(last_at=now + 60)
+    JobHealth.objects.update(last_at=now + 60)
     mark_lost_runs()
     assert sender.run("call").status == "lost"

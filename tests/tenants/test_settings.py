@@ -108,7 +108,7 @@ card = {CARD!r}
 for name in ("uvicorn.error", "uvicorn.access", "celery.task", "celery.app.trace", "django.security.csrf", "asyncio"):
     logging.getLogger(name).error("formatted already: " + card)
     logging.getLogger(name).error("could not read %r", card, exc_info=ValueError(card))
-logging.getLogger("runs.drain").warning("set aside %d: %s", 3, ValueError(card))
+logging.getLogger("runs.pipeline").warning("set aside %d: %s", 3, ValueError(card))
 """
     written = in_a_process(code).stderr
     assert "4111" not in written

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 from rich.progress import Progress
 
 from runs.models import Run
-from runs.rebuild import rebuild
+from runs.rewrite.rebuild import rebuild
 from tenants.models import Tenant
 
 

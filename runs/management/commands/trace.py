@@ -7,13 +7,13 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from common.errors import RunNotFound
 from runs.models import Run, Status
-from runs.narration import narrate
-from runs.narration.files import read_file, redacted
 from runs.queries.events import PageQuery, event_page
-from runs.queries.params import RunNotFound
 from runs.queries.summaries import get_run
 from telemetry.decode import TooLarge, Undecodable
+from telemetry.files import read_file, redacted
+from telemetry.narration import narrate
 from telemetry.sources.facts import Fields
 from tenants.access import Access
 from tenants.management.adding import operator_access

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from telemetry.redaction.detectors.keys import keyed_finding, meaning_of
 from telemetry.redaction.finding import Finding
-from telemetry.redaction.keys import keyed_finding, meaning_of
 from telemetry.redaction.passage import Passage
 
 KEY = re.compile(r"""(?<![\w.-])(?P<key>[\w.-]{2,80}+)\\*+["']? ?(?P<sign>=>|[:=]) ?(?![=/])""")

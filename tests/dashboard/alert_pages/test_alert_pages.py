@@ -2,8 +2,10 @@ import time
 
 import pytest
 
-from alerts.forwarding.sender import headers_of
-from alerts.models import Forwarder, Rule, opened
+from alerts.models import Rule
+from forwarding.models import Forwarder
+from forwarding.sender import headers_of
+from tenants.vault import unseal_text
 from tests.alerts.support import NOW, call, make_rule
 from tests.conftest import Sender
 from tests.tenants.people import browser_of
@@ -86,7 +88,7 @@ def test_forwarding_takes_headers_as_vendors_print_them(team, receiver, typed):
     admin, url = browser_of(team.admin), team.url("settings/forwarding")
     page = admin.post(url, {"endpoint": receiver.url, "headers": typed}, follow=True)
     forwarder = Forwarder.objects.get()
-    assert opened(forwarder.sealed_endpoint) == f"{receiver.url}/v1/traces"
+    assert unseal_text(forwarder.sealed_endpoint) == f"{receiver.url}/v1/traces"
     assert headers_of(forwarder) == {"Authorization": "Basic YQ==", "X-Team": "a"}
     assert ("X-Team" in page.text, "YQ==" in page.text) == (True, False)
 

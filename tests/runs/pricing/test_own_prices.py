@@ -6,9 +6,9 @@ import pytest
 
 from alerts.models import Rule
 from alerts.readings import window_of
-from runs.pricing import repricing
 from runs.queries.rollups import measure
-from runs.rebuild import rebuild
+from runs.rewrite import repricing
+from runs.rewrite.rebuild import rebuild
 from tests.readers import Reader, call, turn
 from tests.runs.senders import figures_of, own, span, total, usage
 

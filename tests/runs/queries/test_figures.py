@@ -4,11 +4,12 @@ import time
 
 import pytest
 
+from common.units import DAY, HOUR
 from runs.models import Rollup
 from runs.queries import intervals
-from runs.queries.rollups import DAY, HOUR, Measured, measure
+from runs.queries.rollups import Measured, measure
 from runs.rollups.sketch import sketch_of
-from telemetry import inbox
+from telemetry.inbox.posts import PostRow, set_aside
 from tests.readers import Reader, call, turn
 
 
@@ -146,7 +147,7 @@ def test_ingest_health_shows_outcomes_and_backlog_and_only_an_admin_retries(send
     event = {"run_id": "r", "type": "note", "id": "1"}
     sender.post([event, event])
     for tenant in (sender.tenant, other_sender.tenant):
-        inbox.set_aside(inbox.Letter.of(tenant.pk, time.time(), "events", b'{"run_id":"late","type":"x"}'), "Why", 1)
+        set_aside(PostRow.of(tenant.pk, time.time(), "events", b'{"run_id":"late","type":"x"}'), "Why", 1)
     sender.queue(event, arrived_at=time.time() - 30)
     health = viewer.get("/ingest")
     assert (health["totals"]["accepted"], health["totals"]["duplicate"]) == (1, 1)

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from runs.drain.rewriting import rewrite_log
 from runs.models import Words
 from runs.queries import listing, search
-from runs.revision import revise
-from runs.words import word_hashes
+from runs.rewrite.events import rewrite_log
+from runs.store.revision import revise
+from runs.store.words import word_hashes
 from tests.readers import call, turn
 
 

@@ -8,9 +8,9 @@ from django.db import connection
 from django.test import Client
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from runs import changes
-from runs.removal import remove_runs
-from runs.revision import revise
+from runs.rewrite.deleting import remove_runs
+from runs.store import changes
+from runs.store.revision import revise
 from runs.streams import following, hub, lists, readers, rounds
 from runs.streams.encoding import ListChanges
 from tenants.models import Key, Membership, User

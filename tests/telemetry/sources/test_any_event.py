@@ -8,8 +8,8 @@ import random
 import msgspec
 import pytest
 
-from runs.narration import narrate
 from telemetry import limits
+from telemetry.narration import narrate
 from telemetry.sources import FAMILIES, NAMES, drop_repeats, read
 from telemetry.sources.facts import Facts
 from telemetry.sources.own import READERS

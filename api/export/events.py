@@ -1,0 +1,60 @@
+"""One run as JSON Lines that can be posted again, to any tenant."""
+
+from django.http import StreamingHttpResponse
+from django.utils.text import slugify
+from msgspec import json
+
+from api.export.download import download
+from common.errors import ContentWithheld, RequestError
+from runs.models import Run
+from runs.store import log
+from runs.store.log import Event
+from telemetry.sources.facts import Fields
+from telemetry.sources.values import identifier
+from tenants import audit
+from tenants.access import Access
+from tenants.models import Tenant
+
+EVENTS_A_PAGE = 500
+# An id with no digits can never be taken for a number, and redacted.
+AS_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
+
+_encode_lines = json.Encoder().encode_lines
+
+
+class ContentExpired(RequestError):
+    status, code = 410, "content_gone"
+
+
+class RunChanged(RequestError):
+    status, code = 409, "run_changed"
+
+
+def export_run(access: Access, run: Run) -> StreamingHttpResponse:
+    """The events that it holds now."""
+    if not access.sees_content:
+        raise ContentWithheld("Exporting a run's events needs a member's access.")
+    if run.content_expired or log.lacks_content(run):
+        raise ContentExpired("This run's content has expired, so its events cannot be exported.")
+
+    def page_at(access: Access, after: int) -> tuple[bytes, int | None]:
+        last = min(after + EVENTS_A_PAGE, run.event_count)
+        stretch = [(event, event.fields) for event in log.between(run, after + 1, last)]
+        events = [_to_post(access.tenant, run, event, fields) for event, fields in stretch if fields is not None]
+        if len(events) < last - after:
+            raise RunChanged("The run was erased or merged, or its content expired, while it was being exported.")
+        return _encode_lines(events), last if last < run.event_count else None
+
+    audit.record(access, "runs.exported", format="jsonl", run_id=run.name)
+    return download(access, f"run-{slugify(run.name)[:80]}", "jsonl", page_at, 0)
+
+
+def _to_post(tenant: Tenant, run: Run, event: Event, content: Fields) -> Fields:
+    fields = content | {"run_id": run.name}
+    if fields.get("type") == "span" and "trace_id" in fields:
+        return fields
+    # Redaction can make two ids equal, and an event with none would be stored again by a second post.
+    own_id = identifier(fields.get("id"))
+    if own_id is None or tenant.hash(own_id) != event.key:
+        fields["id"] = "export-" + f"{tenant.hash(f'{run.pk}/{event.seq}') % 2**64:016x}".translate(AS_LETTERS)
+    return fields | {"ts": event.ts}

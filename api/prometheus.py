@@ -1,0 +1,59 @@
+"""The text that Prometheus scrapes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+
+from django.db.models import Count, Q
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from runs.models import Total
+from runs.queries.live import active_runs
+from runs.rollups.families import FAMILIES, OVERFLOW
+from telemetry.sources.facts import Family
+from tenants.access import Access
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+PREFIX = "turnlight_"
+
+
+class _TenantCollector(Collector):
+    def __init__(self, access: Access) -> None:
+        self.access = access
+
+    def collect(self) -> list[Metric]:
+        totals: dict[str, list[Total]] = defaultdict(list)
+        for total in Total.objects.filter(tenant=self.access.tenant):
+            totals[total.family].append(total)
+        metrics = [_metric(family, totals[name]) for name, family in FAMILIES.items()]
+        return sorted([*metrics, *_gauges(self.access)], key=lambda metric: metric.name)
+
+
+def exposition(access: Access) -> bytes:
+    return generate_latest(_TenantCollector(access))
+
+
+def _metric(family: Family, totals: list[Total]) -> Metric:
+    """The overflow series is there from the start, since Prometheus knows a family only by its samples."""
+    nothing = Total(buckets=[0] * (len(family.buckets) + 1))
+    series = {(OVERFLOW,) * len(family.labels): nothing} | {tuple(total.labels): total for total in totals}
+    if not family.buckets:
+        counter = CounterMetricFamily(PREFIX + family.name, family.help, labels=family.labels)
+        for labels in sorted(series):
+            counter.add_metric(labels, series[labels].sum)
+        return counter
+    histogram = HistogramMetricFamily(PREFIX + family.name, family.help, labels=family.labels)
+    bounds = [*map(floatToGoString, family.buckets), "+Inf"]
+    for labels in sorted(series):
+        total = series[labels]
+        histogram.add_metric(labels, list(zip(bounds, accumulate(total.buckets), strict=True)), total.sum)
+    return histogram
+
+
+def _gauges(access: Access) -> Iterator[Metric]:
+    active = active_runs(access).aggregate(all=Count("*"), aitp=Count("id", filter=Q(source="aitp")))
+    yield GaugeMetricFamily(f"{PREFIX}runs_active", "Runs going on now.", active["all"])
+    yield GaugeMetricFamily(f"{PREFIX}aitp_runs_active", "AITP scenario runs going on now.", active["aitp"])

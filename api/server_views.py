@@ -1,0 +1,61 @@
+"""The server itself."""
+
+from typing import TypedDict
+
+from rest_framework import exceptions
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api.base import ApiView
+from api.schema import described
+from runs.queries.server import Capabilities, OperatorStatus, Readiness, capabilities, operator_status, readiness
+from tenants.access import OPERATOR, PUBLIC
+from tenants.models import Role
+
+
+class Alive(TypedDict):
+    ok: bool
+
+
+class Ready(Alive, Readiness):
+    pass
+
+
+class NotReady(exceptions.APIException):
+    status_code = 503
+    default_code = "not_ready"
+
+
+class CapabilitiesView(ApiView):
+    access_rule = Role.VIEWER
+
+    @described("This server's sources, features and limits", tag="Server", reply=Capabilities)
+    def get(self, request: Request) -> Response:
+        return Response(capabilities(self.access))
+
+
+class HealthView(ApiView):
+    access_rule = PUBLIC
+
+    @described("Whether the web process answers", tag="Server", reply=Alive)
+    def get(self, request: Request) -> Response:
+        return Response({"ok": True})
+
+
+class ReadyView(ApiView):
+    access_rule = PUBLIC
+
+    @described("Whether the database, the broker and a worker all answer", tag="Server", reply=Ready)
+    def get(self, request: Request) -> Response:
+        parts = readiness()
+        if silent := [name for name, answers in parts.items() if not answers]:
+            raise NotReady(f"No answer from: {', '.join(silent)}.")
+        return Response({"ok": True, **parts})
+
+
+class OperatorView(ApiView):
+    access_rule = OPERATOR
+
+    @described("Backlog, drain lag and periodic jobs, across tenants", tag="Server", reply=OperatorStatus)
+    def get(self, request: Request) -> Response:
+        return Response(operator_status())

@@ -1,0 +1,18 @@
+__version__ = "0.1.0"
+
+# Each is a Django app, and may import only those before it.
+PACKAGES = (
+    "common",
+    "tenants",
+    "telemetry",
+    "runs",
+    "recordings",
+    "reviews",
+    "privacy",
+    "alerts",
+    "forwarding",
+    "api",
+    "dashboard",
+    "launcher",
+    "config",
+)

@@ -1,0 +1,36 @@
+"""Advisory locks. docs/architecture.md gives the order in which they are taken."""
+
+from enum import IntEnum
+
+from common.sql import integers, query
+
+# Tables grow faster than their statistics, which then say that a scan is cheap. With scans ruled out, the values of a
+# statement's parameters no longer matter, so a prepared one is planned once.
+_PLANNER = {
+    **dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"), "off"),
+    "plan_cache_mode": "force_generic_plan",
+}
+_BY_INDEX = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _PLANNER.items())
+
+
+class Lock(IntEnum):
+    """Kinds of advisory lock, each taken per tenant."""
+
+    LOG = 7402
+    ROLLUPS = 7403
+
+
+def hold(lock: Lock, tenant_id: int) -> None:
+    """Wait for a lock, and keep it until the transaction ends. The work under it prefers indexes."""
+    query(f"SELECT pg_advisory_xact_lock(%s, %s::int), {_BY_INDEX}", int(lock), tenant_id)
+
+
+def try_to_hold(lock: Lock, tenant_ids: list[int]) -> list[int]:
+    """Those whose lock was free."""
+    free = "SELECT id FROM unnest(%s::int[]) AS id WHERE pg_try_advisory_xact_lock(%s, id)"
+    return list(query(f"SELECT ARRAY({free}), {_BY_INDEX}", integers(tenant_ids), int(lock))[0][0])
+
+
+def prefer_indexes() -> None:
+    """Until the transaction ends."""
+    query(f"SELECT {_BY_INDEX}")

@@ -1,0 +1,26 @@
+"""Telling a database that is away from a statement that is wrong."""
+
+from typing import Any
+
+import psycopg
+from django.db import InterfaceError, OperationalError
+
+# The database is away, full or busy. Nothing is wrong with the work, which can be tried again.
+UNAVAILABLE = (OperationalError, InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
+
+
+def is_outage(error: BaseException) -> bool:
+    """Postgres also reports a value past one of its limits (class 54) as operational, and no retry cures that."""
+    state = getattr(error, "sqlstate", None) or getattr(error.__cause__, "sqlstate", None) or ""
+    return isinstance(error, UNAVAILABLE) and not state.startswith("54")
+
+
+def has_hung_up(database: psycopg.BaseConnection[Any]) -> bool:
+    """Whether Postgres has ended an idle connection, as on a restart. It costs no round trip."""
+    try:
+        # The first read may give the server's farewell, and only the second the end of the stream.
+        database.pgconn.consume_input()
+        database.pgconn.consume_input()
+    except psycopg.OperationalError:
+        return True
+    return False

@@ -1,0 +1,176 @@
+"""The inside of each process that the supervisor starts, as `python -m launcher.roles ROLE`.
+
+A role imports only what it needs, because every module costs memory once per process.
+"""
+
+import gc
+import logging
+import os
+import socket
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+
+from django.conf import settings
+from django.db import connections
+
+from launcher import environment
+
+LINE_TO_SUPERVISOR = 0
+# Streams and sockets never finish by themselves, and their readers resume where they were.
+SHUTDOWN_SECONDS = 1
+# Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing.
+KEEP_ALIVE_SECONDS = 75
+# Readers send us nothing but pings.
+MAX_FRAME_BYTES = 64 * 1024
+# Libraries load these if they are installed, for features that we do not use. They come to 7 MB in each process.
+UNWANTED_MODULES = ("httpx._main", "greenlet", "opentelemetry.sdk")
+
+
+def report_ready(message: str = "") -> None:
+    # What has been loaded by now lives for good, so the collector need not walk it again.
+    gc.collect()
+    gc.freeze()
+    gc.enable()
+    os.write(LINE_TO_SUPERVISOR, f"{message}\n".encode())
+
+
+def end_with_supervisor() -> None:
+    try:
+        os.read(LINE_TO_SUPERVISOR, 1)
+    finally:
+        os._exit(1)
+
+
+def prepare() -> None:
+    import redis
+
+    from tenants.setup import setup_link_token
+
+    try:
+        redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=environment.CONNECT_SECONDS).ping()
+    except (redis.RedisError, ValueError) as error:
+        raise SystemExit(f"Cannot use the Valkey that REDIS_URL names: {error}") from None
+    report_ready(setup_link_token() or "")
+
+
+def web(descriptor: str) -> None:
+    import uvicorn
+
+    # Django would leave this to the first request.
+    import_module(settings.ROOT_URLCONF)
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if self.started:
+                report_ready()
+
+    config = uvicorn.Config(
+        "config.asgi:application",
+        lifespan="on",
+        # Below this level uvicorn logs the path of each websocket, which can hold a run's id.
+        log_level="warning",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        ws_max_size=MAX_FRAME_BYTES,
+        ws_per_message_deflate=False,
+    )
+    Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+def drain() -> None:
+    # The solo pool runs a task in the process that received it: no parent to feed, and no hand-over to wait for.
+    _work("drain", pool="solo", concurrency=1, once_ready=_warm_up)
+
+
+def _warm_up() -> None:
+    """The first post would otherwise wait half a second for the prices to load and the patterns to compile."""
+    from channels.layers import get_channel_layer
+
+    from runs.pricing.catalogue import providers
+    from telemetry.redaction import Policy, Redactor
+
+    Redactor(Policy(), b"").scan({"text": "Hello, how can I help you today?"})
+    get_channel_layer()
+    providers()
+    gc.freeze()
+
+
+def chores(with_beat: str = "") -> None:
+    threads = environment.count("TURNLIGHT_CHORE_THREADS", default=8)
+    clock = threading.Thread(target=_keep_time, daemon=True)
+    _work("chores", pool="threads", concurrency=threads, once_ready=clock.start if with_beat else lambda: None)
+
+
+def beat() -> None:
+    report_ready()
+    _keep_time()
+
+
+def _keep_time() -> None:
+    from celery import current_app
+    from celery.beat import Scheduler, Service
+
+    try:
+        # This scheduler keeps no file, so a kill has none to corrupt.
+        Service(current_app, scheduler_cls=Scheduler).start()
+    finally:
+        # A chores worker whose clock has stopped must be started again as a whole.
+        os._exit(1)
+
+
+def _work(queue: str, *, pool: str, concurrency: int, once_ready: Callable[[], None]) -> None:
+    from celery import current_app, signals
+
+    # Celery warns root about pickled messages, which these workers do not accept.
+    warnings.filterwarnings("ignore", module="celery.platforms")
+    # A tick that arrives while the worker stops is put back, which is no cause for a warning.
+    logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)
+    signals.worker_ready.connect(lambda **_: report_ready(), weak=False)
+    signals.worker_ready.connect(lambda **_: once_ready(), weak=False)
+    # Any receiver makes Celery leave logging as Django's settings made it.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    current_app.Worker(
+        hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
+        queues=[queue],
+        pool_cls=pool,
+        concurrency=concurrency,
+        # An acknowledgement that fails while Valkey restarts keeps its slot for good, so one slot would end all work.
+        # The solo pool asks for nothing while it is busy, and so needs no limit.
+        prefetch_multiplier=0 if pool == "solo" else None,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+ROLES: dict[str, Callable[..., None]] = {role.__name__: role for role in (prepare, web, drain, chores, beat)}
+
+
+def main(role: str, *arguments: str) -> None:
+    threading.Thread(target=end_with_supervisor, daemon=True).start()
+    os.environ["TURNLIGHT_ROLE"] = role
+    gc.disable()
+    sys.modules.update(dict.fromkeys(UNWANTED_MODULES))  # type: ignore[arg-type]
+    environment.set_up_django()
+    from launcher import database
+    from tenants.keycheck import require_right_key
+
+    with database.plain_refusals():
+        if role == "prepare":
+            database.migrate()
+        require_right_key()
+    connections.close_all()
+    ROLES[role](*arguments)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

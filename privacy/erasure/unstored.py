@@ -1,0 +1,99 @@
+"""Events that were acknowledged and are not in the log: those in the inbox, and those set aside."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from runs.scheduling.drain import drain
+from telemetry.decode import decode
+from telemetry.inbox.posts import PostRow
+from telemetry.models import Post, SetAside
+from telemetry.sources import read
+from telemetry.sources.facts import Fields
+from tenants.keycheck import is_damage
+from tenants.models import Tenant
+from tenants.vault import WrongKey
+
+CATCH_UP_SECONDS = 25
+WORKER_PATIENCE_SECONDS = 0.25
+
+
+class Ids(NamedTuple):
+    """Of one event: the keyed hashes of its run's ids, and its caller. `mentions` is for one that cannot be read."""
+
+    runs: set[int]
+    callers: list[str]
+    mentions: set[int]
+
+
+def catch_up(tenant: Tenant) -> bool:
+    """Have all that is in the inbox now drained. False if the backlog was too long for that."""
+    posts = Post.objects.filter(tenant=tenant).order_by("pk").values_list("pk", flat=True)
+    waiting = posts.filter(pk__lte=posts.last() or 0)
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    while first := waiting.first():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(WORKER_PATIENCE_SECONDS)
+        # Draining is the workers' job, unless none is doing it.
+        while waiting.first() == first and time.monotonic() < deadline and drain(tenant.pk):
+            first = waiting.first() or 0
+    return True
+
+
+def set_aside_ids(tenant: Tenant) -> Iterator[Ids]:
+    for batch in SetAside.objects.filter(tenant=tenant).iterator(chunk_size=10):
+        yield from (_ids_of(tenant, event) for event in _events_of(batch))
+
+
+def drop_set_aside(tenant: Tenant, is_erased: Callable[[Ids], bool]) -> None:
+    """The other events of a batch stay. A batch that cannot be decoded could be anyone's, and goes whole."""
+    for pk in SetAside.objects.filter(tenant=tenant).values_list("pk", flat=True):
+        with transaction.atomic():
+            row = SetAside.objects.filter(pk=pk)
+            if (batch := row.select_for_update().first()) is None:
+                continue
+            events = _events_of(batch)
+            kept = [event for event in events if not is_erased(_ids_of(tenant, event))]
+            if not kept:
+                row.delete()
+            elif len(kept) < len(events):
+                post = PostRow.of(tenant.pk, batch.arrived_at, "events", json.dumps(kept).encode())
+                row.update(**post._asdict(), event_count=len(kept))
+
+
+def _events_of(batch: SetAside) -> list[Fields]:
+    post = PostRow(*(getattr(batch, name) for name in PostRow._fields))
+    try:
+        return list(decode(post.format, post.body()))
+    except Exception as error:
+        if isinstance(error, WrongKey) and not is_damage(error):
+            raise
+        return []
+
+
+def _ids_of(tenant: Tenant, event: Fields) -> Ids:
+    try:
+        reading = read(event)
+    except Exception:
+        # Any of its strings could be the id.
+        strings = list(_strings(event))
+        return Ids(_hashes(tenant, event.get("run_id"), event.get("trace_id")), strings, _hashes(tenant, *strings))
+    return Ids(_hashes(tenant, reading.run_id, reading.trace_id), [reading.user_id] if reading.user_id else [], set())
+
+
+def _hashes(tenant: Tenant, *ids: object) -> set[int]:
+    return {tenant.hash(text) for text in ids if isinstance(text, str)}
+
+
+def _strings(event: Fields) -> Iterator[str]:
+    values: list[Any] = [event]
+    while values:
+        value = values.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value

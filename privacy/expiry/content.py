@@ -1,0 +1,52 @@
+"""Taking the content out of runs. Their facts, and so their figures and turns, stay as they are."""
+
+from django.db.models import QuerySet
+
+from runs.models import Run, Words
+from runs.pipeline.memory import recall_unless_damaged, remember
+from runs.rewrite.batches import EVENTS_AT_ONCE, first_batch, is_large
+from runs.store import log
+from runs.store.relations import relations, rows_where
+from runs.store.revision import Revision, revise
+from tenants.models import Tenant
+
+LAST_SEQ = 2**31 - 1
+
+
+def expire_some(tenant: Tenant, runs: QuerySet[Run]) -> int:
+    """Expire the content of a batch of these runs, and return how many. 0 means that none is left."""
+    while batch := first_batch(runs):
+        still = runs.filter(pk__in=[run.pk for run in batch])
+        if is_large(batch[0]):
+            _clear_ahead(tenant, batch[0], still)
+        with revise(tenant) as revision:
+            expired = list(still)
+            # From the start again: `rewrite_run` may have put back a block that it had read before it was cleared.
+            log.clear_content(expired, 0, LAST_SEQ)
+            _finish(revision, expired)
+        if expired:
+            return len(expired)
+    return 0
+
+
+def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> None:
+    """Drains get their turn between slices."""
+    for after in range(0, run.event_count, EVENTS_AT_ONCE):
+        with revise(tenant):
+            if not still.exists():
+                return
+            log.clear_content([run], after, after + EVENTS_AT_ONCE)
+
+
+def _finish(revision: Revision, runs: list[Run]) -> None:
+    Words.objects.filter(run__in=runs).delete()
+    for relation in relations("holds_content"):
+        rows_where(relation, pk__in=[run.pk for run in runs]).delete()
+    for run in runs:
+        memory = recall_unless_damaged(run)
+        memory.dialogue, memory.repeated = b"", {}
+        remember(run, memory)
+        run.user_id = run.tally.last_said = None
+        run.content_expired = True
+        run.generation += 1
+        revision.changed(run)

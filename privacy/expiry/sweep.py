@@ -1,0 +1,104 @@
+"""One sweep over all tenants. It keeps no state of its own, so it can be cut short, or run twice at once."""
+
+import logging
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+
+from common import job_health
+from common.outages import UNAVAILABLE
+from common.units import DAY, HOUR
+from privacy.deleting import clear_leftovers, delete_some
+from privacy.expiry import housekeeping
+from privacy.expiry.content import expire_some
+from privacy.expiry.metrics import expire_metrics
+from runs.models import Run, Status
+from tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
+
+JOB = "retention"
+PERIODS = ("content_days", "run_days", "metric_days")
+# A subquery with an order costs one index probe per tenant, where EXISTS may be planned as a scan of all runs.
+DUE_TENANTS = """
+    SELECT * FROM tenants_tenant AS tenant WHERE
+        metric_days IS NOT NULL AND metrics_swept_at < %(metrics_before)s
+        OR run_days IS NOT NULL AND %(now)s - run_days * 86400.0 > (
+            SELECT arrived_at FROM runs_run WHERE tenant_id = tenant.id AND NOT on_hold ORDER BY arrived_at LIMIT 1
+        )
+        OR content_days IS NOT NULL AND %(now)s - content_days * 86400.0 > (
+            SELECT arrived_at FROM runs_run WHERE tenant_id = tenant.id AND NOT on_hold AND NOT content_expired
+            ORDER BY arrived_at LIMIT 1
+        )
+"""
+
+# What was deleted (`content`, `runs`, `rollups`), and how many.
+Step = tuple[str, int]
+
+
+def runs_past(tenant: Tenant, days: int | None, now: float) -> QuerySet[Run]:
+    if days is None:
+        return Run.objects.none()
+    return Run.objects.filter(tenant=tenant, on_hold=False, arrived_at__lt=now - days * DAY).order_by("arrived_at")
+
+
+def runs_due(tenant: Tenant, days: int | None, now: float) -> QuerySet[Run]:
+    """Even with a period of 0, a call in progress is left to end."""
+    return runs_past(tenant, days, now).exclude(status=Status.RUNNING, arrived_at__gte=now - DAY)
+
+
+def content_due(tenant: Tenant, days: int | None, now: float) -> QuerySet[Run]:
+    return runs_past(tenant, days, now).filter(content_expired=False)
+
+
+def sweep(now: float | None = None, seconds: float = math.inf, thorough: bool = True) -> Counter[str]:
+    """Tenants take turns, a batch each. Unless `thorough`, what is costly to look for is looked for once an hour."""
+    now, deadline = now or time.time(), time.monotonic() + seconds
+    hourly_before = math.inf if thorough else now - HOUR
+    clear_leftovers()
+    done = Counter(set_aside=housekeeping.expire_set_aside(now))
+    due = Tenant.objects.raw(DUE_TENANTS, {"now": now, "metrics_before": hourly_before})
+    turns = deque(_steps(tenant, now, tenant.metrics_swept_at < hourly_before) for tenant in due)
+    while turns and time.monotonic() < deadline:
+        steps = turns.popleft()
+        if step := _next_step(steps):
+            done[step[0]] += step[1]
+            turns.append(steps)
+    if housekeeping.last_tidied_at() < hourly_before:
+        housekeeping.tidy(now)
+    if not done["failed"]:
+        job_health.record_success(JOB)
+    return done
+
+
+def _next_step(steps: Iterator[Step]) -> Step | None:
+    try:
+        return next(steps, None)
+    except UNAVAILABLE:
+        raise
+    except Exception:
+        # One tenant's trouble must not keep the others' data.
+        logger.exception("A tenant's sweep failed")
+        return "failed", 1
+
+
+def _steps(tenant: Tenant, now: float, metrics_due: bool) -> Iterator[Step]:
+    for step in _batches(tenant, now, metrics_due):
+        yield step
+        # An admin who lengthens a period again stops the deleting at once.
+        tenant.refresh_from_db(fields=PERIODS)
+
+
+def _batches(tenant: Tenant, now: float, metrics_due: bool) -> Iterator[Step]:
+    tenant.refresh_from_db(fields=PERIODS)
+    while count := delete_some(tenant, runs_due(tenant, tenant.run_days, now), tombstones=False):
+        # A deleted run leaves its measurements behind, even in days that have already expired.
+        metrics_due = metrics_due or tenant.metric_days is not None
+        yield "runs", count
+    while count := expire_some(tenant, content_due(tenant, tenant.content_days, now)):
+        yield "content", count
+    if metrics_due:
+        yield from (("rollups", count) for count in expire_metrics(tenant, now))

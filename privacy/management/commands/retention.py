@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from privacy.expiry.sweep import sweep
+
+
+class Command(BaseCommand):
+    help = "Delete now whatever has passed its tenant's retention periods. The server does this by itself too."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        done = sweep()
+        self.stdout.write(
+            f"Deleted {done['runs']:,} runs, the content of {done['content']:,} more, "
+            f"{done['rollups']:,} rollups and {done['set_aside']:,} set-aside batches."
+        )
+        if done["failed"]:
+            raise CommandError(f"The sweep failed for {done['failed']:,} of the tenants. The errors are above.")

@@ -1,0 +1,55 @@
+"""A run's ratings and comments, for members."""
+
+from bisect import bisect_right
+from typing import TypedDict
+
+from reviews.models import Review
+from reviews.writing import may_remove
+from runs.models import Run, Turn
+from runs.store import log
+from runs.store.log import Depth, Event
+from tenants.access import Access
+
+
+class ShownReview(TypedDict):
+    id: int
+    turn: int | None
+    # One of these two is set.
+    rating: int | None
+    comment: str | None
+    # Null once the account is gone.
+    author: str | None
+    created_at: float
+    removable: bool
+
+
+class Reviews(TypedDict):
+    reviews: list[ShownReview]
+
+
+def reviews_of(access: Access, run: Run) -> list[ShownReview]:
+    """The oldest first. A comment is left out once its words have expired."""
+    if not access.sees_content:
+        return []
+    reviews = list(Review.objects.filter(run=run).select_related("user", "key").order_by("pk"))
+    events = log.events_by_key({run: [review.event_key for review in reviews]}, Depth.CONTENT)
+    # One that was added since the run was loaded is not found.
+    reviews = [review for review in reviews if (run.pk, review.event_key) in events]
+    places = [review.turn_at for review in reviews if review.turn_at is not None]
+    turns = Turn.objects.filter(run=run, counted=True, at__lte=max(places)).order_by("at") if places else None
+    starts = [] if turns is None else list(turns.values_list("at", flat=True))
+    shown = [_shown(access, review, events[run.pk, review.event_key], starts) for review in reviews]
+    return [review for review in shown if review["rating"] or review["comment"]]
+
+
+def _shown(access: Access, review: Review, event: Event, starts: list[int]) -> ShownReview:
+    content = event.fields or {}
+    return {
+        "id": review.pk,
+        "turn": None if review.turn_at is None else max(1, bisect_right(starts, review.turn_at)),
+        "rating": next((int(value) for _, value in event.facts.measures), None),
+        "comment": content.get("comment"),
+        "author": review.user.email if review.user else f"key {review.key.prefix}" if review.key else None,
+        "created_at": review.created_at,
+        "removable": may_remove(access, review),
+    }

@@ -1,0 +1,153 @@
+"""Members' ratings and comments. Each is appended to its run's log, where a rating is a score like any other."""
+
+import secrets
+import string
+import time
+from typing import Annotated
+
+from django.db.models import QuerySet
+from msgspec import Meta, Struct
+
+from common.errors import RequestError
+from reviews.models import Review
+from runs.derive.advance import advance
+from runs.derive.replay import finish_rebuilding
+from runs.formats import packing
+from runs.formats.times import position_of
+from runs.models import Run, Status, Turn
+from runs.pipeline.arrivals import Reader
+from runs.pipeline.memory import recall
+from runs.pipeline.redacting import redact_stored
+from runs.queries.params import Position
+from runs.queries.summaries import get_run
+from runs.rewrite.events import rewrite_log
+from runs.store import log
+from runs.store.log import Event
+from runs.store.revision import Revision, revise
+from telemetry.redaction import Dialogue
+from telemetry.sources.facts import Facts, Fields
+from tenants import audit
+from tenants.access import Access
+
+RATINGS = range(1, 6)
+MOST_CHARACTERS = 4000
+# A run's page shows them all.
+MOST_REVIEWS = 500
+WITHDRAWN = "review.withdrawn"
+
+
+class NewReview(Struct, forbid_unknown_fields=True):
+    rating: Annotated[int, Meta(ge=RATINGS[0], le=RATINGS[-1])] | None = None
+    comment: Annotated[str, Meta(max_length=MOST_CHARACTERS)] = ""
+    turn: Annotated[Position, Meta(description="A turn's number. Leave it out for the whole run.")] | None = None
+
+
+class InvalidReview(RequestError):
+    code = "invalid_body"
+
+
+class NoReview(RequestError):
+    status, code = 404, "review_not_found"
+
+
+class NotTheAuthor(RequestError):
+    status, code = 403, "forbidden"
+
+
+def add_review(access: Access, run_id: str, new: NewReview) -> Run:
+    """A rating replaces the same author's earlier one of that run or turn."""
+    with revise(access.tenant) as revision:
+        run, comment = _open(revision, access, run_id), new.comment.replace("\0", "").strip()
+        _check(run, new.rating, comment)
+        turn = None if new.turn is None else _turn(run, new.turn)
+        if new.rating is not None:
+            for earlier in _own(access, run).filter(is_rating=True, turn_at=turn.at if turn else None):
+                _withdraw(revision, run, earlier)
+            score = {"type": "score", "name": "turn_rating" if turn else "rating", "value": new.rating}
+            _append(revision, access, run, turn, score)
+        if comment:
+            _append(revision, access, run, turn, {"type": "comment", "comment": comment})
+    return run
+
+
+def remove_review(access: Access, run_id: str, review_id: int) -> Run:
+    with revise(access.tenant) as revision:
+        run = _open(revision, access, run_id)
+        if (review := Review.objects.filter(run=run, pk=review_id).first()) is None:
+            raise NoReview("This run has no rating or comment with that id.")
+        if not may_remove(access, review):
+            raise NotTheAuthor("Only its author or an admin can remove a rating or a comment.")
+        _withdraw(revision, run, review)
+        audit.record(access, "review.removed", run_id=run.name)
+    return run
+
+
+def may_remove(access: Access, review: Review) -> bool:
+    return access.is_admin or (review.key == access.key if access.key else review.user == access.user)
+
+
+def _open(revision: Revision, access: Access, run_id: str) -> Run:
+    run = get_run(access, run_id)
+    finish_rebuilding(revision, [run])
+    return run
+
+
+def _own(access: Access, run: Run) -> QuerySet[Review]:
+    return Review.objects.filter(run=run, user=access.user, key=access.key)
+
+
+def _check(run: Run, rating: int | None, comment: str) -> None:
+    if rating is None and not comment:
+        raise InvalidReview("Give a rating, a comment or both.")
+    if comment and run.content_expired:
+        raise InvalidReview("This run's content is no longer kept, so it takes a rating but no comment.")
+    if not run.event_count:
+        raise InvalidReview("This run has no events yet.")
+    if Review.objects.filter(run=run).count() >= MOST_REVIEWS:
+        raise InvalidReview(f"A run can have {MOST_REVIEWS} ratings and comments.")
+
+
+def _turn(run: Run, number: int) -> Turn:
+    if not 1 <= number <= run.turn_count:
+        raise InvalidReview(f"This run has no turn {number}.")
+    return Turn.objects.filter(run=run, counted=True).defer("packed_marks").order_by("at")[number - 1]
+
+
+def _append(revision: Revision, access: Access, run: Run, turn: Turn | None, fields: Fields) -> None:
+    """It takes a time inside the run, and is no sign of life, so it neither lengthens nor revives it."""
+    ts = turn.ts if turn else run.last_ts or run.created_at
+    event_id = "review-" + "".join(secrets.choice(string.ascii_lowercase) for _ in range(16))
+    reader = Reader(revision.tenant)
+    [arrival] = reader.arrivals([(fields | {"id": event_id, "ts": ts}, ts)])
+    dialogue = Dialogue(reader.redactor, recall(run).dialogue or None)
+    dialogue.learn(arrival.scan)
+    event = arrival.event
+    redact_stored(event, dialogue.apply, dialogue.apply)
+    event.seq, event.at = run.event_count + 1, turn.at if turn else position_of(ts)
+    if run.content_expired:
+        event.content = None
+    advance(revision.tenant, revision.observed, {run: [event]}, lost=run.status == Status.LOST)
+    log.append(revision.tenant.pk, {run: [event]})
+    revision.changed(run)
+    Review.objects.create(
+        run=run,
+        event_key=revision.tenant.hash(event_id),
+        is_rating=fields["type"] == "score",
+        turn_at=turn.at if turn else None,
+        user=access.user,
+        key=access.key,
+        created_at=time.time(),
+    )
+
+
+def _withdraw(revision: Revision, run: Run, review: Review) -> None:
+    """A log has no gaps, so the event stays, emptied."""
+
+    def empty(event: Event) -> None:
+        if event.key == review.event_key:
+            event.facts = Facts(WITHDRAWN, event.facts.source)
+            event.content = event.content and packing.pack_content({"type": WITHDRAWN})
+
+    for seq in log.find_keys({run: [review.event_key]}).values():
+        rewrite_log(revision, run, empty, after=seq - 1, until=seq)
+    review.delete()

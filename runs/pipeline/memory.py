@@ -1,0 +1,54 @@
+"""What one drain of a run leaves for the next. It can hold personal data, so it is stored encrypted."""
+
+from msgspec import field, msgpack
+
+from runs.formats import packing
+from runs.models import Run
+from telemetry.sources.facts import Span, Stored
+from tenants import vault
+from tenants.keycheck import is_damage
+
+
+class OpenSpan(Stored):
+    keys: tuple[str, ...]
+    seq: int
+    ts: float
+    span: Span
+
+
+class Memory(Stored):
+    """Stored by position: add fields only at the end. Every part is bounded."""
+
+    dialogue: bytes = b""
+    # The places of the last event that was placed by arrival, and of the last item of history.
+    last_at: int = 0
+    recalled_at: int = 0
+    open_spans: list[OpenSpan] = field(default_factory=list)
+    # Keys of whole spans whose start has not arrived.
+    ended_early: list[str] = field(default_factory=list)
+    # Hashes of the parts of prompts that the log already holds.
+    repeated: dict[int, None] = field(default_factory=dict)
+    # Tool failures reported live, which the history will tell again.
+    tool_errors: int = 0
+
+
+NOTHING = Memory()
+_unpack = msgpack.Decoder(Memory).decode
+
+
+def recall(run: Run) -> Memory:
+    return _unpack(vault.unseal(run.sealed_memory)) if run.sealed_memory else Memory()
+
+
+def recall_unless_damaged(run: Run) -> Memory:
+    """For those who are about to forget it anyway."""
+    try:
+        return recall(run)
+    except vault.WrongKey as error:
+        if not is_damage(error):
+            raise
+        return Memory()
+
+
+def remember(run: Run, memory: Memory) -> None:
+    run.sealed_memory = None if memory == NOTHING else vault.seal(packing.pack(memory))

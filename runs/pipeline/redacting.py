@@ -1,0 +1,84 @@
+"""Redacting the strings that a source copied out of an event, which are stored beside its content."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from runs.derive.labels import NAMED_LABELS
+from runs.derive.score_labels import label_in
+from runs.formats import packing
+from runs.store.log import Event
+from telemetry.redaction import Redactor, Scan
+from telemetry.sources.facts import Fields, Label
+
+Redact = Callable[[str], str]
+
+
+def redact_event(event: Event, redact: Redact) -> None:
+    """Its texts, and those of its facts that can quote a caller: tags, notes and the span's name."""
+    event.user_text = event.user_text and redact(event.user_text)
+    event.agent_text = event.agent_text and redact(event.agent_text)
+    event.error_text = event.error_text and redact(event.error_text)
+    facts = event.facts
+    event.facts = replace(
+        facts,
+        span=facts.span and replace(facts.span, name=redact(facts.span.name)),
+        labels=tuple(label if label.name in NAMED_LABELS else _label(label, redact) for label in facts.labels),
+        notes=tuple((name, redact(value)) for name, value in facts.notes),
+        measures=tuple((_with_label(name, redact), value) for name, value in facts.measures),
+    )
+
+
+def redact_names(event: Event, redact: Redact) -> None:
+    """The names that an agent's makers chose. Dialogue leaves these alone, or a caller called Ava would rename one."""
+
+    def optional(name: str | None) -> str | None:
+        return name and redact(name)
+
+    facts = event.facts
+    span, moment = facts.span, facts.moment
+    if span and facts.trace is None:
+        span = replace(span, id=optional(span.id), parent_id=optional(span.parent_id), outcome=optional(span.outcome))
+    if moment and (moment.tools or moment.asked):
+        asked = tuple((call, redact(tool)) for call, tool in moment.asked)
+        moment = replace(moment, tools=tuple(map(redact, moment.tools)), asked=asked)
+    event.facts = replace(
+        facts,
+        type=redact(facts.type),
+        span=span,
+        moment=moment,
+        model=optional(facts.model),
+        provider=optional(facts.provider),
+        error=optional(facts.error),
+        labels=tuple(_label(label, redact) if label.name in NAMED_LABELS else label for label in facts.labels),
+        measures=tuple((_after_prefix(name, redact), value) for name, value in facts.measures),
+    )
+
+
+def redact_stored(event: Event, redact_content: Callable[[Fields], Fields], redact: Redact) -> None:
+    """`redact_content` is called first, and returns the same object if it has nothing to remove."""
+    content = event.fields
+    if content is not None and (redacted := redact_content(content)) is not content:
+        event.content = packing.pack_content(redacted)
+    redact_event(event, redact)
+
+
+def redact_id(sent_id: str, redactor: Redactor, scan: Scan) -> str:
+    """A run's or a caller's. Alone it may show nothing, while its key or a path rule had it removed."""
+    if (shown := redactor.identifier(sent_id)) != sent_id:
+        return shown
+    findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(sent_id, ())]
+    return Scan(redactor.matcher, redactor.placeholder).rewrite(sent_id, findings)
+
+
+def _label(label: Label, redact: Redact) -> Label:
+    return Label(_after_prefix(label.name, redact), redact(label.value), label.rank)
+
+
+def _with_label(metric: str, redact: Redact) -> str:
+    return f"{found[0]}={redact(found[1])}" if (found := label_in(metric)) else metric
+
+
+def _after_prefix(name: str, redact: Redact) -> str:
+    prefix, dot, chosen = name.partition(".")
+    return prefix + dot + redact(chosen) if prefix in ("tag", "score") else name

@@ -1,1 +1,0 @@
-"""What leaves the store again: by age, on request, or under a new redaction rule."""

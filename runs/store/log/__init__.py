@@ -1,0 +1,40 @@
+"""Each run's events. Only this package knows that they are stored in blocks, and it works in sets of them."""
+
+from runs.store.log.events import REMARKS, Batch, Depth, Event, EventRef, SeqRange, Texts
+from runs.store.log.indexing import flush_index, index_again, index_words
+from runs.store.log.keys import find_keys
+from runs.store.log.reading import Excerpt, between, events_at, events_by_key, pages, texts_at
+from runs.store.log.selecting import bytes_per_event, lacks_content, remarks, said_after, spans
+from runs.store.log.speech import Said, first_said
+from runs.store.log.writing import append, clear_content, replace, update_muted
+
+__all__ = [
+    "REMARKS",
+    "Batch",
+    "Depth",
+    "Event",
+    "EventRef",
+    "Excerpt",
+    "Said",
+    "SeqRange",
+    "Texts",
+    "append",
+    "between",
+    "bytes_per_event",
+    "clear_content",
+    "events_at",
+    "events_by_key",
+    "find_keys",
+    "first_said",
+    "flush_index",
+    "index_again",
+    "index_words",
+    "lacks_content",
+    "pages",
+    "remarks",
+    "replace",
+    "said_after",
+    "spans",
+    "texts_at",
+    "update_muted",
+]

@@ -1,0 +1,128 @@
+"""Reading events by seq or by key."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from operator import itemgetter
+
+from common.sql import integers, query
+from runs.models import Run
+from runs.store.log.blocks import Row, events_in, selected, texts_in
+from runs.store.log.events import Batch, Depth, Event, EventRef, SeqRange, Texts
+from runs.store.log.keys import find_keys
+
+PAGE_EVENTS = 5_000
+PAGE_CONTENT_BYTES = 16 * 1024 * 1024
+# The blocks that end within a stretch, and the one that holds its end. Each comes once, however many reach it.
+HOLDING = """ctid = ANY (ARRAY(
+    SELECT found.ctid FROM unnest(%s::int8[], %s::int[], %s::int[]) AS wanted (run, first, last), LATERAL (
+        (SELECT ctid FROM runs_block WHERE run_id = run AND last_seq >= first AND last_seq < last)
+        UNION ALL (SELECT ctid FROM runs_block WHERE run_id = run AND last_seq >= last ORDER BY last_seq LIMIT 1)
+    ) AS found
+))"""
+
+_first_seq = itemgetter(1)
+
+
+def blocks_holding(ranges: Collection[SeqRange], columns: str) -> dict[int, list[Row]]:
+    """Each run's, in order. `columns` begins with the run and the first seq."""
+    blocks: dict[int, list[Row]] = defaultdict(list)
+    if ranges:
+        rows = query(f"SELECT {columns} FROM runs_block WHERE {HOLDING}", *map(integers, zip(*ranges, strict=True)))
+        for row in sorted(rows, key=_first_seq):
+            blocks[row[0]].append(row)
+    return blocks
+
+
+def blocks_at(places: Iterable[EventRef], columns: str) -> Iterator[tuple[Row, list[int]]]:
+    """The blocks that hold these events, each with their indexes in it. `columns` begins as `selected` does."""
+    wanted = set(places)
+    for run_id, rows in blocks_holding([(run_id, seq, seq) for run_id, seq in wanted], columns).items():
+        for row in rows:
+            first = row[1]
+            yield row, [index for index in range(len(row[2])) if (run_id, first + index) in wanted]
+
+
+class Excerpt:
+    """Stretches of any runs, fetched together. A block is decompressed only when it is reached, and only once."""
+
+    def __init__(self, ranges: Collection[SeqRange], depth: Depth = Depth.CONTENT) -> None:
+        self._blocks = blocks_holding(ranges, selected(depth))
+        self._opened: dict[EventRef, list[Event]] = {}
+
+    def between(self, run_id: int, first: int, last: int) -> Iterator[Event]:
+        """It ends early if the run has been deleted or merged."""
+        rows = self._blocks[run_id]
+        for index in range(max(0, bisect_right(rows, first, key=_first_seq) - 1), len(rows)):
+            if (start := rows[index][1]) > last:
+                return
+            if (events := self._opened.get((run_id, start))) is None:
+                events = self._opened[run_id, start] = events_in(rows[index])
+            yield from _within(events, first, last)
+
+
+def _within(events: list[Event], first: int, last: int) -> list[Event]:
+    start = events[0].seq
+    return events[max(0, first - start) : max(0, last - start + 1)]
+
+
+def between(run: Run, first: int, last: int, depth: Depth = Depth.CONTENT) -> Iterator[Event]:
+    return Excerpt([(run.id, first, last)] if first <= last else [], depth).between(run.id, first, last)
+
+
+def pages(runs: Iterable[Run], depth: Depth, after: int = 0, until: int | None = None) -> Iterator[Batch]:
+    """The stored events of these runs beyond seq `after` and up to `until`, in batches of bounded size."""
+    page: dict[Run, SeqRange] = {}
+    room = PAGE_EVENTS
+    for run in runs:
+        first, end = after + 1, run.event_count if until is None else min(until, run.event_count)
+        while first <= end:
+            last = min(end, first + room - 1)
+            page[run] = (run.id, first, last)
+            room -= last - first + 1
+            first = last + 1
+            if not room:
+                yield from _batches(page, depth)
+                page, room = {}, PAGE_EVENTS
+    yield from _batches(page, depth)
+
+
+def _batches(page: dict[Run, SeqRange], depth: Depth) -> Iterator[Batch]:
+    blocks = blocks_holding(page.values(), selected(depth))
+    batch: Batch = {}
+    size = 0
+    for run, (run_id, first, last) in page.items():
+        for row in blocks[run_id]:
+            events = _within(events_in(row), first, last)
+            batch.setdefault(run, []).extend(events)
+            size += sum([len(event.content) for event in events if event.content])
+            if size >= PAGE_CONTENT_BYTES:
+                yield batch
+                batch, size = {}, 0
+    if batch:
+        yield batch
+
+
+def events_at(places: Iterable[EventRef], depth: Depth) -> dict[EventRef, Event]:
+    found = {}
+    for row, indexes in blocks_at(places, selected(depth)):
+        events = events_in(row)
+        for index in indexes:
+            found[row[0], row[1] + index] = events[index]
+    return found
+
+
+def texts_at(places: Iterable[EventRef]) -> dict[EventRef, Texts]:
+    found = {}
+    for row, indexes in blocks_at(places, selected(Depth.TEXTS)):
+        texts = texts_in(row)
+        for index in indexes:
+            found[row[0], row[1] + index] = texts[index]
+    return found
+
+
+def events_by_key(wanted: Mapping[Run, Collection[int]], depth: Depth) -> dict[tuple[int, int], Event]:
+    """Those that the log holds, by their run's primary key and their own key."""
+    seqs = find_keys(wanted)
+    events = events_at([(run_id, seq) for (run_id, _), seq in seqs.items()], depth)
+    return {(run_id, key): event for (run_id, key), seq in seqs.items() if (event := events.get((run_id, seq)))}

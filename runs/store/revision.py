@@ -1,0 +1,83 @@
+"""One transaction's changes to a tenant's runs. Whatever writes to runs or their logs does so inside one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+
+from django.db import transaction
+from msgspec import json
+
+from common.locks import Lock, hold
+from common.sql import query
+from runs.formats import packing
+from runs.models import Run
+from runs.store.changes import record_change
+from runs.store.ledger import Entries, Ledger
+from telemetry.sources.facts import Count
+from tenants.models import Tenant
+
+RUN_COLUMNS = [field.attname for field in Run._meta.concrete_fields]
+_ASSIGNMENTS = ", ".join(f'"{name}" = excluded."{name}"' for name in RUN_COLUMNS)
+_columns_of = attrgetter(*RUN_COLUMNS)
+
+
+class Revision:
+    def __init__(self, tenant: Tenant) -> None:
+        self.tenant = tenant
+        self.observed = Ledger(adds="new")
+        # Figures that are worked out again, which Prometheus has already counted.
+        self.corrected = Ledger(adds="restored")
+        self.counts: list[Count] = []
+        self._changed: dict[int, Run] = {}
+        self._gone: list[tuple[int, str, int | None]] = []
+
+    def changed(self, run: Run) -> None:
+        """Have this run, which was loaded inside the revision, saved whole and shown to live readers."""
+        self._changed[run.id] = run
+
+    def renamed(self, run: Run, earlier_name: str) -> None:
+        self._gone.append((run.pk, earlier_name, run.pk))
+
+    def removed(self, run: Run, merged_into: Run | None = None) -> None:
+        self._changed.pop(run.pk, None)
+        self._gone.append((run.pk, run.name, merged_into.pk if merged_into else None))
+
+    def save(self) -> None:
+        if self._changed:
+            _save_runs(list(self._changed.values()))
+        entries = Entries(self.observed.entries() + self.corrected.entries(), self.counts)
+        if entries.samples or entries.counts:
+            sql = "INSERT INTO runs_delta (tenant_id, packed_entries) VALUES (%s, %s)"
+            query(sql, self.tenant.pk, packing.pack(entries))
+        if self._changed or self._gone:
+            record_change(self.tenant.pk, self._changed, self._gone)
+
+
+@contextmanager
+def revise(tenant: Tenant) -> Iterator[Revision]:
+    """Holds the tenant's log, so its drains wait: keep the work inside short."""
+    with transaction.atomic():
+        hold(Lock.LOG, tenant.pk)
+        revision = Revision(tenant)
+        yield revision
+        revision.save()
+
+
+def _save_runs(runs: list[Run]) -> None:
+    for run in runs:
+        if run.tally.series_labels is not None:
+            run.packed_tally = packing.pack(run.tally)
+    query(
+        f"""
+        INSERT INTO runs_run SELECT * FROM json_populate_recordset(NULL::runs_run, %s::json)
+        ON CONFLICT (id) DO UPDATE SET {_ASSIGNMENTS}
+        """,
+        json.encode([_as_json(run) for run in runs]).decode(),
+    )
+
+
+def _as_json(run: Run) -> dict[str, object]:
+    row = dict(zip(RUN_COLUMNS, _columns_of(run), strict=True))
+    for name in ("sealed_memory", "recent_keys", "packed_tally"):
+        row[name] = row[name] and "\\x" + row[name].hex()
+    return row

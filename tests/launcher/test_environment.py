@@ -1,0 +1,73 @@
+import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import pytest
+
+from launcher import address, environment
+
+
+@pytest.fixture(autouse=True)
+def bare_environment(tmp_path):
+    with mock.patch.dict(os.environ, {"TURNLIGHT_DATA_DIR": str(tmp_path)}, clear=True):
+        yield
+
+
+def test_processes_that_start_together_agree_on_a_secret():
+    with ThreadPoolExecutor(16) as pool:
+        [secret] = set(pool.map(environment.secret, ["SECRET_KEY"] * 16))
+    assert len(secret) >= 50
+
+
+def test_database_url_is_read_as_psql_reads_it():
+    os.environ["DATABASE_URL"] = "postgres://me:p%40ss%2Fw+rd@db.example:6432/calls?sslmode=require&connect_timeout=9"
+
+    entry = environment.database()
+
+    assert [entry[part] for part in ("USER", "PASSWORD", "HOST", "PORT")] == ["me", "p@ss/w+rd", "db.example", "6432"]
+    assert entry["OPTIONS"].items() >= {"sslmode": "require", "connect_timeout": "9", **environment.KEEPALIVES}.items()
+
+
+@pytest.mark.parametrize("url", ["mysql://me:hunter2@db/calls", "postgres://me:hunter2%zz@db/calls"])
+def test_bad_database_url_is_refused_without_its_password(url):
+    os.environ["DATABASE_URL"] = url
+    with pytest.raises(SystemExit, match="DATABASE_URL must look like") as refusal:
+        environment.database()
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("role", "pooled", "kept"), [("web", True, False), ("drain", False, True), ("", False, False)])
+def test_only_the_web_server_pools_and_only_workers_keep_connections(role, pooled, kept):
+    os.environ["TURNLIGHT_ROLE"] = role
+    entry = environment.database()
+    assert ("pool" in entry["OPTIONS"], entry.get("CONN_MAX_AGE", 0) is None) == (pooled, kept)
+
+
+@pytest.mark.parametrize(
+    ("redis_url", "broker_url"),
+    [
+        ("redis://:unix:@cache:6379/2", "redis://:unix:@cache:6379/2"),
+        ("unix:///run/valkey.sock?db=3", "redis+socket:///run/valkey.sock?virtual_host=3"),
+    ],
+)
+def test_celery_uses_the_same_valkey(redis_url, broker_url):
+    os.environ["REDIS_URL"] = redis_url
+    assert environment.broker_url() == broker_url
+
+
+@pytest.mark.parametrize(
+    ("host", "given_url", "url", "allowed"),
+    [
+        ("127.0.0.1", "", "http://127.0.0.1:8123", "127.0.0.1"),
+        ("0.0.0.0", "", "http://localhost:8123", "*"),
+        ("0.0.0.0", "https://calls.example/", "https://calls.example", "localhost"),
+        ("127.0.0.2", "https://calls.example", "https://calls.example", "127.0.0.2"),
+    ],
+)
+def test_address_follows_the_host_unless_the_operator_gave_one(host, given_url, url, allowed):
+    os.environ["TURNLIGHT_URL"] = given_url
+    listener = mock.Mock(socket.socket, getsockname=lambda: (host, 8123))
+
+    assert address.publish(host, listener) == url
+    assert os.environ["TURNLIGHT_ALLOWED_HOSTS"] == allowed
