@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Count, F, Q, QuerySet
 from msgspec import Struct
 
-from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, value_text
+from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, SET_ASIDE, value_text
 from alerts.models import Rule
 from alerts.readings import Standing, scope_of, window_of
 from common.units import DAY, HOUR
@@ -62,7 +62,7 @@ def blame_for(rule: Rule, standing: Standing, now: float) -> Blame:
         return _failures(failures.filter(group__in=standing.groups))
     if found := label_in(rule.metric):
         return _labelled_runs(rule, runs, *found)
-    return Blame() if rule.metric == NO_TELEMETRY else _extreme_runs(rule, runs)
+    return Blame() if rule.metric in (NO_TELEMETRY, SET_ASIDE) else _extreme_runs(rule, runs)
 
 
 def _turns(runs: QuerySet[Run], order: str, since: float) -> QuerySet[Turn]:

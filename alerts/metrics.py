@@ -11,6 +11,7 @@ from runs.queries.stats import significant
 
 NEW_ERROR = "new_error"
 NO_TELEMETRY = "no_telemetry"
+SET_ASIDE = "set_aside"
 UNPRICED = "unpriced"
 SCORE_PREFIX = "score."
 PERCENTILES = {"p95": 0.95, "p50": 0.5, "p90": 0.9, "p99": 0.99}
@@ -75,6 +76,7 @@ METRICS = {
     "runs_failed": Metric("Failed runs", ("count", "rate"), "runs_failed", ENDED_RUNS),
     "runs_lost": Metric("Lost runs", ("count", "rate"), "runs_lost", ENDED_RUNS),
     "cost": Metric("Cost", ("sum",), "cost", unit="usd"),
+    SET_ASIDE: Metric("Events set aside", ("count",), SET_ASIDE),
     NEW_ERROR: Metric("A new kind of error", ()),
     NO_TELEMETRY: Metric("No telemetry", ()),
 }

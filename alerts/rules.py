@@ -14,7 +14,7 @@ from django.db.models import F
 from alerts import deliveries
 from alerts.channels.email import NOT_CONFIGURED
 from alerts.evaluation import MERGED_SECONDS
-from alerts.metrics import METRICS, SCORE_PREFIX
+from alerts.metrics import METRICS, SCORE_PREFIX, SET_ASIDE
 from alerts.models import FOR_EVER, Delivery, Rule
 from alerts.notices import trial_notice
 from common.outbound import validate_url
@@ -146,6 +146,8 @@ def _problems(rule: Rule) -> Iterator[tuple[str, str]]:
         if rule.statistic not in statistics:
             yield "statistic", f"For this metric, use {' or '.join(statistics)}."
         yield from _threshold_problems(rule)
+    if rule.metric == SET_ASIDE and rule.filters:
+        yield "metric", "Events that are set aside belong to no run, so this rule takes no agent or other filter."
     if undeclared := set(rule.tags) - set(rule.tenant.declared_tags):
         yield "tags", f"The tag {min(undeclared)} is not declared. An admin can declare it in the settings."
     elif not all(0 < len(value) <= MAX_NAME_CHARACTERS for value in rule.tags.values()):

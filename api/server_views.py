@@ -45,11 +45,13 @@ class HealthView(ApiView):
 class ReadyView(ApiView):
     access_rule = PUBLIC
 
-    @described("Whether the database, the broker and a worker all answer", tag="Server", reply=Ready)
+    @described("Whether the database, the broker and a worker answer, and posts are stored", tag="Server", reply=Ready)
     def get(self, request: Request) -> Response:
         parts = readiness()
-        if silent := [name for name, answers in parts.items() if not answers]:
+        if silent := [name for name, answers in parts.items() if not answers and name != "drain"]:
             raise NotReady(f"No answer from: {', '.join(silent)}.")
+        if not parts["drain"]:
+            raise NotReady("A fault stops the drain, so posts wait in the inbox. /operator and the log say more.")
         return Response({"ok": True, **parts})
 
 

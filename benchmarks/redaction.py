@@ -2,13 +2,15 @@
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from telemetry.redaction import Dialogue, Policy, Redactor
+from telemetry.redaction import Dialogue, Policy, Redactor, scan_event
+from telemetry.sources.facts import Facts, Reading
 
 MEGABYTE = 1_000_000
 TURNS_PER_CALL = 12
@@ -45,7 +47,7 @@ HOSTILE: tuple[str, ...] = (
     "\\",
 )
 HOSTILE += ("iban d e 1 2 ", "mr zork ", "pin:", "oh ", "1 dot ", "0207946095 x ")
-Span = tuple[int, dict[str, Any], str, str]
+Span = tuple[int, dict[str, Any], Reading]
 
 
 def rare_word(rng: random.Random) -> str:
@@ -76,20 +78,19 @@ def call(rng: random.Random, run: int) -> Iterator[Span]:
             attributes |= {"session.id": f"call-{trace[:12]}", "metrics.ttfb": rng.random()}
             span = {"type": "span", "name": name, **ids, "start": now, "end": now + 1000, "status": "unset"}
             span |= {"attributes": attributes, "resource": {"service.name": "load"}, "scope": "pipecat"}
-            yield run, span, role, text
+            user_text, agent_text = (text if role == speaker else None for speaker in ("user", "assistant"))
+            yield run, span, Reading(Facts("span", "pipecat"), user_text=user_text, agent_text=agent_text)
 
 
 def drain(redactor: Redactor, states: dict[int, bytes], spans: list[Span]) -> None:
-    dialogues: dict[int, Dialogue] = {}
-    for run, span, role, text in spans:
-        dialogue = dialogues.get(run) or dialogues.setdefault(run, Dialogue(redactor, states.get(run)))
-        scan = redactor.scan(span)
-        dialogue.learn(scan)
-        if role:
-            dialogue.hear(role, text, span["start"] // 1000)
-        if dialogue.remembers:
-            dialogue.apply(scan.fields)
-    states.update((run, dialogue.dump()) for run, dialogue in dialogues.items())
+    by_run = defaultdict(list)
+    for run, span, reading in spans:
+        by_run[run].append(event := scan_event(redactor, span, reading))
+        event.at = span["start"] // 1000
+    for run, events in by_run.items():
+        dialogue = Dialogue(redactor, states.get(run))
+        dialogue.redact(events)
+        states[run] = dialogue.dump()
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

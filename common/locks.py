@@ -1,5 +1,7 @@
 """Advisory locks. docs/architecture.md gives the order in which they are taken."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 from common.sql import integers, query
@@ -14,10 +16,14 @@ _BY_INDEX = ", ".join(f"set_config('{name}', '{value}', true)" for name, value i
 
 
 class Lock(IntEnum):
-    """Kinds of advisory lock, each taken per tenant."""
+    """Kinds of advisory lock. Each is taken for one tenant, or for all as tenant 0."""
 
     LOG = 7402
     ROLLUPS = 7403
+    # These are held by a whole session, with `alone`.
+    SWEEP = 7410
+    RESCAN = 7411
+    REBUILD = 7412
 
 
 def hold(lock: Lock, tenant_id: int) -> None:
@@ -26,11 +32,22 @@ def hold(lock: Lock, tenant_id: int) -> None:
 
 
 def try_to_hold(lock: Lock, tenant_ids: list[int]) -> list[int]:
-    """Those whose lock was free."""
+    """Takes the lock of each tenant for which it is free, without waiting, and returns their ids."""
     free = "SELECT id FROM unnest(%s::int[]) AS id WHERE pg_try_advisory_xact_lock(%s, id)"
     return list(query(f"SELECT ARRAY({free}), {_BY_INDEX}", integers(tenant_ids), int(lock))[0][0])
 
 
 def prefer_indexes() -> None:
-    """Until the transaction ends."""
+    """Makes the planner use indexes until the transaction ends."""
     query(f"SELECT {_BY_INDEX}")
+
+
+@contextmanager
+def alone(lock: Lock, tenant_id: int = 0) -> Iterator[bool]:
+    """Gives whether the lock was free. It never waits, and it outlasts the transactions inside it."""
+    [(taken,)] = query("SELECT pg_try_advisory_lock(%s, %s::int)", int(lock), tenant_id)
+    try:
+        yield taken
+    finally:
+        if taken:
+            query("SELECT pg_advisory_unlock(%s, %s::int)", int(lock), tenant_id)

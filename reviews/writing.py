@@ -10,21 +10,17 @@ from msgspec import Meta, Struct
 
 from common.errors import RequestError
 from reviews.models import Review
-from runs.derive.advance import advance
 from runs.derive.replay import finish_rebuilding
 from runs.formats import packing
 from runs.formats.times import position_of
-from runs.models import Run, Status, Turn
-from runs.pipeline.arrivals import Reader
-from runs.pipeline.memory import recall
-from runs.pipeline.redacting import redact_stored
+from runs.models import Run, Turn
+from runs.pipeline.steps import annotate
 from runs.queries.params import Position
 from runs.queries.summaries import get_run
 from runs.rewrite.events import rewrite_log
 from runs.store import log
 from runs.store.log import Event
 from runs.store.revision import Revision, revise
-from telemetry.redaction import Dialogue
 from telemetry.sources.facts import Facts, Fields
 from tenants import audit
 from tenants.access import Access
@@ -114,21 +110,10 @@ def _turn(run: Run, number: int) -> Turn:
 
 
 def _append(revision: Revision, access: Access, run: Run, turn: Turn | None, fields: Fields) -> None:
-    """It takes a time inside the run, and is no sign of life, so it neither lengthens nor revives it."""
+    """The event takes a time inside the run, so that it does not lengthen the run."""
     ts = turn.ts if turn else run.last_ts or run.created_at
     event_id = "review-" + "".join(secrets.choice(string.ascii_lowercase) for _ in range(16))
-    reader = Reader(revision.tenant)
-    [arrival] = reader.arrivals([(fields | {"id": event_id, "ts": ts}, ts)])
-    dialogue = Dialogue(reader.redactor, recall(run).dialogue or None)
-    dialogue.learn(arrival.scan)
-    event = arrival.event
-    redact_stored(event, dialogue.apply, dialogue.apply)
-    event.seq, event.at = run.event_count + 1, turn.at if turn else position_of(ts)
-    if run.content_expired:
-        event.content = None
-    advance(revision.tenant, revision.observed, {run: [event]}, lost=run.status == Status.LOST)
-    log.append(revision.tenant.pk, {run: [event]})
-    revision.changed(run)
+    annotate(revision, run, fields | {"id": event_id, "ts": ts}, at=turn.at if turn else position_of(ts))
     Review.objects.create(
         run=run,
         event_key=revision.tenant.hash(event_id),

@@ -3,16 +3,20 @@
 The large tables have no foreign key constraints, which would cost a look-up per row: see `runs.rewrite.deleting`.
 """
 
+import logging
 from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
+from msgspec import DecodeError
 
 from runs.formats import packing
 from runs.formats.records import Mark, Tally
 from tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
 
 
 class Status(models.TextChoices):
@@ -92,7 +96,12 @@ class Run(models.Model):
 
     @cached_property
     def tally(self) -> Tally:
-        return packing.unpack_tally(self.packed_tally)
+        try:
+            return packing.unpack_tally(self.packed_tally)
+        except DecodeError:
+            # An empty tally has the run derived again from its log, which counts it twice until the next rebuild.
+            logger.warning("The figures of run number %d are damaged. `turnlight rebuild` mends them.", self.pk)
+            return Tally()
 
 
 class RunName(models.Model):
@@ -119,6 +128,8 @@ class Block(models.Model):
     last_at = models.BigIntegerField()
     first_seq = models.IntegerField()
     last_seq = models.IntegerField()
+    # This says how the packed columns are to be read: see `runs.store.log.blocks.FORMATS`.
+    format = models.SmallIntegerField(db_default=1)
     span_count = models.SmallIntegerField()
     has_remark = models.BooleanField()
     # A byte for each event. It alone changes often, so it is not compressed with the rest.
@@ -233,18 +244,47 @@ class Series(models.Model):
         indexes = [models.Index(fields=["tenant", "metric"], name="series_metric")]
 
 
-class Rollup(models.Model):
+class BaseRollup(models.Model):
     """The measurements of one series in one minute, hour or day. Readers add up both values of `kept`."""
 
     pk = models.CompositePrimaryKey("series_id", "step", "start", "kept")
-    series = models.ForeignKey(Series, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="rollups")
+    series = models.ForeignKey(
+        Series, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="%(class)ss"
+    )
     start = models.BigIntegerField()
     count = models.BigIntegerField()
     sum = models.FloatField()
     step = models.IntegerField()
-    # From runs that have been deleted. A rebuild leaves these alone.
+    # These measurements belong to no stored run, mostly since it was deleted. A rebuild leaves them alone.
     kept = models.BooleanField()
     packed_sketch = models.BinaryField()
+
+    class Meta:
+        abstract = True
+
+
+class Rollup(BaseRollup):
+    """Charts and alerts read these."""
+
+
+class RebuiltRollup(BaseRollup):
+    """These replace a tenant's rollups when its rebuild ends."""
+
+
+class Rebuild(models.Model):
+    """A tenant has this row from when a rebuild begins until one ends."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+
+
+class LabelValue(models.Model):
+    """The keyed hash of a value under which runs of one month are charted: see `runs.derive.series_labels`."""
+
+    pk = models.CompositePrimaryKey("tenant_id", "month", "label", "key")
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    month = models.IntegerField()
+    label = models.TextField()
+    key = models.BigIntegerField()
 
 
 class Total(models.Model):

@@ -1,5 +1,6 @@
 """Pending work lives in Postgres, so any of these can be lost or repeated without harm."""
 
+import logging
 import time
 
 from celery import shared_task
@@ -12,8 +13,11 @@ from runs.rollups.merge import merge_all
 from runs.scheduling.drain import drain as drain_inbox
 from runs.scheduling.slices import OthersWaiting, Slices
 from runs.store import changes, log
+from telemetry.inbox.faults import is_backing_off, record_fault
 from telemetry.inbox.posts import oldest_arrivals
 from telemetry.inbox.wake import wake, woken
+
+logger = logging.getLogger(__name__)
 
 _slices = Slices()
 
@@ -21,11 +25,18 @@ _slices = Slices()
 @shared_task
 def drain(tenant_id: int, for_backlog: bool) -> None:
     woken(tenant_id)
+    if is_backing_off(tenant_id):
+        return
     try:
         worked = drain_inbox(tenant_id, _slices.scale_for(tenant_id))
     except OthersWaiting:
         _slices.shorten()
         wake(tenant_id, for_backlog=True)
+        return
+    except Exception as error:
+        # The sweep of the inbox wakes a worker again once the pause is over.
+        if record_fault(tenant_id, error):
+            logger.exception("A fault stops the drains of tenant number %d. Its posts wait in the inbox", tenant_id)
         return
     if worked and for_backlog and not oldest_arrivals():
         # The workers have caught up, so the figures need not wait for the next tick to do the same.

@@ -12,7 +12,7 @@ from telemetry.decode.pieces import as_text, pieces
 from telemetry.decode.results import NOT_JSON
 from telemetry.decode.values import load
 from telemetry.limits import MAX_NESTING
-from telemetry.redaction import Dialogue, Policy, Redactor
+from telemetry.redaction import Policy, Redactor, redact_conversation
 from telemetry.sources.facts import Fields
 from telemetry.sources.values import mapping
 
@@ -38,22 +38,15 @@ def read_file(path: Path) -> Iterator[Fields | str]:
         yield from _in_json(piece)
 
 
-def redacted(originals: list[Fields]) -> Iterator[Fields]:
-    """Without repeats. Every line of dialogue is heard first, since a later one can reveal what an earlier one held."""
-    redactor = Redactor(Policy(), os.urandom(32))
-    dialogue = Dialogue(redactor, None)
-    scanned: dict[object, Fields] = {}
-    for place, fields in enumerate(originals):
-        reading, scan = sources.read(fields), redactor.scan(fields)
+def redacted(originals: list[Fields]) -> list[Fields]:
+    """An event that the files hold twice is given once."""
+    firsts: dict[object, Fields] = {}
+    for index, fields in enumerate(originals):
+        reading = sources.read(fields)
         span = reading.facts.span
         identity = span.id if span and reading.trace_id else reading.event_id
-        if scanned.setdefault((reading.trace_id or reading.run_id, identity or place), scan.fields) is not scan.fields:
-            continue
-        dialogue.learn(scan)
-        for role, words in (("user", reading.user_text), ("assistant", reading.agent_text)):
-            if words:
-                dialogue.hear(role, words, int(min(reading.at or reading.ts or 0, 10**11) * 1e6) or place)
-    return map(dialogue.apply, scanned.values())
+        firsts.setdefault((reading.trace_id or reading.run_id, identity or index), fields)
+    return redact_conversation(Redactor(Policy(), os.urandom(32)), list(firsts.values()))
 
 
 def _protobuf(body: bytes) -> list[Fields]:

@@ -48,3 +48,15 @@ class IngestCount(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "hour", "outcome", "reason"], name="ingest_count")]
+
+
+class DrainFault(models.Model):
+    """The last fault of the system that stopped a tenant's drains. It is over once `post` has left the inbox."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    post = models.ForeignKey(Post, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    # This is the exception's type alone, since its message could quote an event.
+    error = models.TextField()
+    since = models.FloatField()
+    attempts = models.IntegerField()
+    retry_at = models.FloatField()

@@ -160,9 +160,3 @@ class AuditEntry(models.Model):
                 fields=["tenant", "details", "at"], condition=Q(action__endswith=".viewed"), name="audit_viewed"
             ),
         ]
-
-
-class Leftover(models.Model):
-    """A large run that has been deleted, while its log is still to be."""
-
-    run_id = models.BigIntegerField(primary_key=True)

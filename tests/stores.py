@@ -3,9 +3,9 @@
 import zstandard
 from django.apps import apps
 
-from runs.formats.packing import decompress_layers
 from runs.models import Block, Run
 from runs.store import log
+from runs.store.log.format_1 import decompress_layers
 from runs.store.relations import relations
 from tenants import vault
 

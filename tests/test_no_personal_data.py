@@ -14,7 +14,7 @@ from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from runs.formats import packing
+from runs.store.log.format_1 import decompress_layers
 from tests.senders import key_values, lines_of, log, span, traces
 from tests.server import eventually
 from tests.stores import LAYERS
@@ -186,7 +186,7 @@ def keep_every_block(database):
 
 def blocks_ever_written(database):
     blocks = database.execute(f"SELECT {', '.join(LAYERS)} FROM every_block")
-    return b"\n".join(layer for block in blocks for layer in packing.decompress_layers(block))
+    return b"\n".join(layer for block in blocks for layer in decompress_layers(block))
 
 
 def rows_of_every_table(database):

@@ -11,29 +11,29 @@ from django.utils.http import content_disposition_header
 from common.connections import release_connection
 from tenants.access import Access, still_allowed
 
-EventRef = TypeVar("EventRef")
+Cursor = TypeVar("Cursor")
 # Gives the bytes of the page at a cursor, and the cursor of the next one if there is one.
-Pages = Callable[[Access, EventRef], tuple[bytes, EventRef | None]]
+Pages = Callable[[Access, Cursor], tuple[bytes, Cursor | None]]
 
 CSV, JSON_LINES = "text/csv", "application/x-ndjson"
 MEDIA_TYPES = {"csv": f"{CSV}; charset=utf-8", "jsonl": JSON_LINES}
 
 
-def download(access: Access, name: str, format: str, pages: Pages[EventRef], start: EventRef) -> StreamingHttpResponse:
+def download(access: Access, name: str, format: str, pages: Pages[Cursor], start: Cursor) -> StreamingHttpResponse:
     """The first page is made at once, so that a refusal is still an error reply."""
     first, cursor = pages(access, start)
     headers = {"Content-Disposition": content_disposition_header(True, f"{name}.{format}"), "X-Accel-Buffering": "no"}
     return StreamingHttpResponse(_stream(access, pages, first, cursor), MEDIA_TYPES[format], headers=headers)
 
 
-async def _stream(access: Access, pages: Pages[EventRef], page: bytes, cursor: EventRef | None) -> AsyncIterator[bytes]:
+async def _stream(access: Access, pages: Pages[Cursor], page: bytes, cursor: Cursor | None) -> AsyncIterator[bytes]:
     yield page
     while cursor is not None:
         page, cursor = await sync_to_async(_next_page)(access, pages, cursor)
         yield page
 
 
-def _next_page(access: Access, pages: Pages[EventRef], cursor: EventRef) -> tuple[bytes, EventRef | None]:
+def _next_page(access: Access, pages: Pages[Cursor], cursor: Cursor) -> tuple[bytes, Cursor | None]:
     """An error here breaks the connection, so that nobody takes part of a file for the whole."""
     try:
         now = still_allowed(access)

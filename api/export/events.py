@@ -42,7 +42,7 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
         stretch = [(event, event.fields) for event in log.between(run, after + 1, last)]
         events = [_to_post(access.tenant, run, event, fields) for event, fields in stretch if fields is not None]
         if len(events) < last - after:
-            raise RunChanged("The run was erased or merged, or its content expired, while it was being exported.")
+            raise RunChanged("Some events are damaged, or the run was erased, merged or expired during the export.")
         return _encode_lines(events), last if last < run.event_count else None
 
     audit.record(access, "runs.exported", format="jsonl", run_id=run.name)

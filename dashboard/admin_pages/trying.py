@@ -3,7 +3,7 @@
 import json
 import re
 
-from telemetry.redaction import Dialogue, Redactor
+from telemetry.redaction import Redactor, redact_conversation
 
 SPEAKER = re.compile(r"\s*(?:(?P<agent>agent|assistant|bot)|caller|user|customer)\s*:\s*", re.IGNORECASE)
 
@@ -12,7 +12,7 @@ def redact_sample(redactor: Redactor, sample: str) -> str:
     try:
         event = json.loads(sample)
         if isinstance(event, dict | list):
-            fields = redactor.scan({"event": event} if isinstance(event, list) else event).fields
+            [fields] = redact_conversation(redactor, [{"event": event} if isinstance(event, list) else event])
             shown = json.dumps(fields.get("event") if isinstance(event, list) else fields, indent=2, ensure_ascii=False)
             return shown.encode(errors="backslashreplace").decode()
     except (ValueError, RecursionError):
@@ -21,13 +21,11 @@ def redact_sample(redactor: Redactor, sample: str) -> str:
 
 
 def _redact_dialogue(redactor: Redactor, lines: list[str]) -> str:
-    dialogue = Dialogue(redactor, None)
-    scanned = []
-    for at, line in enumerate(lines):
+    prefixes, messages = [], []
+    for line in lines:
         speaker = SPEAKER.match(line)
-        prefix = speaker[0] if speaker else ""
-        scan = redactor.scan({"text": line.removeprefix(prefix)})
-        dialogue.learn(scan)
-        dialogue.hear("assistant" if speaker and speaker["agent"] else "user", line.removeprefix(prefix), at)
-        scanned.append((prefix, scan.fields))
-    return "\n".join(prefix + dialogue.apply(fields).get("text", "") for prefix, fields in scanned)
+        prefixes.append(speaker[0] if speaker else "")
+        role = "assistant" if speaker and speaker["agent"] else "user"
+        messages.append({"type": "message", "role": role, "text": line.removeprefix(prefixes[-1])})
+    redacted = redact_conversation(redactor, messages)
+    return "\n".join(prefix + fields.get("text", "") for prefix, fields in zip(prefixes, redacted, strict=True))

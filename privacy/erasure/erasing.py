@@ -5,10 +5,12 @@ from typing import NamedTuple, TypedDict
 from django.db.models import QuerySet
 
 from common.errors import RequestError, RunNotFound
-from privacy.deleting import add_tombstones, clear_leftovers, delete_some
+from privacy.erasure.tombstones import add_tombstones, delete_and_bury
 from privacy.erasure.unstored import Ids, catch_up, drop_set_aside, set_aside_ids
 from runs.models import Run, RunName
-from runs.pipeline.arrivals import redactor_of
+from runs.pipeline.redacting import redactor_of
+from runs.rewrite.batches import first_batch
+from runs.rewrite.optimistic import rewrite_runs
 from telemetry.redaction import normalise_identity, possible_identities
 from tenants import audit
 from tenants.access import Access
@@ -113,9 +115,8 @@ def _erase(by: Access, found: Found, include_held: bool, drained: bool, action: 
         drop_set_aside(tenant, lambda ids: _belongs(ids, found.keys))
         known = RunName.objects.filter(tenant=tenant, key__in=found.keys).values_list("key", flat=True)
         add_tombstones(tenant, found.keys.difference(known))
-        while count := delete_some(tenant, runs, tombstones=True):
-            erased += count
-        clear_leftovers()
+        while batch := first_batch(runs):
+            erased += rewrite_runs(tenant, batch, delete_and_bury, among=runs)
     finally:
         audit.record(by, action, runs=erased, on_hold=held, **named)
     _refuse_held(found.runs, "The others were erased.")

@@ -1,13 +1,13 @@
 """Events that were acknowledged and are not in the log: those in the inbox, and those set aside."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
+from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from runs.scheduling.drain import drain
+from common.connections import release_connection
 from telemetry.decode import decode
 from telemetry.inbox.posts import PostRow
 from telemetry.models import Post, SetAside
@@ -18,11 +18,11 @@ from tenants.models import Tenant
 from tenants.vault import WrongKey
 
 CATCH_UP_SECONDS = 25
-WORKER_PATIENCE_SECONDS = 0.25
+POLL_SECONDS = 0.05
 
 
 class Ids(NamedTuple):
-    """Of one event: the keyed hashes of its run's ids, and its caller. `mentions` is for one that cannot be read."""
+    """The keyed hashes of one event's run ids, and its caller. An event that cannot be read has `mentions` too."""
 
     runs: set[int]
     callers: list[str]
@@ -30,17 +30,15 @@ class Ids(NamedTuple):
 
 
 def catch_up(tenant: Tenant) -> bool:
-    """Have all that is in the inbox now drained. False if the backlog was too long for that."""
+    """Waits for the workers to drain all that is in the inbox now. Returns False if that takes too long."""
     posts = Post.objects.filter(tenant=tenant).order_by("pk").values_list("pk", flat=True)
     waiting = posts.filter(pk__lte=posts.last() or 0)
-    deadline = time.monotonic() + CATCH_UP_SECONDS
-    while first := waiting.first():
-        if time.monotonic() > deadline:
+    deadline = monotonic() + CATCH_UP_SECONDS
+    while waiting.exists():
+        if monotonic() > deadline:
             return False
-        time.sleep(WORKER_PATIENCE_SECONDS)
-        # Draining is the workers' job, unless none is doing it.
-        while waiting.first() == first and time.monotonic() < deadline and drain(tenant.pk):
-            first = waiting.first() or 0
+        release_connection()
+        sleep(POLL_SECONDS)
     return True
 
 

@@ -3,8 +3,8 @@
 from django.db.models import QuerySet
 
 from runs.models import Run, Words
-from runs.pipeline.memory import recall_unless_damaged, remember
-from runs.rewrite.batches import EVENTS_AT_ONCE, first_batch, is_large
+from runs.pipeline.memory import load_memory_unless_damaged, save_memory
+from runs.rewrite.batches import EVENTS_AT_ONCE, is_large
 from runs.store import log
 from runs.store.relations import relations, rows_where
 from runs.store.revision import Revision, revise
@@ -13,20 +13,17 @@ from tenants.models import Tenant
 LAST_SEQ = 2**31 - 1
 
 
-def expire_some(tenant: Tenant, runs: QuerySet[Run]) -> int:
-    """Expire the content of a batch of these runs, and return how many. 0 means that none is left."""
-    while batch := first_batch(runs):
-        still = runs.filter(pk__in=[run.pk for run in batch])
-        if is_large(batch[0]):
-            _clear_ahead(tenant, batch[0], still)
-        with revise(tenant) as revision:
-            expired = list(still)
-            # From the start again: `rewrite_run` may have put back a block that it had read before it was cleared.
-            log.clear_content(expired, 0, LAST_SEQ)
-            _finish(revision, expired)
-        if expired:
-            return len(expired)
-    return 0
+def expire_content(tenant: Tenant, batch: list[Run], among: QuerySet[Run]) -> int:
+    """Takes a `first_batch`, and returns how many of its runs were still among those due."""
+    still = among.filter(pk__in=[run.pk for run in batch])
+    if is_large(batch[0]):
+        _clear_ahead(tenant, batch[0], still)
+    with revise(tenant) as revision:
+        expired = list(still)
+        # This starts again, since an optimistic rewrite may have put back a block that it had read before.
+        log.clear_content(expired, 0, LAST_SEQ)
+        _finish(revision, expired)
+    return len(expired)
 
 
 def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> None:
@@ -43,9 +40,9 @@ def _finish(revision: Revision, runs: list[Run]) -> None:
     for relation in relations("holds_content"):
         rows_where(relation, pk__in=[run.pk for run in runs]).delete()
     for run in runs:
-        memory = recall_unless_damaged(run)
+        memory = load_memory_unless_damaged(run)
         memory.dialogue, memory.repeated = b"", {}
-        remember(run, memory)
+        save_memory(run, memory)
         run.user_id = run.tally.last_said = None
         run.content_expired = True
         run.generation += 1

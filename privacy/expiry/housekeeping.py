@@ -5,13 +5,15 @@ from itertools import groupby
 from operator import itemgetter
 
 from django.contrib.sessions.backends.db import SessionStore
+from django.db.models import Min
 
 from common.models import JobHealth
 from common.units import DAY
-from privacy.models import Erasure
+from privacy.erasure.tombstones import expire_tombstones
 from recordings.files import delete_orphans
-from runs.models import Run, RunName
-from runs.pipeline.memory import recall_unless_damaged, remember
+from runs.derive.series_labels import month_of
+from runs.models import LabelValue, Run
+from runs.pipeline.memory import load_memory_unless_damaged, save_memory
 from runs.rewrite.batches import in_groups
 from runs.store.relations import relations, rows_where
 from runs.store.revision import revise
@@ -24,8 +26,6 @@ JOB = "tidying"
 SET_ASIDE_SECONDS = 7 * DAY
 # As long as a set-aside batch can be retried, its run remembers what to redact from it.
 DIALOGUE_SECONDS = SET_ASIDE_SECONDS
-# Far longer than any sender retries. After it the id is free again, as a room named after a phone number needs.
-TOMBSTONE_SECONDS = 30 * DAY
 
 
 def last_tidied_at() -> float:
@@ -39,12 +39,21 @@ def expire_set_aside(now: float) -> int:
 def tidy(now: float) -> None:
     """This reads the whole table of runs once."""
     _forget_dialogues(last_tidied_at() - DIALOGUE_SECONDS, now - DIALOGUE_SECONDS)
-    _expire_tombstones(now - TOMBSTONE_SECONDS)
+    expire_tombstones(now)
+    _forget_label_values(now)
     for relation in relations("holds_content"):
         rows_where(relation, content_expired=True, on_hold=False).delete()
     _delete_orphaned_recordings()
     SessionStore.clear_expired()
     JobHealth.objects.update_or_create(job=JOB, defaults={"last_at": now, "since": now})
+
+
+def _forget_label_values(now: float) -> None:
+    """A month's values are needed while runs of that month or the next are stored."""
+    old = LabelValue.objects.filter(month__lt=month_of(now) - 1)
+    for tenant_id in old.values_list("tenant", flat=True).distinct():
+        oldest = Run.objects.filter(tenant=tenant_id).aggregate(at=Min("arrived_at", default=now))["at"]
+        old.filter(tenant=tenant_id, month__lt=month_of(oldest) - 1).delete()
 
 
 def _delete_orphaned_recordings() -> None:
@@ -69,18 +78,7 @@ def _forget_dialogues(since: float, until: float) -> None:
 
 
 def _forget(run: Run) -> bool:
-    memory = recall_unless_damaged(run)
+    memory = load_memory_unless_damaged(run)
     had_dialogue, memory.dialogue = bool(memory.dialogue), b""
-    remember(run, memory)
+    save_memory(run, memory)
     return had_dialogue or run.sealed_memory is None
-
-
-def _expire_tombstones(before: float) -> None:
-    for erasure in Erasure.objects.filter(at__lt=before).select_related("tenant").order_by("at"):
-        with revise(erasure.tenant):
-            tombstones = RunName.objects.filter(tenant=erasure.tenant, run=None)
-            # Drains add tombstones for the later traces of erased runs. Those go with the tenant's last erasure.
-            if erasure.tenant.erasures.exclude(pk=erasure.pk).exists():
-                tombstones = tombstones.filter(key__in=erasure.keys)
-            if erasure.delete()[0]:
-                tombstones.delete()

@@ -4,18 +4,21 @@ import logging
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from django.db.models import QuerySet
 
 from common import job_health
 from common.outages import UNAVAILABLE
 from common.units import DAY, HOUR
-from privacy.deleting import clear_leftovers, delete_some
 from privacy.expiry import housekeeping
-from privacy.expiry.content import expire_some
+from privacy.expiry.content import expire_content
 from privacy.expiry.metrics import expire_metrics
 from runs.models import Run, Status
+from runs.rewrite.batches import Isolation, first_batch
+from runs.rewrite.deleting import delete_runs
+from runs.rewrite.optimistic import rewrite_runs
 from tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
@@ -35,7 +38,7 @@ DUE_TENANTS = """
         )
 """
 
-# What was deleted (`content`, `runs`, `rollups`), and how many.
+# A step says what was deleted (`content`, `runs` or `rollups`) and how many, or that some of it `failed`.
 Step = tuple[str, int]
 
 
@@ -58,7 +61,6 @@ def sweep(now: float | None = None, seconds: float = math.inf, thorough: bool = 
     """Tenants take turns, a batch each. Unless `thorough`, what is costly to look for is looked for once an hour."""
     now, deadline = now or time.time(), time.monotonic() + seconds
     hourly_before = math.inf if thorough else now - HOUR
-    clear_leftovers()
     done = Counter(set_aside=housekeeping.expire_set_aside(now))
     due = Tenant.objects.raw(DUE_TENANTS, {"now": now, "metrics_before": hourly_before})
     turns = deque(_steps(tenant, now, tenant.metrics_swept_at < hourly_before) for tenant in due)
@@ -94,11 +96,20 @@ def _steps(tenant: Tenant, now: float, metrics_due: bool) -> Iterator[Step]:
 
 def _batches(tenant: Tenant, now: float, metrics_due: bool) -> Iterator[Step]:
     tenant.refresh_from_db(fields=PERIODS)
-    while count := delete_some(tenant, runs_due(tenant, tenant.run_days, now), tombstones=False):
+    delete, expire = partial(rewrite_runs, tenant, work=delete_runs), partial(expire_content, tenant)
+    for step in _each_batch("runs", lambda: runs_due(tenant, tenant.run_days, now), delete):
         # A deleted run leaves its measurements behind, even in days that have already expired.
         metrics_due = metrics_due or tenant.metric_days is not None
-        yield "runs", count
-    while count := expire_some(tenant, content_due(tenant, tenant.content_days, now)):
-        yield "content", count
+        yield step
+    yield from _each_batch("content", lambda: content_due(tenant, tenant.content_days, now), expire)
     if metrics_due:
         yield from (("rollups", count) for count in expire_metrics(tenant, now))
+
+
+def _each_batch(name: str, due: Callable[[], QuerySet[Run]], work: Callable[..., int]) -> Iterator[Step]:
+    """A run on which the work fails is left for the next sweep. `among` lets the work check again under its lock."""
+    isolation = Isolation()
+    while batch := first_batch(due().exclude(pk__in=isolation.failed)):
+        yield name, isolation.run(partial(work, among=due()), batch)
+    if isolation.failed:
+        yield "failed", 1

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from typing import Literal, TypedDict
 
 from django.db import transaction
@@ -11,8 +12,8 @@ from common.outages import UNAVAILABLE
 from privacy.models import RedactionJob
 from privacy.rescan.labels import rescan_labels
 from privacy.rescan.runs import rescan_runs
-from runs.pipeline.arrivals import redactor_of
-from runs.rewrite.batches import first_batch
+from runs.pipeline.redacting import redactor_of
+from runs.rewrite.batches import Isolation, first_batch
 from telemetry.models import Post
 from tenants import audit
 from tenants.access import Access
@@ -31,7 +32,7 @@ class JobProgress(TypedDict):
 
 @transaction.atomic
 def start_job(by: Access) -> None:
-    """One that is under way begins again, since the policy may have changed."""
+    """A job that is under way begins again, since the policy may have changed."""
     tenant = Tenant.objects.select_for_update(no_key=True).get(pk=by.tenant.pk)
     RedactionJob.objects.filter(tenant=tenant).delete()
     last_post = Post.objects.filter(tenant=tenant).aggregate(last=Max("pk", default=0))["last"]
@@ -43,7 +44,7 @@ def progress_of(tenant: Tenant) -> JobProgress:
     found = RedactionJob.objects.filter(tenant=tenant).first()
     job = found or RedactionJob()
     return {
-        "status": "failed" if job.failed else "done" if job.finished_at else "running" if found else "never_run",
+        "status": ("failed" if job.failed else "done") if job.finished_at else "running" if found else "never_run",
         "total_runs": max(job.total_runs, job.scanned_runs),
         "scanned_runs": job.scanned_runs,
         "changed_runs": job.changed_runs,
@@ -52,7 +53,7 @@ def progress_of(tenant: Tenant) -> JobProgress:
 
 
 def advance_jobs() -> bool:
-    """One batch of each unfinished job. True if any got further."""
+    """Does one batch of each unfinished job, and returns whether any got further."""
     return any([_advance(job) for job in RedactionJob.objects.filter(finished_at=None).select_related("tenant")])  # noqa: C419
 
 
@@ -67,9 +68,10 @@ def _advance(job: RedactionJob) -> bool:
         return bool(row.update(last_run=tenant.runs.aggregate(last=Max("pk", default=0))["last"]))
     try:
         if runs := first_batch(tenant.runs.filter(pk__gt=job.after_run, pk__lte=job.last_run).order_by("pk")):
-            changed = rescan_runs(tenant, redactor_of(tenant), runs)
+            isolation = Isolation()
+            changed = isolation.run(partial(rescan_runs, tenant, redactor_of(tenant)), runs)
             counts = {"scanned_runs": F("scanned_runs") + len(runs), "changed_runs": F("changed_runs") + changed}
-            row.update(after_run=runs[-1].pk, **counts)
+            row.update(after_run=runs[-1].pk, failed=job.failed or bool(isolation.failed), **counts)
         else:
             rescan_labels(tenant, redactor_of(tenant))
             row.update(finished_at=time.time())

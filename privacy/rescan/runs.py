@@ -3,16 +3,16 @@
 from collections import defaultdict
 from copy import copy
 from functools import partial
-from itertools import count
 
 from runs.derive.replay import finish_rebuilding
 from runs.models import Run, RunName
 from runs.pipeline.redacting import redact_event, redact_id, redact_names, redact_stored
 from runs.rewrite.batches import EVENTS_AT_ONCE, is_large
 from runs.rewrite.events import rewrite_log
-from runs.rewrite.optimistic import rewrite_run
+from runs.rewrite.optimistic import rewrite_runs
 from runs.store import log
 from runs.store.log import Depth, Event
+from runs.store.names import free_pseudonym
 from runs.store.revision import Revision
 from telemetry.redaction import Redactor, Scan
 from telemetry.sources.facts import Fields
@@ -31,7 +31,7 @@ def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
     changed = [run for run in runs if matches[run.pk] or _new_ids(tenant, redactor, run) != (run.name, run.user_id)]
     for seen in changed:
         for seqs in _portions(seen, matches[seen.pk]):
-            rewrite_run(tenant, seen, partial(_rewrite, redactor, seqs))
+            rewrite_runs(tenant, [seen], partial(_rewrite_each, redactor, seqs))
     return len(changed)
 
 
@@ -43,6 +43,11 @@ def _portions(run: Run, changes_facts: dict[int, bool]) -> list[set[int]]:
     for seq, in_facts in changes_facts.items():
         portions[None if in_facts else (seq - 1) // EVENTS_AT_ONCE].add(seq)
     return list(portions.values())
+
+
+def _rewrite_each(redactor: Redactor, seqs: set[int], revision: Revision, runs: list[Run]) -> None:
+    for run in runs:
+        _rewrite(redactor, seqs, revision, run)
 
 
 def _rewrite(redactor: Redactor, seqs: set[int], revision: Revision, run: Run) -> None:
@@ -91,11 +96,9 @@ def _new_ids(tenant: Tenant, redactor: Redactor, run: Run) -> tuple[str, str | N
 
 
 def _rename(revision: Revision, run: Run, name: str) -> None:
-    """Its earlier ids still lead to it. Two runs can get the same pseudonym, and they stay apart."""
+    """The run's earlier ids still lead to it."""
     tenant = revision.tenant
+    others = RunName.objects.filter(tenant=tenant).exclude(run=run)
     revision.renamed(run, run.name)
-    for number in count(1):
-        run.name = name if number == 1 else f"{name}~{number}"
-        link, _ = RunName.objects.get_or_create(tenant=tenant, key=tenant.hash(run.name), defaults={"run": run})
-        if link.run_id == run.pk:
-            return
+    run.name = free_pseudonym(name, lambda shown: others.filter(key=tenant.hash(shown)).exists())
+    RunName.objects.get_or_create(tenant=tenant, key=tenant.hash(run.name), run=run)

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from common.sql import copy_rows
 from runs.derive import turns
 from runs.derive.ancestry import mute_ancestors
-from runs.derive.labels import series_labels
 from runs.derive.lifecycle import follow_lifecycle, show_failure, show_times
 from runs.derive.samples import event_samples, run_samples
+from runs.derive.series_labels import series_labels
 from runs.derive.totals import add_samples, note_models, show_totals, subtract_samples, take_latest
 from runs.formats.records import Mark, Muted
 from runs.models import Failure, Run, Status
@@ -31,9 +31,11 @@ def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) ->
 
     `lost` marks the runs as having fallen silent. Otherwise they have been heard from, and are revived.
     """
+    for run, labels in series_labels(tenant, [run for run in batch if not run.tally.series_labels]).items():
+        run.tally.series_labels = labels
     counted_before = list(map(run_samples, batch))
     remuted = mute_ancestors(batch)
-    changes = [_take(tenant, ledger, run, events, remuted.get(run), lost) for run, events in batch.items()]
+    changes = [_take(ledger, run, events, remuted.get(run), lost) for run, events in batch.items()]
     turns.refold(ledger, [change for change in changes if change.marks or change.end_moved])
     log.update_muted([(run.id, e.seq, e.muted) for run, pairs in remuted.items() for e, _ in pairs], keep=Muted.SPAN)
     _record_failures(tenant, batch)
@@ -47,10 +49,9 @@ def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) ->
 
 
 def _take(
-    tenant: Tenant, ledger: Ledger, run: Run, events: list[Event], remuted: list[tuple[Event, int]] | None, lost: bool
+    ledger: Ledger, run: Run, events: list[Event], remuted: list[tuple[Event, int]] | None, lost: bool
 ) -> turns.Change:
     tally, end_before = run.tally, (run.ended_at, run.status == Status.LOST)
-    tally.series_labels = tally.series_labels or series_labels(tenant, run)
     run.status = Status.LOST if lost else Status.RUNNING
     tally.lost_ts = run.seen_at if lost else None
     follow_lifecycle(tally, events)

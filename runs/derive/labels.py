@@ -1,10 +1,8 @@
-"""A run's agent, version, environment and tags, and the rollup series that they put it in."""
+"""A run's agent, version, environment and tags."""
 
-from runs.formats.records import SeriesLabels
 from runs.models import Run
 from runs.store.log import Event
 from telemetry.limits import MAX_TAGS
-from tenants.models import Tenant
 
 NAMED_LABELS = ("agent", "version", "environment")
 
@@ -48,8 +46,3 @@ def show_labels(run: Run) -> None:
     values = {name: value for name, (_, value) in run.tally.labels.items()}
     run.agent, run.version, run.environment = (values.pop(name, None) for name in NAMED_LABELS)
     run.tags = {name.removeprefix("tag."): value for name, value in values.items()}
-
-
-def series_labels(tenant: Tenant, run: Run) -> SeriesLabels:
-    tags = tuple((name, run.tags[name]) for name in tenant.declared_tags if name in run.tags)
-    return run.agent or "", run.version or "", run.environment or "", tags

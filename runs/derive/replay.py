@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from runs.derive.advance import advance
-from runs.derive.labels import series_labels, show_labels, take_labels
+from runs.derive.labels import show_labels, take_labels
 from runs.derive.samples import event_samples, run_samples, turn_samples
+from runs.derive.series_labels import series_labels
 from runs.derive.turn_rows import stored_turns
 from runs.formats.records import Muted, Tally
 from runs.models import Failure, Run, Status, Turn
@@ -23,7 +24,7 @@ def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("re
 
 
 def _contributions(runs: list[Run]) -> Iterator[tuple[Run, list[Sample]]]:
-    """The samples of each run, of its turns and of its events."""
+    """Yields the samples of each run, of its turns and of its events."""
     by_id = {run.pk: run for run in runs}
     for run in runs:
         yield run, run_samples(run)
@@ -34,7 +35,7 @@ def _contributions(runs: list[Run]) -> Iterator[tuple[Run, list[Sample]]]:
             yield run, event_samples(events)
 
 
-def replay(revision: Revision, runs: list[Run]) -> None:
+def replay(revision: Revision, ledger: Ledger, runs: list[Run]) -> None:
     """Derive withdrawn runs again, under the labels that they hold now."""
     if not runs:
         return
@@ -45,37 +46,38 @@ def replay(revision: Revision, runs: list[Run]) -> None:
         revision.changed(run)
     lost = [run for run in runs if run.status == Status.LOST]
     for batch in log.pages(runs, Depth.TEXTS):
-        _replay_page(revision, batch)
-    advance(revision.tenant, revision.corrected, {run: [] for run in lost}, lost=True)
+        _replay_page(revision, ledger, batch)
+    advance(revision.tenant, ledger, {run: [] for run in lost}, lost=True)
 
 
-def rederive(revision: Revision, runs: list[Run]) -> None:
+def rederive(revision: Revision, ledger: Ledger, runs: list[Run]) -> None:
     """Derive withdrawn runs again from nothing but their logs, labels included."""
     for run in runs:
         run.tally = Tally()
     for batch in log.pages(runs, Depth.FACTS):
         for run, events in batch.items():
             take_labels(run, events)
-    replay(revision, runs)
+    replay(revision, ledger, runs)
 
 
 def finish_rebuilding(revision: Revision, runs: Iterable[Run]) -> None:
     """A rebuild begins by clearing every tally. Whoever next changes such a run must derive it first."""
-    rederive(revision, [run for run in runs if run.event_count and run.tally.series_labels is None])
+    rederive(revision, revision.rebuilt, [run for run in runs if run.event_count and run.tally.series_labels is None])
 
 
 def take_labels_and_replay(revision: Revision, batch: Batch) -> None:
     """Take the labels of events about to be appended, and count again the runs whose earlier events they affect."""
-    affected = []
+    restated = set()
     for run, events in batch.items():
-        tally = run.tally
-        had_only_second_account = tally.accounts == ["second"]
+        had_only_second_account = run.tally.accounts == ["second"]
         take_labels(run, events)
-        restated = had_only_second_account and "first" in tally.accounts
-        if tally.series_labels and (restated or tally.series_labels != series_labels(revision.tenant, run)):
-            affected.append(run)
+        if had_only_second_account and "first" in run.tally.accounts:
+            restated.add(run)
+    counted = [run for run in batch if run.tally.series_labels]
+    labels = series_labels(revision.tenant, counted)
+    affected = [run for run in counted if run in restated or run.tally.series_labels != labels[run]]
     withdraw(revision.corrected, affected)
-    replay(revision, affected)
+    replay(revision, revision.corrected, affected)
 
 
 def _reset(run: Run) -> None:
@@ -86,9 +88,9 @@ def _reset(run: Run) -> None:
     show_labels(run)
 
 
-def _replay_page(revision: Revision, batch: Batch) -> None:
+def _replay_page(revision: Revision, ledger: Ledger, batch: Batch) -> None:
     stored = [(run.pk, event, event.muted) for run, events in batch.items() for event in events]
     for _, event, _ in stored:
         event.muted &= Muted.SPAN
-    advance(revision.tenant, revision.corrected, batch)
+    advance(revision.tenant, ledger, batch)
     log.update_muted([(run_id, e.seq, e.muted) for run_id, e, muted in stored if e.muted != muted], keep=Muted.SPAN)

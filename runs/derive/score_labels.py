@@ -20,7 +20,7 @@ def label_in(metric: str) -> tuple[str, str] | None:
     return (score, label) if equals and score.startswith("score.") else None
 
 
-class Labels:
+class ScoreLabels:
     """It remembers what it admits, so it serves one drain."""
 
     def __init__(self, tenant: Tenant) -> None:

@@ -9,6 +9,7 @@ from telemetry.sources.facts import Moment, Stage, Stored, Usage
 
 # Agent, version, environment, and (name, value) of each declared tag.
 SeriesLabels = tuple[str, str, str, tuple[tuple[str, str], ...]]
+NO_LABELS: SeriesLabels = ("", "", "", ())
 
 
 class Muted:

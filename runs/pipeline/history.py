@@ -1,4 +1,4 @@
-"""Laying the history that a sender posts at the end over the live transcript: it completes it, and never doubles it."""
+"""Aligning the history that a sender posts at the end with the live transcript, so that no line is shown twice."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -41,32 +41,32 @@ class LiveTranscript:
         """Give a history item its place. A caller's line or a tool's failure that is already there adds nothing."""
         ahead = self._lines[bisect_right(self._lines, memory.recalled_at, key=attrgetter("at")) :]
         text, by_caller = event.user_text or event.agent_text, bool(event.user_text)
-        twin = _twin(ahead, by_caller, words_of(self._redact(text))) if text else None
-        if twin is None:
+        live = _live_match(ahead, by_caller, words_of(self._redact(text))) if text else None
+        if live is None:
             event.at = _place_between(memory, ahead, by_caller, claimed_at)
         else:
-            event.at = twin.at
+            event.at = live.at
         memory.recalled_at = event.at
         if event.facts.error == "tool" and memory.tool_errors:
             memory.tool_errors -= 1
             event.facts.error = None
-        if by_caller and twin:
+        if by_caller and live:
             event.facts.moment = event.user_text = None
         elif by_caller and event.facts.moment:
             event.facts.moment = structs.replace(event.facts.moment, opens="history")
 
 
-def _twin(ahead: list[LiveLine], by_caller: bool, words: list[bytes]) -> LiveLine | None:
-    """The last of the live reports of the same utterance. An interrupted reply is a beginning of the live one."""
-    twin = None
+def _live_match(ahead: list[LiveLine], by_caller: bool, words: list[bytes]) -> LiveLine | None:
+    """Finds the last live report of the same utterance. An interrupted reply matches the beginning of a live one."""
+    live = None
     for line in ahead[:LINES_SEARCHED] if by_caller else _until_caller(ahead):
         if line.by_caller == by_caller and (line.words if by_caller else line.words[: len(words)]) == words:
-            if twin and not by_caller:
+            if live and not by_caller:
                 break
-            twin = line
-        elif twin:
+            live = line
+        elif live:
             break
-    return twin
+    return live
 
 
 def _until_caller(lines: list[LiveLine]) -> list[LiveLine]:

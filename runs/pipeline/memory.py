@@ -17,7 +17,7 @@ class OpenSpan(Stored):
 
 
 class Memory(Stored):
-    """Stored by position: add fields only at the end. Every part is bounded."""
+    """It is stored by position, so add fields only at the end. Every part is bounded."""
 
     dialogue: bytes = b""
     # The places of the last event that was placed by arrival, and of the last item of history.
@@ -36,19 +36,19 @@ NOTHING = Memory()
 _unpack = msgpack.Decoder(Memory).decode
 
 
-def recall(run: Run) -> Memory:
+def load_memory(run: Run) -> Memory:
     return _unpack(vault.unseal(run.sealed_memory)) if run.sealed_memory else Memory()
 
 
-def recall_unless_damaged(run: Run) -> Memory:
-    """For those who are about to forget it anyway."""
+def load_memory_unless_damaged(run: Run) -> Memory:
+    """Gives an empty memory in place of a damaged one, which suits only a caller that is about to clear it."""
     try:
-        return recall(run)
+        return load_memory(run)
     except vault.WrongKey as error:
         if not is_damage(error):
             raise
         return Memory()
 
 
-def remember(run: Run, memory: Memory) -> None:
+def save_memory(run: Run, memory: Memory) -> None:
     run.sealed_memory = None if memory == NOTHING else vault.seal(packing.pack(memory))

@@ -1,15 +1,33 @@
 """Joining a start event and an end event into one span."""
 
 from runs.formats.records import Muted
+from runs.pipeline.batches import RunBatch
 from runs.pipeline.memory import Memory, OpenSpan
+from runs.store import log
 from runs.store.log import Event
 from telemetry.sources.facts import Pairing, Span
 
 # A span that has stayed open while this many later ones did too is taken never to end.
 MOST_OPEN_SPANS = 1_000
+ALL_BITS = 0xFF
 
 
-def pair(memory: Memory, event: Event, pairing: Pairing) -> int | None:
+def pair_spans(batch: RunBatch, memory: Memory) -> None:
+    stored = batch.run.event_count
+    for each in batch.incoming:
+        if each.reading.pairing and (opening_seq := _pair(memory, each.event, each.reading.pairing)):
+            if opening_seq > stored:
+                batch.events[opening_seq - stored - 1].muted |= Muted.SPAN
+            else:
+                batch.opening_seqs.append(opening_seq)
+
+
+def mute_opening_events(batches: list[RunBatch]) -> None:
+    """The event that ends a span holds all of it, so the stored one that opened it no longer counts as a span."""
+    log.update_muted([(batch.run.id, seq, Muted.SPAN) for batch in batches for seq in batch.opening_seqs], ALL_BITS)
+
+
+def _pair(memory: Memory, event: Event, pairing: Pairing) -> int | None:
     """If the event closes a span, it now holds all of it. Returns the seq of the event that opened it."""
     span = event.facts.span
     if span is None:

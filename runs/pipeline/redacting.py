@@ -1,21 +1,33 @@
 """Redacting the strings that a source copied out of an event, which are stored beside its content."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
+from msgspec import convert, json
 from msgspec.structs import replace
 
 from runs.derive.labels import NAMED_LABELS
 from runs.derive.score_labels import label_in
 from runs.formats import packing
 from runs.store.log import Event
-from telemetry.redaction import Redactor, Scan
+from telemetry.redaction import Policy, Redactor, Scan
 from telemetry.sources.facts import Fields, Label
+from tenants.models import Tenant
 
 Redact = Callable[[str], str]
 
 
+def redactor_of(tenant: Tenant) -> Redactor:
+    return _redactor(json.encode(tenant.redaction_policy), tenant.secret)
+
+
+@lru_cache(maxsize=256)
+def _redactor(policy: bytes, secret: bytes) -> Redactor:
+    return Redactor(convert(json.decode(policy), Policy), secret)
+
+
 def redact_event(event: Event, redact: Redact) -> None:
-    """Its texts, and those of its facts that can quote a caller: tags, notes and the span's name."""
+    """Redacts its texts, and those of its facts that can quote a caller: tags, notes and the span's name."""
     event.user_text = event.user_text and redact(event.user_text)
     event.agent_text = event.agent_text and redact(event.agent_text)
     event.error_text = event.error_text and redact(event.error_text)
@@ -30,7 +42,7 @@ def redact_event(event: Event, redact: Redact) -> None:
 
 
 def redact_names(event: Event, redact: Redact) -> None:
-    """The names that an agent's makers chose. Dialogue leaves these alone, or a caller called Ava would rename one."""
+    """Redacts the names that an agent's makers chose. A dialogue must not, or a caller called Ava would rename one."""
 
     def optional(name: str | None) -> str | None:
         return name and redact(name)
@@ -64,7 +76,7 @@ def redact_stored(event: Event, redact_content: Callable[[Fields], Fields], reda
 
 
 def redact_id(sent_id: str, redactor: Redactor, scan: Scan) -> str:
-    """A run's or a caller's. Alone it may show nothing, while its key or a path rule had it removed."""
+    """Gives a run's or a caller's id as it may be shown. Its key or a path rule can remove one that looks harmless."""
     if (shown := redactor.identifier(sent_id)) != sent_id:
         return shown
     findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(sent_id, ())]

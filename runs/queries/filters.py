@@ -40,7 +40,7 @@ SCORE = """
 """
 
 # A run's sort key and its primary key.
-EventRef = tuple[float, int]
+SortKey = tuple[float, int]
 # SQL, and then its parameters.
 Clause = tuple[str, *tuple[Any, ...]]
 ErrorGroupId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}$")]
@@ -82,7 +82,7 @@ class Selection:
     def where(self, *conditions: Clause) -> Self:
         return replace(self, conditions=self.conditions + conditions)
 
-    def after(self, place: EventRef) -> Self:
+    def after(self, place: SortKey) -> Self:
         return self.where((f"({self.sort_key}, id) < (%s, %s)", *place))
 
     def first(self, most: int, *columns: Clause) -> list[Any]:

@@ -10,8 +10,9 @@ from django.db.models.functions import Length
 
 from common.units import DAY, HOUR
 from runs.queries.params import Query, Time
+from telemetry.inbox.faults import current_faults
 from telemetry.inbox.posts import put_back
-from telemetry.models import IngestCount, Outcome, Post, SetAside
+from telemetry.models import DrainFault, IngestCount, Outcome, Post, SetAside
 from tenants import audit
 from tenants.access import Access
 
@@ -49,6 +50,15 @@ class SetAsideBatch(TypedDict):
     reason: str
 
 
+class Fault(TypedDict):
+    """A fault of the system, which keeps acknowledged posts waiting in the inbox."""
+
+    error: str
+    since: float
+    attempts: int
+    retry_at: float
+
+
 class IngestHealth(TypedDict):
     since: float
     until: float
@@ -58,6 +68,7 @@ class IngestHealth(TypedDict):
     reasons: list[Reason]
     last_accepted_at: float | None
     backlog: Backlog
+    drain_fault: Fault | None
     set_aside_count: int
     # The newest of them.
     set_aside: list[SetAsideBatch]
@@ -87,9 +98,14 @@ def ingest_health(access: Access, query: IngestQuery) -> IngestHealth:
         ],
         "last_accepted_at": accepted.first(),
         "backlog": backlog_of(Post.objects.filter(tenant=access.tenant)),
+        "drain_fault": next(map(fault_of, current_faults().filter(tenant=access.tenant)), None),
         "set_aside_count": set_aside.count(),
         "set_aside": list(newest[:SET_ASIDE_SHOWN]),
     }
+
+
+def fault_of(fault: DrainFault) -> Fault:
+    return {"error": fault.error, "since": fault.since, "attempts": fault.attempts, "retry_at": fault.retry_at}
 
 
 def backlog_of(posts: QuerySet[Post]) -> Backlog:
@@ -99,7 +115,7 @@ def backlog_of(posts: QuerySet[Post]) -> Backlog:
 
 
 def retry_set_aside(access: Access, ids: list[int] | None = None) -> int:
-    """With no ids, all of them. Gives how many went back to the inbox."""
+    """With no ids it retries every batch. Returns how many went back to the inbox."""
     with transaction.atomic():
         if retried := put_back(access.tenant, ids):
             audit.record(access, "batches.retried", count=retried)

@@ -6,7 +6,7 @@ from typing import NotRequired, TypedDict, cast
 
 from common.errors import RequestError
 from runs.queries import search
-from runs.queries.filters import EventRef, RunQuery, Selection, filter_runs
+from runs.queries.filters import RunQuery, Selection, SortKey, filter_runs
 from runs.queries.summaries import RunSummary, load_runs, summary_of
 from tenants.access import Access
 
@@ -44,7 +44,7 @@ def list_runs(access: Access, query: RunQuery) -> RunPage:
     return {"runs": rows, "next": last and f"{last[0]!r}_{last[1]}"}
 
 
-def _place_of(cursor: str) -> EventRef:
+def _place_of(cursor: str) -> SortKey:
     try:
         key, _, pk = cursor.partition("_")
         if math.isfinite(float(key)) and 0 <= int(pk) < 2**63:
@@ -56,7 +56,7 @@ def _place_of(cursor: str) -> EventRef:
 
 def _search(
     runs: Selection, terms: list[search.Term], limit: int
-) -> tuple[dict[int, list[search.Snippet]], EventRef | None]:
+) -> tuple[dict[int, list[search.Snippet]], SortKey | None]:
     """The true matches, and the place to go on from if there may be more."""
     found: dict[int, list[search.Snippet]] = {}
     candidates, size, tried = search.candidates(runs, terms, MOST_CANDIDATES), limit + 1, 0

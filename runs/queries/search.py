@@ -8,7 +8,7 @@ from typing import Literal, TypedDict
 
 from common.errors import RequestError
 from common.sql import integers, query
-from runs.queries.filters import Clause, EventRef, Selection
+from runs.queries.filters import Clause, Selection, SortKey
 from runs.store.log import Said, first_said
 from runs.store.words import INDIC, UNSPACED, word_hashes, words_of
 
@@ -70,7 +70,7 @@ def terms_of(q: str, tenant_id: int) -> list[Term]:
     return terms
 
 
-def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[EventRef]:
+def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[SortKey]:
     """The runs that may hold every term, in order: at least the first `most`. Only rarer words need the index."""
     size, holds = FIRST_LOOK_RUNS, [(HOLDS_TERM, term.hashes) for term in terms]
     while True:

@@ -10,10 +10,11 @@ from redis import RedisError
 
 from common.models import JobHealth
 from runs.models import Delta
-from runs.queries.ingest import Backlog, backlog_of
+from runs.queries.ingest import Backlog, Fault, backlog_of, fault_of
 from runs.queries.rollups import STAGES, dimensions_of
 from runs.rollups.sketch import RELATIVE_ERROR
 from telemetry import limits, sources
+from telemetry.inbox.faults import current_faults
 from telemetry.models import Post, SetAside
 from telemetry.redaction import KINDS
 from tenants.access import Access
@@ -36,12 +37,18 @@ class Readiness(TypedDict):
     database: bool
     broker: bool
     worker: bool
+    # This is false while a fault of the system keeps any tenant's posts in the inbox.
+    drain: bool
 
 
 class TenantBacklog(TypedDict):
     tenant: str
     posts: int
     age_seconds: float
+
+
+class TenantFault(Fault):
+    tenant: str
 
 
 class Job(TypedDict):
@@ -55,6 +62,7 @@ class OperatorStatus(TypedDict):
     # How long the oldest acknowledged post has been waiting for a drain.
     drain_lag_seconds: float
     furthest_behind: list[TenantBacklog]
+    drain_faults: list[TenantFault]
     unmerged_rollups: int
     set_aside: int
     jobs: dict[str, Job]
@@ -89,15 +97,15 @@ def capabilities(access: Access) -> Capabilities:
 def readiness() -> Readiness:
     try:
         worker = JobHealth.objects.filter(job="drain", last_at__gt=time.time() - WORKER_SILENCE_SECONDS).exists()
-        database = True
+        database, drain = True, not current_faults().exists()
     except DatabaseError:
-        database = worker = False
+        database = worker = drain = False
     try:
         cache.has_key("ready")
         broker = True
     except RedisError:
         broker = False
-    return {"database": database, "broker": broker, "worker": worker}
+    return {"database": database, "broker": broker, "worker": worker, "drain": drain}
 
 
 def operator_status() -> OperatorStatus:
@@ -109,6 +117,10 @@ def operator_status() -> OperatorStatus:
         "furthest_behind": [
             {"tenant": slug, "posts": posts, "age_seconds": round(now - oldest, 3)}
             for slug, posts, oldest in behind.order_by("oldest")[:TENANTS_SHOWN]
+        ],
+        "drain_faults": [
+            {"tenant": fault.tenant.slug, **fault_of(fault)}
+            for fault in current_faults().select_related("tenant").order_by("since")[:TENANTS_SHOWN]
         ],
         "unmerged_rollups": Delta.objects.count(),
         "set_aside": SetAside.objects.count(),

@@ -1,0 +1,1 @@
+"""Changing or deleting runs that are already stored."""

@@ -6,28 +6,36 @@ from runs.store.relations import relations, rows_where
 from runs.store.revision import Revision
 
 
-def remove_runs(revision: Revision, runs: list[Run], *, tombstones: bool) -> None:
-    """Their measurements stay in the rollups, with nothing that leads back to them."""
+def delete_runs(revision: Revision, runs: list[Run]) -> int:
+    """Returns how many there were. Their measurements stay in the rollups, with nothing that leads back to them."""
     finish_rebuilding(revision, runs)
     withdraw(revision.corrected, runs, ("removed", "kept"))
-    if tombstones:
-        RunName.objects.filter(run__in=runs).update(run=None)
-    _delete(runs)
+    _delete_related(runs)
     for run in runs:
         revision.removed(run)
+    return len(runs)
 
 
-def remove_merged_run(revision: Revision, run: Run, into: Run) -> None:
-    """A related model that sets `follows_merge` is handed over to the other run, as its names are."""
+def bury(runs: list[Run]) -> list[int]:
+    """Turns the ids of runs that are about to be deleted into tombstones, and returns their keys."""
+    names = RunName.objects.filter(run__in=runs)
+    keys = list(names.values_list("key", flat=True))
+    names.update(run=None)
+    return keys
+
+
+def merge_run(revision: Revision, run: Run, into: Run) -> None:
+    """The caller moves its events. A related model that sets `follows_merge` is handed over, as its names are."""
     withdraw(revision.observed, [run])
     for relation in relations("follows_merge"):
         rows_where(relation, pk=run.pk).update(**{relation.field.name: into.pk})
-    _delete([run])
+    _delete_related([run])
     revision.removed(run, merged_into=into)
+    into.arrived_at, into.on_hold = min(into.arrived_at, run.arrived_at), into.on_hold or run.on_hold
+    if into.user_key is None:
+        into.user_id, into.user_key = run.user_id, run.user_key
 
 
-def _delete(runs: list[Run]) -> None:
-    ids = [run.pk for run in runs]
+def _delete_related(runs: list[Run]) -> None:
     for relation in relations():
-        rows_where(relation, pk__in=ids).delete()
-    Run.objects.filter(pk__in=ids).delete()
+        rows_where(relation, pk__in=[run.pk for run in runs]).delete()

@@ -40,7 +40,7 @@ def rewrite_log(
     if reworded:
         log.index_again(run, reworded[0], reworded[-1])
     if withdrawn:
-        rederive(revision, [run])
+        rederive(revision, revision.corrected, [run])
     if rewritten:
         run.generation += 1
         revision.changed(run)

@@ -2,18 +2,19 @@
 
 import time
 from collections import defaultdict
+from functools import partial
 
 from common.sql import query
 from runs.derive.advance import advance
 from runs.derive.replay import finish_rebuilding
 from runs.models import Run, Status
+from runs.rewrite.batches import Isolation, in_groups
 from runs.store.revision import revise
 from telemetry.inbox.posts import oldest_arrivals
 from tenants.models import Tenant
 
-# Three missed beats, and a little for the third to have been on its way.
+# A run is lost after three missed beats, with a little more for the third to have been on its way.
 MISSED_BEATS = 3.2
-RUNS_AT_ONCE = 500
 
 
 def mark_lost(up_since: float, now: float | None = None) -> None:
@@ -32,20 +33,24 @@ def mark_lost(up_since: float, now: float | None = None) -> None:
         MISSED_BEATS,
         now,
     )
-    silent: dict[int, dict[int, float]] = defaultdict(dict)
+    silent: dict[int, list[Run]] = defaultdict(list)
     for tenant_id, run_id, seen_at, deadline in rows:
         if deadline < waiting.get(tenant_id, now):
-            silent[tenant_id][run_id] = seen_at
+            silent[tenant_id].append(Run(pk=run_id, seen_at=seen_at))
+    isolation = Isolation()
     for tenant in Tenant.objects.filter(pk__in=silent):
-        ids = list(silent[tenant.pk])
-        for start in range(0, len(ids), RUNS_AT_ONCE):
-            _mark(tenant, ids[start : start + RUNS_AT_ONCE], silent[tenant.pk])
+        for batch in in_groups(silent[tenant.pk]):
+            isolation.run(partial(_mark, tenant), batch)
 
 
-def _mark(tenant: Tenant, ids: list[int], seen_at: dict[int, float]) -> None:
+def _mark(tenant: Tenant, silent: list[Run]) -> int:
+    """A run that has been heard from since it was found is left alone."""
+    seen_at = {run.pk: run.seen_at for run in silent}
     with revise(tenant) as revision:
-        runs = [run for run in Run.objects.filter(pk__in=ids, status=Status.RUNNING) if run.seen_at == seen_at[run.pk]]
+        running = Run.objects.filter(pk__in=seen_at, status=Status.RUNNING)
+        runs = [run for run in running if run.seen_at == seen_at[run.pk]]
         finish_rebuilding(revision, runs)
         advance(tenant, revision.observed, {run: [] for run in runs}, lost=True)
         for run in runs:
             revision.changed(run)
+    return len(runs)

@@ -1,56 +1,71 @@
-"""Work on one run that can take seconds, such as deriving a long one again, without holding up its tenant's drains."""
+"""Work on stored runs that can take seconds, such as deriving a long one again, without holding up the drains."""
 
+import logging
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from common.locks import Lock, hold, prefer_indexes
+from common.locks import Lock, prefer_indexes, try_to_hold
 from common.sql import query
 from runs.models import Run, Status
 from runs.rewrite.batches import is_large
 from runs.store.revision import Revision, revise
 from tenants.models import Tenant
 
-Result = TypeVar("Result")
-Work = Callable[[Revision, Run], Result]
+logger = logging.getLogger(__name__)
 
-# Under Postgres's deadlock_timeout. Whoever comes to wait for this work's rows is then never the one to fail.
-GIVE_UP_AFTER = "SET LOCAL lock_timeout = '900ms'"
+Result = TypeVar("Result")
+Work = Callable[[Revision, list[Run]], Result]
+
+# An optimistic rewrite locks rows before the log, against the lock order, so it must never wait for a lock.
+NEVER_WAIT = "SET LOCAL lock_timeout = '20ms'"
 IS_IN_THE_WAY = "SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
 VERSION = "SELECT xmin::text FROM runs_run WHERE id = %s"
+# It tries for the log at the first interval, for at most the second.
+RETRY_SECONDS, PATIENCE_SECONDS = 0.002, 5
 
 
-class Overtaken(Exception):
-    pass
+class Conflict(Exception):
+    """Someone else has changed the run, or is waiting to."""
 
 
-def rewrite_run(tenant: Tenant, seen: Run, work: Work[Result]) -> Result | None:
-    """`work` gets the run as it now is, and may be called twice. None if the run has gone.
+def rewrite_runs(tenant: Tenant, batch: list[Run], work: Work[Result], among: QuerySet[Run] | None = None) -> Result:
+    """`work` gets the runs of a `first_batch` as they now are, less any that have gone or left `among`.
 
-    A large run that has ended is seldom touched, so the work is first tried without the tenant's log. If anything
-    changes the run meanwhile, that is undone, and it is done again with the log held.
+    A large run that has ended is seldom touched, so it is rewritten with optimistic locking: the work goes on beside
+    the drains, and commits only if nothing has changed the run. Otherwise the work is done again with the log held.
     """
-    if is_large(seen) and seen.status != Status.RUNNING:
-        # Reading a run while it changes can go wrong in any way. A fault of the work's own will come again below.
-        with suppress(Exception):
-            return _holding_last(tenant, seen.pk, work)
+    runs = (Run.objects.all() if among is None else among).filter(pk__in=[run.pk for run in batch])
+    if is_large(batch[0]) and batch[0].status != Status.RUNNING:
+        try:
+            return _optimistically(tenant, batch[0].pk, runs, work)
+        except Conflict:
+            pass
+        except Exception:
+            logger.exception("Rewriting a run beside the drains failed, so it is tried again with the log held")
     with revise(tenant) as revision:
-        run = Run.objects.filter(pk=seen.pk).first()
-        return None if run is None else work(revision, run)
+        return work(revision, list(runs.all()))
 
 
 @transaction.atomic
-def _holding_last(tenant: Tenant, run_id: int, work: Work[Result]) -> Result:
+def _optimistically(tenant: Tenant, run_id: int, runs: QuerySet[Run], work: Work[Result]) -> Result:
     prefer_indexes()
+    query(NEVER_WAIT)
     version, revision = query(VERSION, run_id), Revision(tenant)
-    result = work(revision, Run.objects.get(pk=run_id))
-    if query(IS_IN_THE_WAY):
-        raise Overtaken
-    query(GIVE_UP_AFTER)
-    hold(Lock.LOG, tenant.pk)
+    result = work(revision, list(runs.all()))
+    _take_log(tenant)
     if query(VERSION, run_id) != version:
-        raise Overtaken
+        raise Conflict
     revision.save()
     return result
+
+
+def _take_log(tenant: Tenant) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not try_to_hold(Lock.LOG, [tenant.pk]):
+        if query(IS_IN_THE_WAY) or time.monotonic() > deadline:
+            raise Conflict
+        time.sleep(RETRY_SECONDS)

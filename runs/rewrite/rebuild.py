@@ -1,40 +1,80 @@
-"""Deriving all of a tenant's figures again from its log, while it goes on receiving."""
+"""Deriving all of a tenant's figures again from its log, while it goes on receiving.
+
+The new rollups are built in a table of their own, and replace the old in one transaction, so charts and alerts never
+read a part of them. Meanwhile the merge adds new measurements to both.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
+from django.db import transaction
 from django.db.models import Max
 
+from common.locks import Lock, alone
+from common.sql import query
 from runs.derive.replay import finish_rebuilding
-from runs.models import Rollup, Run, Words
-from runs.rewrite.batches import first_batch, is_large
-from runs.rewrite.optimistic import rewrite_run
-from runs.rollups.merge import merge_pending
+from runs.models import Rebuild, RebuiltRollup, Rollup, Run, Words
+from runs.rewrite.batches import Isolation, first_batch
+from runs.rewrite.optimistic import rewrite_runs
+from runs.rollups.merge import COLUMNS, merge_pending
 from runs.store import log
 from runs.store.revision import Revision, revise
 from tenants.models import Tenant
 
+SWAP_IN = """
+    WITH taken AS (
+        DELETE FROM runs_rebuiltrollup WHERE series_id = ANY (ARRAY(SELECT id FROM runs_series WHERE tenant_id = %s))
+        RETURNING {columns}
+    ) INSERT INTO runs_rollup ({columns}) SELECT * FROM taken
+""".format(columns=", ".join(COLUMNS))
+
+
+class RebuildFailed(Exception):
+    """The message is for the operator. The tenant's charts are as they were."""
+
 
 def rebuild(tenant: Tenant) -> Iterator[int]:
     """Yields how many more runs are done. If it is cut short, run it again."""
+    with alone(Lock.REBUILD, tenant.pk) as is_alone:
+        if not is_alone:
+            raise RebuildFailed(f"{tenant.slug} is already being rebuilt.")
+        runs = tenant.runs.filter(pk__lte=_begin(tenant)).order_by("pk").only("tenant", "event_count", "status")
+        isolation, after = Isolation(), 0
+        while batch := first_batch(runs.filter(pk__gt=after)):
+            yield isolation.run(partial(rewrite_runs, tenant, work=_derive_and_index), batch)
+            after = batch[-1].pk
+        if failed := list(runs.filter(pk__in=isolation.failed[:10]).values_list("name", flat=True)):
+            raise RebuildFailed(
+                f"{len(isolation.failed):,} of {tenant.slug}'s runs could not be rebuilt, so its charts stay as they "
+                f"were. The errors are above. Mend their cause, or erase those runs: {', '.join(map(repr, failed))}."
+            )
+        _swap_rollups(tenant)
+
+
+def _begin(tenant: Tenant) -> int:
+    """Returns the primary key of the last run to rebuild."""
     with revise(tenant):
         merge_pending(tenant)
-        Rollup.objects.filter(series__in=tenant.series.all(), kept=False).delete()
+        RebuiltRollup.objects.filter(series__in=tenant.series.all()).delete()
+        Rebuild.objects.get_or_create(tenant=tenant)
         tenant.runs.update(packed_tally=None)
-        last = tenant.runs.aggregate(last=Max("pk", default=0))["last"]
-    runs, after = tenant.runs.filter(pk__lte=last).order_by("pk").only("tenant", "event_count", "status"), 0
-    while batch := first_batch(runs.filter(pk__gt=after)):
-        if is_large(batch[0]):
-            rewrite_run(tenant, batch[0], _derive_and_index)
-        else:
-            with revise(tenant) as revision:
-                _derive_and_index(revision, *Run.objects.filter(pk__in=[run.pk for run in batch]))
-        after = batch[-1].pk
-        yield len(batch)
-    merge_pending(tenant)
+        last: int = tenant.runs.aggregate(last=Max("pk", default=0))["last"]
+    return last
 
 
-def _derive_and_index(revision: Revision, *runs: Run) -> None:
+def _derive_and_index(revision: Revision, runs: list[Run]) -> int:
     finish_rebuilding(revision, runs)
     Words.objects.filter(run__in=runs).delete()
     for batch in log.pages(runs, log.Depth.TEXTS):
         log.index_words(revision.tenant.pk, batch)
+    return len(runs)
+
+
+def _swap_rollups(tenant: Tenant) -> None:
+    # Most deltas are merged first, so that the lock on the rollups is then held only briefly.
+    merge_pending(tenant)
+    with transaction.atomic():
+        merge_pending(tenant)
+        Rollup.objects.filter(series__in=tenant.series.all(), kept=False).delete()
+        query(SWAP_IN, tenant.pk)
+        Rebuild.objects.filter(tenant=tenant).delete()

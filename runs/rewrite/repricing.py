@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from runs.derive.replay import finish_rebuilding
 from runs.models import Repricing, Run
 from runs.pricing.book import PriceBook
+from runs.rewrite.batches import Isolation, first_batch
 from runs.rewrite.events import rewrite_log
-from runs.rewrite.optimistic import rewrite_run
+from runs.rewrite.optimistic import rewrite_runs
 from runs.store import log
 from runs.store.log import Depth, Event
 from runs.store.revision import Revision
 from tenants import audit
 from tenants.access import Access
+from tenants.models import Tenant
 
-RUNS_AT_ONCE = 200
 # Other chores, alerts among them, wait meanwhile.
 SECONDS_AT_ONCE = 1
 
@@ -39,29 +40,28 @@ def continue_repricing() -> None:
 
 
 def _work_on(job: Repricing, deadline: float) -> None:
-    book = PriceBook(job.tenant)
+    book, isolation = PriceBook(job.tenant), Isolation()
     # It matches nothing if the job is started again, or another tick gets further, meanwhile.
     unchanged = Repricing.objects.filter(pk=job.pk, asked_at=job.asked_at, runs_checked=job.runs_checked)
     runs = Run.objects.filter(tenant=job.tenant, created_at__gte=job.since).order_by("-pk")
     runs = runs.only("event_count", "status")
     while time.monotonic() < deadline:
-        batch = list((runs.filter(pk__lt=job.last_run_id) if job.last_run_id else runs)[:RUNS_AT_ONCE])
+        batch = first_batch(runs.filter(pk__lt=job.last_run_id) if job.last_run_id else runs)
         if not batch:
             job.finished_at = time.time()
             break
-        outdated = _outdated(book, batch)
-        for run in batch:
-            job.last_run_id, job.runs_checked = run.pk, job.runs_checked + 1
-            if run in outdated:
-                job.runs_changed += bool(rewrite_run(job.tenant, run, partial(_reprice, book)))
-                if time.monotonic() > deadline:
-                    break
+        job.runs_changed += isolation.run(partial(_reprice_outdated, job.tenant, book), batch)
+        job.last_run_id, job.runs_checked = batch[-1].pk, job.runs_checked + len(batch)
     progress = {name: getattr(job, name) for name in ("finished_at", "last_run_id", "runs_checked", "runs_changed")}
     unchanged.update(**progress)
 
 
+def _reprice_outdated(tenant: Tenant, book: PriceBook, batch: list[Run]) -> int:
+    return sum(rewrite_runs(tenant, [run], partial(_reprice, book)) for run in _outdated(book, batch))
+
+
 def _outdated(book: PriceBook, runs: list[Run]) -> set[Run]:
-    """Found without holding the tenant's log."""
+    """Finds the runs whose cost would change, without holding the tenant's log."""
     return {
         run
         for page in log.pages(runs, Depth.FACTS)
@@ -70,9 +70,9 @@ def _outdated(book: PriceBook, runs: list[Run]) -> set[Run]:
     }
 
 
-def _reprice(book: PriceBook, revision: Revision, run: Run) -> bool:
-    finish_rebuilding(revision, [run])
-    return rewrite_log(revision, run, partial(_set_cost, book))
+def _reprice(book: PriceBook, revision: Revision, runs: list[Run]) -> int:
+    finish_rebuilding(revision, runs)
+    return sum(rewrite_log(revision, run, partial(_set_cost, book)) for run in runs)
 
 
 def _set_cost(book: PriceBook, event: Event) -> None:

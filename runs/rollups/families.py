@@ -11,6 +11,7 @@ BY_AGENT = ("agent", "environment")
 OWN = (
     Family("cost_usd", "Estimated cost of the usage that has a price.", (*BY_AGENT, "model")),
     Family("errors", "Errors. One failure counts once, however many spans it marks.", BY_AGENT),
+    Family("events_set_aside", "Events that could not be stored. A post that could not be opened counts as one."),
     Family("run_duration_seconds", "Length of runs that ended.", BY_AGENT, RUN_BUCKETS),
     Family("runs_ended", "Runs that ended or were lost.", (*BY_AGENT, "status")),
     Family("runs_started", "Runs begun.", BY_AGENT),

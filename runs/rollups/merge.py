@@ -13,13 +13,13 @@ from runs.formats import packing
 from runs.rollups.series import Identity, series_ids
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
 from runs.rollups.totals import add_totals
-from runs.store.ledger import Entries, Kind, unpack_entries
+from runs.store.ledger import Entries, Entry, Kind, unpack_entries
 from tenants.models import Tenant
 
 logger = logging.getLogger(__name__)
 
 DELTAS_AT_ONCE = 200
-# They share each statement and the commit. Each takes a lock, of which Postgres allows for 64 a connection.
+# The tenants of a group share each statement and the commit. Each takes a lock, and Postgres allows for 64.
 TENANTS_AT_ONCE = 50
 COLUMNS = {
     "series_id": "int8",
@@ -31,8 +31,8 @@ COLUMNS = {
     "packed_sketch": "bytea",
 }
 
-# Series, step, start, kept.
-EventRef = tuple[int, int, int, bool]
+# This is a rollup's primary key: its series, step, start and `kept`.
+CellKey = tuple[int, int, int, bool]
 
 
 class Cell(Struct):
@@ -79,25 +79,41 @@ def _merge(tenant_ids: list[int]) -> int:
         """,
         integers(tenant_ids),
     )
-    entries: dict[int, Entries] = defaultdict(lambda: Entries([], []))
+    entries: dict[int, Entries] = defaultdict(Entries)
     for tenant_id, packed in taken:
         delta = unpack_entries(packed)
         entries[tenant_id].samples += delta.samples
         entries[tenant_id].counts += delta.counts
-    if any(theirs.samples for theirs in entries.values()):
-        apply_cells(_cells(entries))
+        entries[tenant_id].rebuilt += delta.rebuilt
+    if entries:
+        _add_to_rollups(entries)
     add_totals(entries)
     return len(taken)
 
 
-def _cells(entries: dict[int, Entries]) -> dict[EventRef, Cell]:
+def _add_to_rollups(entries: dict[int, Entries]) -> None:
+    """A tenant that is being rebuilt has two sets of rollups: see `runs.rewrite.rebuild`."""
+    rebuilding = {tenant_id for (tenant_id,) in query("SELECT tenant_id FROM runs_rebuild")}
+    shown, rebuilt = {}, {}
+    for tenant_id, theirs in entries.items():
+        if tenant_id in rebuilding:
+            shown[tenant_id] = theirs.samples
+            rebuilt[tenant_id] = [entry for entry in theirs.samples if entry.kind != "kept"] + theirs.rebuilt
+        else:
+            shown[tenant_id] = theirs.samples + theirs.rebuilt
+    for table, samples in (("runs_rollup", shown), ("runs_rebuiltrollup", rebuilt)):
+        if any(samples.values()):
+            apply_cells(_cells(samples), table)
+
+
+def _cells(entries: dict[int, list[Entry]]) -> dict[CellKey, Cell]:
     # Values are gathered first, since a sketch costs less per value the more it takes at once.
     values: dict[tuple[int, Identity, int, Kind], list[float]] = defaultdict(list)
     for tenant_id, theirs in entries.items():
-        for entry in theirs.samples:
+        for entry in theirs:
             values[tenant_id, (entry.metric, entry.labels, entry.model), entry.minute, entry.kind] += entry.values
     series = series_ids({(tenant_id, identity) for tenant_id, identity, _, _ in values})
-    cells: dict[EventRef, Cell] = defaultdict(Cell)
+    cells: dict[CellKey, Cell] = defaultdict(Cell)
     for (tenant_id, identity, minute, kind), measured in values.items():
         series_id, total, sketch = series[tenant_id, identity], sum(measured), sketch_of(measured)
         sign = -1 if kind == "removed" else 1
@@ -106,10 +122,10 @@ def _cells(entries: dict[int, Entries]) -> dict[EventRef, Cell]:
     return cells
 
 
-def apply_cells(cells: dict[EventRef, Cell]) -> None:
+def apply_cells(cells: dict[CellKey, Cell], table: str = "runs_rollup") -> None:
     stored = query(
         f"""
-        DELETE FROM runs_rollup WHERE {rows_at("runs_rollup", series_id="int8", step="int", start="int8", kept="bool")}
+        DELETE FROM {table} WHERE {rows_at(table, series_id="int8", step="int", start="int8", kept="bool")}
         RETURNING series_id, step, start, kept, sum, packed_sketch
         """,
         *(integers(column) for column in zip(*cells, strict=True)),
@@ -121,7 +137,7 @@ def apply_cells(cells: dict[EventRef, Cell]) -> None:
         # A bucket goes below zero when a run is withdrawn from a period that retention has already deleted.
         if sketch := {bucket: count for bucket, count in cell.sketch.items() if count > 0}:
             rows.append((*key, sum(sketch.values()), cell.sum, packing.pack(sketch)))
-    copy_rows("runs_rollup", COLUMNS, rows)
+    copy_rows(table, COLUMNS, rows)
 
 
 def merge_pending(tenant: Tenant) -> None:

@@ -10,7 +10,7 @@ from common.locks import Lock, hold
 from common.sql import integers, query, rows_at
 from runs.formats import packing
 from runs.formats.records import SeriesLabels
-from runs.models import Rollup, Series
+from runs.models import RebuiltRollup, Rollup, Series
 from tenants.models import Tenant
 
 # Metric, labels, model.
@@ -50,4 +50,5 @@ def _row(tenant_id: int, key: int, identity: Identity) -> dict[str, object]:
 def delete_empty_series(tenant: Tenant) -> None:
     """A series holds labels, which should not outlive its last measurement."""
     hold(Lock.ROLLUPS, tenant.pk)
-    Series.objects.filter(~Exists(Rollup.objects.filter(series=OuterRef("pk"))), tenant=tenant).delete()
+    is_empty = (~Exists(model.objects.filter(series=OuterRef("pk"))) for model in (Rollup, RebuiltRollup))
+    Series.objects.filter(*is_empty, tenant=tenant).delete()

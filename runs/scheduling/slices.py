@@ -4,6 +4,7 @@ from time import monotonic
 
 from telemetry.inbox.claims import Claim
 from telemetry.inbox.posts import oldest_arrivals
+from telemetry.inbox.wake import broker
 
 # Each run that a drain touches has a cost of its own, which more posts then share. Memory sets the limit.
 LONG_SCALE = 2
@@ -12,27 +13,29 @@ ALONE_SECONDS = 1.5
 # but not for this long after that tenant's work was interleaved with another's.
 SHARED_SECONDS = 10
 LOOK_SECONDS = 0.05
+# A tenant whose drain was slow is left to one worker for this long.
+ONE_WORKER_SECONDS = 10
 
 
 class OthersWaiting(Exception):
     """A long slice is to be undone, and taken again in short ones."""
 
 
-class Lookout:
+class OthersWatch:
     """Watches for other tenants' posts while a long slice is being read."""
 
-    def __init__(self, claimed: Claim) -> None:
-        self._claimed, self._next_at = claimed, 0.0
+    def __init__(self, claim: Claim) -> None:
+        self._claim, self._next_at = claim, 0.0
 
-    def look(self) -> None:
-        if self._claimed.is_long and monotonic() >= self._next_at:
-            if oldest_arrivals().keys() - {self._claimed.tenant_id}:
+    def check(self) -> None:
+        if self._claim.is_long and monotonic() >= self._next_at:
+            if oldest_arrivals().keys() - {self._claim.tenant_id}:
                 raise OthersWaiting
             self._next_at = monotonic() + LOOK_SECONDS
 
 
 class Slices:
-    """One worker's. It is only a guess at who will post next, so nothing depends on keeping it."""
+    """Chooses one worker's slice length. It only guesses who will post next, so nothing depends on keeping it."""
 
     def __init__(self) -> None:
         self._tenant_id = 0
@@ -49,3 +52,11 @@ class Slices:
 
     def shorten(self) -> None:
         self._short_until = monotonic() + SHARED_SECONDS
+
+
+def keep_to_one_worker(tenant_id: int) -> None:
+    broker().set(f"turnlight:slow:{tenant_id}", 1, ex=ONE_WORKER_SECONDS)
+
+
+def is_kept_to_one_worker(tenant_id: int) -> bool:
+    return bool(broker().exists(f"turnlight:slow:{tenant_id}"))

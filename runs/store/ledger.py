@@ -26,8 +26,10 @@ class Entry(Struct, array_like=True):
 
 
 class Entries(Struct, array_like=True):
-    samples: list[Entry]
-    counts: list[Count]
+    samples: list[Entry] = []
+    counts: list[Count] = []
+    # While a rebuild is under way, these go only to the rollups that it is building.
+    rebuilt: list[Entry] = []
 
 
 unpack_entries = msgpack.Decoder(Entries).decode

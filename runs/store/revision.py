@@ -25,31 +25,38 @@ class Revision:
     def __init__(self, tenant: Tenant) -> None:
         self.tenant = tenant
         self.observed = Ledger(adds="new")
-        # Figures that are worked out again, which Prometheus has already counted.
+        # These figures were worked out again, and Prometheus has already counted them.
         self.corrected = Ledger(adds="restored")
+        # These are the figures of runs that a rebuild had not reached yet.
+        self.rebuilt = Ledger(adds="restored")
         self.counts: list[Count] = []
         self._changed: dict[int, Run] = {}
+        self._removed: list[int] = []
         self._gone: list[tuple[int, str, int | None]] = []
 
     def changed(self, run: Run) -> None:
-        """Have this run, which was loaded inside the revision, saved whole and shown to live readers."""
+        """Has this run, which was loaded inside the revision, saved whole and shown to live readers."""
         self._changed[run.id] = run
 
     def renamed(self, run: Run, earlier_name: str) -> None:
         self._gone.append((run.pk, earlier_name, run.pk))
 
     def removed(self, run: Run, merged_into: Run | None = None) -> None:
+        """Has this run's own row deleted. The rows that belong to it are the caller's to delete."""
         self._changed.pop(run.pk, None)
+        self._removed.append(run.pk)
         self._gone.append((run.pk, run.name, merged_into.pk if merged_into else None))
 
     def save(self) -> None:
         if self._changed:
             _save_runs(list(self._changed.values()))
-        entries = Entries(self.observed.entries() + self.corrected.entries(), self.counts)
-        if entries.samples or entries.counts:
+        if self._removed:
+            Run.objects.filter(pk__in=self._removed).delete()
+        entries = Entries(self.observed.entries() + self.corrected.entries(), self.counts, self.rebuilt.entries())
+        if has_entries := bool(entries.samples or entries.counts or entries.rebuilt):
             sql = "INSERT INTO runs_delta (tenant_id, packed_entries) VALUES (%s, %s)"
             query(sql, self.tenant.pk, packing.pack(entries))
-        if self._changed or self._gone:
+        if self._changed or self._gone or has_entries:
             record_change(self.tenant.pk, self._changed, self._gone)
 
 
@@ -65,8 +72,7 @@ def revise(tenant: Tenant) -> Iterator[Revision]:
 
 def _save_runs(runs: list[Run]) -> None:
     for run in runs:
-        if run.tally.series_labels is not None:
-            run.packed_tally = packing.pack(run.tally)
+        run.packed_tally = None if run.tally.series_labels is None else packing.pack(run.tally)
     query(
         f"""
         INSERT INTO runs_run SELECT * FROM json_populate_recordset(NULL::runs_run, %s::json)

@@ -1,17 +1,20 @@
-"""One run's memory: what was just asked, and the values given away so far."""
+"""Redacting a run's events with what the run has said: the question just asked, and the values given away so far."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import TypeVar, cast
 
 import msgspec
 
 from telemetry.redaction.checks import is_major_card
+from telemetry.redaction.events import ScannedEvent
 from telemetry.redaction.finding import Echo
 from telemetry.redaction.memory import Recall
 from telemetry.redaction.redactor import Redactor
 from telemetry.redaction.scan import Scan
-from telemetry.redaction.utterances import HeardLine, Utterance, topic_after, utterance_of
+from telemetry.redaction.utterances import HeardLine, Utterance, topic_after
+from telemetry.sources.facts import Fields
 
 T = TypeVar("T")
 # With the length of a line, these bound the state at about 100 KB, however long the run.
@@ -35,7 +38,7 @@ _time = attrgetter("at")
 class Dialogue:
     """`remembers` says that `apply` has work to do on new events, and `revealed` that it may have on earlier ones."""
 
-    def __init__(self, redactor: Redactor, state: bytes | None) -> None:
+    def __init__(self, redactor: Redactor, state: bytes | None = None) -> None:
         self._redactor, self._matcher = redactor, redactor.matcher
         self._state = _decode(state) if state else State()
         self._recall: Recall | None = None
@@ -52,16 +55,28 @@ class Dialogue:
             return b""
         return msgspec.msgpack.encode(State(lines[kept:], state.echoes, state.revelations))
 
-    def learn(self, scan: Scan) -> None:
+    def redact(self, events: Sequence[ScannedEvent]) -> list[Fields]:
+        """Returns each event's redacted fields, which are `scan.fields` itself if the run adds nothing to the scan.
+
+        Every event is heard before any is rewritten, since a later one can reveal what an earlier one held.
+        If `revealed` is then set, pass the run's earlier events through `apply`.
+        """
+        for event in events:
+            if event.scan.removed:
+                self._learn(event.scan)
+            if event.by_caller:
+                self._hear(event.by_caller, event.at)
+            if event.by_agent:
+                self._hear(event.by_agent, event.at + bool(event.by_caller))
+        return [self.apply(event.scan.fields) for event in events]
+
+    def _learn(self, scan: Scan) -> None:
         for findings in scan.removed.values():
             for finding in findings:
                 if finding.echo and finding.echo.form != "introduction":
                     self._remember(finding.echo)
 
-    def hear(self, role: str, text: str, at: int) -> None:
-        self.take(utterance_of(self._redactor, role, text), at)
-
-    def take(self, utterance: Utterance, at: int) -> None:
+    def _hear(self, utterance: Utterance, at: int) -> None:
         """A line that arrives late is put in its place, and those after it are heard again."""
         line, lines = utterance.line, self._state.lines
         line.at = at
@@ -72,6 +87,7 @@ class Dialogue:
         self._follow(place)
 
     def apply(self, value: T) -> T:
+        """Removes the remembered values from a string or any JSON value, copying only what changes."""
         if not self.remembers:
             return value
         self._recall = self._recall or Recall(self._matcher, self._redactor.placeholder, self._state.echoes)

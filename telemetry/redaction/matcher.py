@@ -42,7 +42,7 @@ def depends_on_key(text: str) -> bool:
     return bool(JSON_OPENING.match(text) or BARE["reference"](text))
 
 
-class EventRef:
+class FieldPath:
     """Where a value sits in an event, and what its path says about it. Lists add nothing to a path."""
 
     def __init__(self, path: tuple[str, ...] = (), rule: Rule | None = None, key_findings: Findings = ()) -> None:
@@ -52,7 +52,7 @@ class EventRef:
         self.is_measure = self.sort == "measure"
         self.is_plain = not (rule or key_findings or self.holds or path[-1:] == ("value",))
         self.clean: Container[str] = ()  # Strings known to need no change here.
-        self.children: dict[str, EventRef] = {}
+        self.children: dict[str, FieldPath] = {}
 
 
 class Matcher:
@@ -68,19 +68,19 @@ class Matcher:
         # These texts need no change under any plain key. Each is kept with the signs that it shows.
         self.clean: dict[str, frozenset[str]] = {}
         self._clean_ids: set[str] = set()
-        self.root, self.loose_text = EventRef(), EventRef(("text",))
+        self.root, self.loose_text = FieldPath(), FieldPath(("text",))
         self._found: dict[str, Findings] = {}
         self.clean_items: set[int] = set()
         # The spans of a batch share this one object.
         self.clean_resource: object = None
 
-    def child(self, field: EventRef, key: str) -> EventRef:
+    def child(self, field: FieldPath, key: str) -> FieldPath:
         if child := field.children.get(key):
             return child
         path = (*field.path, *str(key).split("."))
         lowered = tuple(map(str.lower, path)) if self._path_rules else ()
         rule = field.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
-        child = EventRef(path, rule, self.in_text(str(key)))
+        child = FieldPath(path, rule, self.in_text(str(key)))
         if child.is_plain and child.sort != "trace":
             child.clean = self._clean_ids if child.sort == "identity" else self.clean
         if len(path) < 32 and self._reserve(4 * ENTRY_COST + len(str(key))):
@@ -121,7 +121,7 @@ class Matcher:
             self._clean_ids.add(text)
         return tuple(finding._replace(action="pseudonymise") for finding in findings)
 
-    def in_field(self, text: str, field: EventRef) -> Findings:
+    def in_field(self, text: str, field: FieldPath) -> Findings:
         if not (field.sort or field.holds):
             return self.in_text(text)
         if field.is_well_formed and field.is_well_formed(text):
@@ -141,7 +141,7 @@ class Matcher:
         is_surer = is_found_anyway and (not findings[0].echo or field.sort == "identity" or findings[0].kind == "card")
         return findings if is_surer else (keyed,)
 
-    def in_number(self, digits: str, field: EventRef) -> Findings:
+    def in_number(self, digits: str, field: FieldPath) -> Findings:
         if field.sort in ("measure", "version", "trace"):
             return ()
         if field.holds in ("token", "person") or not (field.holds or field.sort == "identity"):

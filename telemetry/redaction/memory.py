@@ -9,7 +9,7 @@ from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import is_inside_id, numeral_finding
 from telemetry.redaction.finding import Echo, Finding, without_overlaps
 from telemetry.redaction.gate import signs_in
-from telemetry.redaction.matcher import EventRef, Findings, Matcher, depends_on_key
+from telemetry.redaction.matcher import FieldPath, Findings, Matcher, depends_on_key
 from telemetry.redaction.numerals import Numeral, groups
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.scan import occurrences
@@ -46,7 +46,7 @@ class Recall(Walker):
         # A text without the longest run of letters in a phrase cannot hold the phrase, however it is spelled.
         self._probes = {max(DIGIT.split(phrase), key=len).encode(errors="replace") for phrase in self._phrases}
 
-    def in_number(self, digits: str, field: EventRef) -> Findings:
+    def in_number(self, digits: str, field: FieldPath) -> Findings:
         if field.sort in ("measure", "version", "trace") or not self._digits:
             return ()
         if len(digits) >= DISTINCTIVE_DIGITS:
@@ -57,7 +57,7 @@ class Recall(Walker):
             kind = None
         return (Finding(0, len(digits), kind),) if kind else ()
 
-    def in_text(self, text: str, field: EventRef) -> Findings:
+    def in_text(self, text: str, field: FieldPath) -> Findings:
         if text in self._clean or (field.is_well_formed and field.is_well_formed(text)):
             return ()
         findings = self._found.get(text)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from telemetry.redaction.finding import Finding, without_overlaps
-from telemetry.redaction.matcher import EventRef, Findings, Matcher
+from telemetry.redaction.matcher import FieldPath, Findings, Matcher
 from telemetry.redaction.walker import Walker
 
 # Where its key says nothing, a shorter number is neither a card nor a phone number used as an id.
@@ -32,7 +32,7 @@ class Scan(Walker):
         self.passed = matcher.clean_resource
         self.removed: dict[str, Sequence[Finding]] = {}
 
-    def items(self, values: list[Any], field: EventRef) -> list[Any]:
+    def items(self, values: list[Any], field: FieldPath) -> list[Any]:
         """Each prompt repeats the messages before it, which are much quicker to recognise than to search again."""
         if len(values) < SHORTEST_HISTORY or type(values[0]) is not dict:
             return super().items(values, field)
@@ -45,15 +45,15 @@ class Scan(Walker):
             item if key in known else self._item(item, field, key) for item, key in zip(values, hashes, strict=True)
         ]
 
-    def _item(self, item: Any, field: EventRef, item_hash: int) -> Any:
+    def _item(self, item: Any, field: FieldPath, item_hash: int) -> Any:
         if (scanned := self.value(item, field)) is item:
             self.matcher.remember_clean_item(item_hash)
         return scanned
 
-    def in_text(self, text: str, field: EventRef) -> Findings:
+    def in_text(self, text: str, field: FieldPath) -> Findings:
         return self.matcher.in_field(text, field)
 
-    def in_number(self, digits: str, field: EventRef) -> Findings:
+    def in_number(self, digits: str, field: FieldPath) -> Findings:
         return self.matcher.in_number(digits, field)
 
     def rewrite(self, text: str, findings: Sequence[Finding]) -> str:

@@ -9,7 +9,7 @@ from operator import is_
 from typing import Any
 
 from telemetry.redaction.finding import Finding, without_overlaps
-from telemetry.redaction.matcher import JSON_OPENING, EventRef, Findings, Matcher
+from telemetry.redaction.matcher import JSON_OPENING, FieldPath, Findings, Matcher
 
 DROPPED = object()
 LEXEME = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*|[{}]')
@@ -30,10 +30,10 @@ class Walker(ABC):
         self.matcher, self.placeholder = matcher, placeholder
 
     @abstractmethod
-    def in_text(self, text: str, field: EventRef) -> Findings: ...
+    def in_text(self, text: str, field: FieldPath) -> Findings: ...
 
     @abstractmethod
-    def in_number(self, digits: str, field: EventRef) -> Findings: ...
+    def in_number(self, digits: str, field: FieldPath) -> Findings: ...
 
     def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
         parts, done = [], 0
@@ -42,7 +42,7 @@ class Walker(ABC):
             done = finding.end
         return "".join(parts) + text[done:]
 
-    def value(self, value: Any, field: EventRef) -> Any:
+    def value(self, value: Any, field: FieldPath) -> Any:
         if field.rule and self.follows_rules:
             return self._by_rule(value, field)
         if isinstance(value, str):
@@ -59,10 +59,10 @@ class Walker(ABC):
                 return self.rewrite(digits, findings)
         return value
 
-    def items(self, values: list[Any], field: EventRef) -> list[Any]:
+    def items(self, values: list[Any], field: FieldPath) -> list[Any]:
         return [self.value(item, field) for item in values]
 
-    def object(self, fields: dict[str, Any], field: EventRef) -> dict[str, Any]:
+    def object(self, fields: dict[str, Any], field: FieldPath) -> dict[str, Any]:
         """The drain's hottest loop: every field of every event passes through it."""
         changes = None
         children, clean = field.children, self.clean
@@ -92,7 +92,7 @@ class Walker(ABC):
                 changes[key] = new, child.key_findings if self.follows_rules else ()
         return self._changed(fields, changes) if changes else fields
 
-    def in_string(self, text: str, field: EventRef) -> Findings:
+    def in_string(self, text: str, field: FieldPath) -> Findings:
         if text[:1] in '{[" \n' and JSON_OPENING.match(text) and field.holds != "secret" and self._is_json(text):
             return without_overlaps(self._in_json(text, field))
         return self.in_text(text, field)
@@ -108,7 +108,7 @@ class Walker(ABC):
                 changed[name] = new
         return changed
 
-    def _beside_siblings(self, fields: dict[str, Any], key: str, field: EventRef) -> EventRef:
+    def _beside_siblings(self, fields: dict[str, Any], key: str, field: FieldPath) -> FieldPath:
         """In `{"name": "cvv", "value": 123}` another field is the real key, and a name beside a phone is a person's."""
         own = self.matcher.child(field, key)
         if key == "value" and not own.rule:
@@ -121,7 +121,7 @@ class Walker(ABC):
                 return self.matcher.child(field, "full_name")
         return own
 
-    def _by_rule(self, value: Any, field: EventRef) -> Any:
+    def _by_rule(self, value: Any, field: FieldPath) -> Any:
         if isinstance(value, dict):
             new: Any = self.object(value, field)
         elif isinstance(value, list):
@@ -133,7 +133,7 @@ class Walker(ABC):
             new = self.rewrite(text, findings) if findings else value
         return DROPPED if field.rule and field.rule.action == "drop" else new
 
-    def _whole(self, text: str, field: EventRef) -> Findings:
+    def _whole(self, text: str, field: FieldPath) -> Findings:
         if not field.rule or not text or self.matcher.placeholder.fullmatch(text):
             return ()
         finding = Finding(0, len(text), field.rule.name, action=field.rule.action)
@@ -146,9 +146,9 @@ class Walker(ABC):
             return False
         return True
 
-    def _in_json(self, text: str, outer: EventRef) -> Iterator[Finding]:
+    def _in_json(self, text: str, outer: FieldPath) -> Iterator[Finding]:
         """Reads JSON where it stands, so that everything but the findings keeps its exact spelling."""
-        objects: list[tuple[EventRef, dict[str, Any]]] = []
+        objects: list[tuple[FieldPath, dict[str, Any]]] = []
         field, key = outer, ""
         for lexeme in LEXEME.finditer(text):
             if lexeme[0] == "{":

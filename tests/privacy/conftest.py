@@ -23,8 +23,8 @@ def admin(tenant):
 
 
 @pytest.fixture(autouse=True)
-def no_workers(monkeypatch):
-    monkeypatch.setattr(unstored, "WORKER_PATIENCE_SECONDS", 0)
+def workers_drain_while_erasure_waits(sender, monkeypatch):
+    monkeypatch.setattr(unstored, "sleep", lambda seconds: sender.drain())
 
 
 @pytest.fixture(params=["small", "large"])

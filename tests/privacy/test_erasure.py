@@ -156,3 +156,15 @@ def test_an_odd_or_unknown_caller_harms_nobody(sender, admin, user_id):
     sender.post(theirs("one") + call("anonymous", turn()))
     assert admin.client.delete(f"/users/{user_id}").status_code == (400 if user_id == "%00" else 200)
     assert len(admin.ids()) == 2
+
+
+def test_erasure_leaves_the_inbox_to_the_workers(sender, admin, monkeypatch):
+    monkeypatch.setattr(unstored, "sleep", time.sleep)
+    monkeypatch.setattr(unstored, "CATCH_UP_SECONDS", 0.3)
+    sender.queue(theirs("queued") + call("other", turn()))
+
+    assert admin.delete("/runs/queued", 503)["error"]["code"] == "backlog_not_drained"
+
+    assert admin.ids() == []
+    sender.drain()
+    assert admin.ids() == ["other"]

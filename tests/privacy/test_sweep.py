@@ -10,14 +10,14 @@ from django.db import connection
 from django.utils import timezone
 
 from common.models import JobHealth
-from privacy import deleting, tasks
+from privacy import tasks
 from privacy.expiry.sweep import sweep
 from runs.models import Block, Rollup, Run, RunName, Series, Words
 from runs.rewrite.rebuild import rebuild
 from runs.rollups.merge import merge_all
 from telemetry.inbox.posts import PostRow, set_aside
 from telemetry.models import IngestCount, SetAside
-from tenants.models import Leftover, Tenant
+from tenants.models import Tenant
 from tests.readers import call, turn
 from tests.runs.senders import rollups_of, total
 from tests.stores import columns_holding, tables_about
@@ -105,7 +105,7 @@ def test_an_expired_run_leaves_no_row_and_its_metrics_survive_a_rebuild(sender, 
     assert {"Block", "Turn", "Words", "Failure", "RunName"} <= tables_about(old)
     admin.set(run_days=30)
     assert swept()["runs"] == 1
-    assert (admin.ids(), tables_about(old), Leftover.objects.count()) == (["new"], set(), 0)
+    assert (admin.ids(), tables_about(old)) == (["new"], set())
     assert rollups_of(sender.tenant) == charts
     call_command("rebuild", stdout=io.StringIO())
     assert rollups_of(sender.tenant) == charts
@@ -123,35 +123,6 @@ def test_runs_that_expire_in_the_middle_of_a_rebuild_are_counted_once(sender, ad
     swept()
     list(rebuilding)
     assert (admin.ids(), rollups_of(sender.tenant)) == ([], charts)
-
-
-def test_a_large_run_that_grows_while_it_is_measured_is_measured_again(sender, admin, monkeypatch):
-    monkeypatch.setattr("runs.rewrite.batches.EVENTS_AT_ONCE", 4)
-    post_call(sender, "old", 31)
-    late, withdraw = [{"run_id": "old", "type": "metrics.tts", "ttfb": 7000}], deleting.withdraw
-
-    def withdraw_then_receive(*arguments):
-        withdraw(*arguments)
-        if late:
-            sender.post(late.pop())
-
-    monkeypatch.setattr(deleting, "withdraw", withdraw_then_receive)
-    admin.set(run_days=30)
-    swept()
-    list(rebuild(sender.tenant))
-    assert total(sender.tenant, "tts_ttfb") == 7300
-
-
-def test_the_log_of_a_large_run_goes_even_if_the_sweep_was_killed(sender, admin, monkeypatch):
-    monkeypatch.setattr("runs.rewrite.batches.EVENTS_AT_ONCE", 4)
-    post_call(sender, "old", 31)
-    admin.set(run_days=30)
-    with monkeypatch.context() as killed:
-        killed.setattr(deleting, "clear_leftovers", lambda: None)
-        swept()
-    assert Block.objects.exists()
-    swept()
-    assert not Block.objects.exists()
 
 
 def test_a_held_run_is_skipped_until_it_is_released(sender, admin):
@@ -226,7 +197,8 @@ def test_idle_tenants_cost_no_statements(sender, django_assert_max_num_queries):
 def test_one_tenants_failure_does_not_keep_anothers_data(sender, other_sender):
     post_call(sender, "broken", 31), post_call(other_sender, "old", 31, "pickle")
     Tenant.objects.update(content_days=1)
-    sender.tenant.runs.update(packed_tally=b"not a tally")
+    with connection.cursor() as cursor:
+        cursor.execute(f"ALTER TABLE runs_block ADD CHECK (run_id <> {sender.run('broken').pk}) NOT VALID")
     assert sweep()["failed"] == 1
     assert columns_holding("pickle") == set()
     assert not JobHealth.objects.filter(job="retention").exists()

@@ -7,9 +7,9 @@ import pytest
 from django.db import connection, transaction
 
 from runs.models import Delta
-from runs.pipeline import append, arrivals
+from runs.pipeline import admitting, preparing
 from runs.rollups.merge import merge_all
-from runs.scheduling import crashes, drain, watchdog
+from runs.scheduling import crashes, drain, isolation, watchdog
 from telemetry.inbox import claims
 from telemetry.inbox.claims import Claim
 from telemetry.inbox.posts import put_back
@@ -22,7 +22,7 @@ from tests.stores import events_of
 
 
 @pytest.fixture(autouse=True)
-def fresh_cautions(tenant):
+def no_crashes_counted(tenant):
     """Ids begin again in each test database, and the broker may outlive it."""
     for kind in ("draining", "suspects", "slow"):
         for key in broker().scan_iter(f"turnlight:{kind}:{tenant.pk}*"):
@@ -46,10 +46,10 @@ def test_a_repeated_id_is_stored_once_and_counted_as_a_duplicate(sender):
 
 
 def test_an_event_that_crashes_a_source_is_set_aside_alone_and_can_be_retried(sender, monkeypatch):
-    read = arrivals.read
+    read = preparing.read
     with monkeypatch.context() as broken:
         broken.setattr(
-            arrivals, "read", lambda fields: int(fields["text"]) if "poison" in fields["text"] else read(fields)
+            preparing, "read", lambda fields: int(fields["text"]) if "poison" in str(fields) else read(fields)
         )
         sender.post([said("user", "a"), said("user", "poison 4111111111111111"), said("user", "c")])
 
@@ -65,7 +65,7 @@ def test_an_event_that_crashes_a_source_is_set_aside_alone_and_can_be_retried(se
 
 def test_an_event_that_postgres_refuses_is_set_aside_alone(sender):
     with connection.cursor() as cursor:
-        cursor.execute("ALTER TABLE runs_block ADD CHECK (span_count = 0)")
+        cursor.execute("ALTER TABLE runs_run ADD CHECK (agent <> 'desk')")
 
     sender.post([said("user", "a"), said("user", "b"), span(1, run_id="call"), said("user", "d"), said("user", "e")])
 
@@ -77,7 +77,7 @@ def test_a_post_that_keeps_killing_workers_is_set_aside_and_blocks_nothing(sende
     sender.queue(said("user", "fatal"))
     sender.queue(said("user", "harmless"))
     broker().set(
-        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", crashes.DEATHS_BEFORE_SET_ASIDE
+        f"turnlight:draining:{sender.tenant.pk}:{Post.objects.earliest('id').pk}", crashes.CRASHES_BEFORE_SET_ASIDE
     )
 
     sender.drain()
@@ -85,11 +85,11 @@ def test_a_post_that_keeps_killing_workers_is_set_aside_and_blocks_nothing(sende
     assert (texts(sender), SetAside.objects.count()) == (["harmless"], 1)
 
 
-def test_after_deaths_every_post_of_the_claim_is_drained_singly(sender):
+def test_after_crashes_every_post_of_the_claim_is_drained_singly(sender):
     for text in "abc":
         sender.queue(said("user", text))
     first = Post.objects.earliest("id").pk
-    broker().set(f"turnlight:draining:{sender.tenant.pk}:{first}", crashes.DEATHS_BEFORE_SINGLY)
+    broker().set(f"turnlight:draining:{sender.tenant.pk}:{first}", crashes.CRASHES_BEFORE_SINGLY)
     drain.drain(sender.tenant.pk)
     for text in "de":
         sender.queue(said("user", text))
@@ -126,7 +126,7 @@ def test_an_event_that_takes_too_long_to_redact_is_set_aside_alone(sender, monke
 
     sender.post([said("user", "b"), said("user", costly_text(0, 500_000)), said("user", "c")])
 
-    assert (texts(sender), SetAside.objects.get().reason) == (["a", "b", "c"], drain.TOO_SLOW)
+    assert (texts(sender), SetAside.objects.get().reason) == (["a", "b", "c"], isolation.TOO_SLOW)
 
 
 def test_a_large_event_of_costly_text_is_given_time_for_its_size(sender, monkeypatch, impatient):
@@ -219,7 +219,7 @@ def test_a_damaged_post_is_set_aside_and_blocks_nothing(sender, damage):
 
     sender.drain()
 
-    assert (texts(sender), SetAside.objects.get().reason) == (["a", "c"], drain.DAMAGED_POST)
+    assert (texts(sender), SetAside.objects.get().reason) == (["a", "c"], isolation.DAMAGED_POST)
 
 
 def test_the_events_of_a_run_with_damaged_memory_are_set_aside_and_no_others(sender):
@@ -232,16 +232,16 @@ def test_the_events_of_a_run_with_damaged_memory_are_set_aside_and_no_others(sen
 
     aside = SetAside.objects.get()
     assert (texts(sender, "other"), sender.run("call").event_count) == (["a", "b"], 1)
-    assert (aside.reason, aside.event_count) == (drain.DAMAGED_RUN, 1)
+    assert (aside.reason, aside.event_count) == (isolation.DAMAGED_RUN, 1)
 
 
 def test_a_full_run_refuses_further_events_and_says_so(sender, monkeypatch):
-    monkeypatch.setattr(append, "MAX_EVENTS_PER_RUN", 2)
+    monkeypatch.setattr(admitting, "MAX_EVENTS_PER_RUN", 2)
 
     sender.post([said("user", text) for text in "abc"] + [said("user", "z", run_id="other")])
 
     assert (texts(sender), texts(sender, "other")) == (["a", "b"], ["z"])
-    assert outcomes()["refused", append.RUN_IS_FULL] == 1
+    assert outcomes()["refused", admitting.RUN_IS_FULL] == 1
 
 
 def test_a_card_read_over_three_requests_is_removed_from_the_events_already_stored(sender):

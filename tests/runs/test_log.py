@@ -38,7 +38,7 @@ def logs(request, sender, monkeypatch):
     monkeypatch.setattr(compaction, "MOST_EVENTS", 30)
     monkeypatch.setattr(compaction, "SMALL_EVENTS", 3)
     monkeypatch.setattr(compaction, "LEAST_BLOCKS", 2)
-    monkeypatch.setattr(keys, "MOST_RECENT", 20)
+    monkeypatch.setattr(keys, "MOST_RECENT_KEYS", 20)
     monkeypatch.setattr(reading, "PAGE_EVENTS", 33)
     monkeypatch.setattr(reading, "PAGE_CONTENT_BYTES", 500)
     rng = random.Random(request.param)
@@ -115,7 +115,7 @@ def test_content_cleared_in_slices_is_all_gone_and_the_facts_stay(logs):
 
 
 def test_a_repeat_is_dropped_however_long_ago_it_first_came(sender):
-    events = [said("user", "hello", number, id=str(number)) for number in range(keys.MOST_RECENT + 30)]
+    events = [said("user", "hello", number, id=str(number)) for number in range(keys.MOST_RECENT_KEYS + 30)]
     sender.post(events[:-10])
     sender.post(events[-10:])
 

@@ -1,5 +1,5 @@
+from privacy.erasure.tombstones import delete_and_bury
 from runs.models import Run
-from runs.rewrite.deleting import remove_runs
 from runs.store.revision import revise
 from tests.runs.senders import own, said, span, total, usage
 from tests.stores import events_of, stored_count
@@ -73,7 +73,7 @@ def test_a_rule_for_the_run_ids_path_reaches_the_runs_name(sender):
 def test_an_erased_run_does_not_come_back_by_name_or_by_a_new_trace(sender):
     sender.post(span(2, 1, attributes=usage(10) | NAMED))
     with revise(sender.tenant) as revision:
-        remove_runs(revision, [sender.run("call")], tombstones=True)
+        delete_and_bury(revision, [sender.run("call")])
 
     sender.post([said("user", "again"), span(3, 1)])
     sender.post(span(2, 1, trace=2))

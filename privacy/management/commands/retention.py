@@ -15,4 +15,4 @@ class Command(BaseCommand):
             f"{done['rollups']:,} rollups and {done['set_aside']:,} set-aside batches."
         )
         if done["failed"]:
-            raise CommandError(f"The sweep failed for {done['failed']:,} of the tenants. The errors are above.")
+            raise CommandError("Some data could not be deleted, and the rest was. The errors are above.")

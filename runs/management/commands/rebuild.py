@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 from rich.progress import Progress
 
 from runs.models import Run
-from runs.rewrite.rebuild import rebuild
+from runs.rewrite.rebuild import RebuildFailed, rebuild
 from tenants.models import Tenant
 
 
@@ -19,11 +19,16 @@ class Command(BaseCommand):
         tenants = Tenant.objects.filter(slug=tenant) if tenant else Tenant.objects.all()
         if tenant and not tenants:
             raise CommandError(f"There is no tenant called {tenant}.")
-        done = 0
+        done, failures = 0, []
         with Progress(transient=True) as progress:
             bar = progress.add_task("Rebuilding", total=Run.objects.filter(tenant__in=tenants).count())
             for each in tenants:
-                for runs in rebuild(each):
-                    done += runs
-                    progress.advance(bar, runs)
+                try:
+                    for runs in rebuild(each):
+                        done += runs
+                        progress.advance(bar, runs)
+                except RebuildFailed as failure:
+                    failures.append(str(failure))
         self.stdout.write(f"Rebuilt {done:,} runs.")
+        if failures:
+            raise CommandError("\n".join(failures))

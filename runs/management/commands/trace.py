@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from time import sleep
@@ -34,7 +34,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         run_id, tenant, follow = options["run_id"], options["tenant"], options["follow"]
         if options["file"] and not (run_id or tenant or follow):
-            events = redacted([event for path in options["file"] for event in self._in_file(path)])
+            events: Iterable[Fields] = redacted([event for path in options["file"] for event in self._in_file(path)])
         elif run_id and tenant and not options["file"]:
             events = self._stored(operator_access(tenant), run_id, follow)
         else:

@@ -1,14 +1,32 @@
 """Events to rows of `Block`, and back."""
 
-from collections.abc import Iterator
-from operator import attrgetter
-from typing import Any
+import logging
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Protocol
 
-from msgspec import msgpack
+from zstandard import ZstdError
 
-from runs.formats.packing import compress_layers, decompress_layers, pack
-from runs.store.log.events import REMARKS, Depth, Event, Texts
+from runs.store.log import format_1
+from runs.store.log.events import DAMAGED, REMARKS, Depth, Event, Texts
+from telemetry.sources.facts import Facts
 
+logger = logging.getLogger(__name__)
+
+Layers = Sequence[bytes | None]
+
+
+class Format(Protocol):
+    def encode(self, events: list[Event]) -> list[bytes]: ...
+
+    def decode(self, layers: Layers) -> list[Event]: ...
+
+    def decode_texts(self, layers: Layers) -> list[Texts] | None: ...
+
+
+# A released format never changes. A new one is added here, and the blocks in earlier ones stay as they are.
+FORMATS: dict[int, Format] = {1: format_1}
+CURRENT_FORMAT = 1
 # Whoever wants one event of a block decompresses all of it.
 MOST_EVENTS = 100
 MOST_CONTENT_BYTES = 128 * 1024
@@ -19,85 +37,104 @@ COLUMNS = {
     "last_at": "int8",
     "first_seq": "int4",
     "last_seq": "int4",
+    "format": "int2",
     "span_count": "int2",
     "has_remark": "bool",
     "muted": "bytea",
     **dict.fromkeys(LAYERS, "bytea"),
 }
-# What `selected` names: the run, the first seq, the muted bits, and one or more layers.
+DAMAGED_TEXT = "[damaged in the database]"
+DAMAGE = (ZstdError, ValueError)
+
+# A row holds the columns that `selected` names.
 Row = tuple[Any, ...]
 
-_NO_TEXTS = (None, None, None)
-_facts_of = attrgetter("facts", "key", "ts", "at")
-_texts_of = attrgetter("user_text", "agent_text", "error_text")
-_unpack_events = msgpack.Decoder(list[Event]).decode
-_unpack_texts = msgpack.Decoder(list[Texts]).decode
+
+class UnknownFormat(Exception):
+    """A later release wrote the block. That is no damage, so nothing may replace or skip it."""
 
 
 def selected(depth: Depth) -> str:
-    return ", ".join(("run_id", "first_seq", "muted", *LAYERS[:depth]))
+    return ", ".join(("run_id", "first_seq", "muted", "first_at", "format", *LAYERS[:depth]))
 
 
 def rows_of(run_id: int, events: list[Event]) -> list[tuple[object, ...]]:
-    """The `COLUMNS` of blocks that hold these events, which are in order."""
-    return [_row(run_id, stretch) for stretch in _cut(events)]
+    """Gives the `COLUMNS` of blocks that hold these events, which are in order."""
+    return [_row(run_id, block) for block in _cut(events)]
 
 
 def _cut(events: list[Event]) -> Iterator[list[Event]]:
     """The events of a block are consecutive. All of them have their content, or none has."""
-    stretch: list[Event] = []
+    block: list[Event] = []
     size = last_seq = 0
     for event in events:
         content = event.content
-        fits = event.seq == last_seq + 1 and len(stretch) < MOST_EVENTS and size < MOST_CONTENT_BYTES
-        if stretch and not (fits and bool(content) == bool(size)):
-            yield stretch
-            stretch, size = [], 0
-        stretch.append(event)
+        fits = event.seq == last_seq + 1 and len(block) < MOST_EVENTS and size < MOST_CONTENT_BYTES
+        if block and not (fits and bool(content) == bool(size)):
+            yield block
+            block, size = [], 0
+        block.append(event)
         last_seq = event.seq
         if content:
             size += len(content)
-    if stretch:
-        yield stretch
+    if block:
+        yield block
 
 
 def _row(run_id: int, events: list[Event]) -> tuple[object, ...]:
-    layers = [pack(list(map(_facts_of, events)))]
-    # JSON escapes every line break of its own.
-    if content := b"\n".join([event.content for event in events if event.content]):
-        texts = list(map(_texts_of, events))
-        layers += (b"" if texts.count(_NO_TEXTS) == len(texts) else pack(texts), content)
-    places = [event.at for event in events]
+    layers = FORMATS[CURRENT_FORMAT].encode(events)
+    positions = [event.at for event in events]
     return (
         run_id,
-        min(places),
-        max(places),
+        min(positions),
+        max(positions),
         events[0].seq,
         events[-1].seq,
+        CURRENT_FORMAT,
         len([event for event in events if event.facts.span]),
         not REMARKS.keys().isdisjoint([event.facts.type for event in events]),
         bytes([event.muted for event in events]),
-        *compress_layers(layers),
+        *layers,
         *[None] * (len(LAYERS) - len(layers)),
     )
 
 
 def events_in(row: Row) -> list[Event]:
-    _, seq, muted, *layers = row
-    facts, texts, content = decompress_layers(layers) + [b""] * (len(LAYERS) - len(layers))
-    events = _unpack_events(facts)
-    for index, event in enumerate(events):
-        event.seq, event.muted = seq + index, muted[index]
-    if texts:
-        for event, said in zip(events, _unpack_texts(texts), strict=True):
-            event.user_text, event.agent_text, event.error_text = said
-    if content:
-        for event, line in zip(events, content.split(b"\n"), strict=True):
-            event.content = line
-    return events
+    """A damaged layer reads as if it had expired. With damaged facts, events of the type `damaged` keep the seqs."""
+    run_id, first_seq, muted, at, number, *layers = row
+    while layers:
+        try:
+            events = _format(number).decode(layers)
+            for seq, (event, bits) in enumerate(zip(events, muted, strict=True), first_seq):
+                event.seq, event.muted = seq, bits
+            return events
+        except DAMAGE:
+            layers.pop()
+            _warn(run_id, first_seq)
+    seqs = range(first_seq, first_seq + len(muted))
+    return [Event(Facts(DAMAGED, "events", aside=True), None, at / 1e6, at, seq) for seq in seqs]
 
 
 def texts_in(row: Row) -> list[Texts]:
-    """Of a row read to `Depth.TEXTS`."""
-    _, _, muted, facts, texts = row
-    return _unpack_texts(decompress_layers([facts, texts])[1]) if texts else [Texts()] * len(muted)
+    """Takes a row read to `Depth.TEXTS`. These texts are for showing, so damaged ones say that they are."""
+    run_id, first_seq, muted, _, number, *layers = row
+    try:
+        texts = _format(number).decode_texts(layers) or [Texts()] * len(muted)
+        return [said for said, _ in zip(texts, muted, strict=True)]
+    except DAMAGE:
+        _warn(run_id, first_seq)
+        return [Texts(DAMAGED_TEXT, DAMAGED_TEXT, DAMAGED_TEXT)] * len(muted)
+
+
+def _format(number: int) -> Format:
+    if number not in FORMATS:
+        raise UnknownFormat(number)
+    return FORMATS[number]
+
+
+@lru_cache(maxsize=1024)
+def _warn(run_id: int, first_seq: int) -> None:
+    """The cache keeps a block that is read often from filling the log."""
+    logger.warning(
+        "The block at seq %d of run number %d is damaged, and is read as far as it can be", first_seq, run_id
+    )

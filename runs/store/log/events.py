@@ -9,6 +9,8 @@ from runs.models import Run
 from telemetry.sources.facts import Facts, Fields
 
 LINE_CHARACTERS = 300
+# This is the type of an event whose stored facts can no longer be read.
+DAMAGED = "damaged"
 # Shown in a transcript though they take no part in a turn. Type: how it is marked.
 REMARKS = {
     "score": "score",
@@ -56,8 +58,11 @@ class Event(Struct, array_like=True, gc=False):
 
     @property
     def fields(self) -> Fields | None:
-        """Its content, decoded anew."""
-        return None if self.content is None else json.decode(self.content)
+        """Decodes its content anew. Damage that the block's compression did not notice makes it None too."""
+        try:
+            return None if self.content is None else json.decode(self.content, type=Fields)
+        except ValueError:
+            return None
 
 
 class Texts(NamedTuple):

@@ -13,7 +13,7 @@ from runs.formats.packing import pack
 from runs.models import Run
 from runs.store.log.events import Batch
 
-MOST_RECENT = 100
+MOST_RECENT_KEYS = 100
 # The LIMIT holds the planner to one index probe per key, whatever it believes about the table's size.
 MOVED = """
     SELECT found.* FROM unnest(%s::int8[], %s::int8[]) AS wanted (run_id, key), LATERAL (
@@ -53,7 +53,7 @@ def add_keys(batch: Batch) -> None:
     for run, events in batch.items():
         keys, first = _recent(run)
         keys += [event.key for event in events]
-        if len(keys) > MOST_RECENT:
+        if len(keys) > MOST_RECENT_KEYS:
             run_id, run.recent_keys = run.id, None
             moving += [(run_id, key, seq) for seq, key in enumerate(keys, first) if key is not None]
         else:

@@ -3,16 +3,9 @@
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
-from msgspec import Raw, msgpack
-
-from runs.formats.packing import decompress_layers
-from runs.store.log.blocks import Row, selected
-from runs.store.log.events import Depth, Event, SeqRange
+from runs.store.log.blocks import Row, events_in, selected, texts_in
+from runs.store.log.events import Depth, SeqRange
 from runs.store.log.reading import blocks_holding
-
-_unpack_texts = msgpack.Decoder(list[tuple[str | None, str | None, str | None]]).decode
-_split_events = msgpack.Decoder(list[Raw]).decode
-_unpack_event = msgpack.Decoder(Event).decode
 
 
 class Said(NamedTuple):
@@ -23,7 +16,7 @@ class Said(NamedTuple):
 
 
 def first_said(ranges: Collection[SeqRange], is_wanted: Callable[[str], bool]) -> dict[int, Said]:
-    """Each run's first such line in the blocks that hold these ranges, if it has one."""
+    """Gives each run's first such line in the blocks that hold these ranges, if it has one."""
     found = {}
     for run_id, rows in blocks_holding(ranges, selected(Depth.TEXTS)).items():
         for row in rows:
@@ -34,10 +27,8 @@ def first_said(ranges: Collection[SeqRange], is_wanted: Callable[[str], bool]) -
 
 
 def _first_in(row: Row, is_wanted: Callable[[str], bool]) -> Said | None:
-    _, first_seq, _, *layers = row
-    facts, texts = decompress_layers(layers)
-    for index, (user, agent, _) in enumerate(_unpack_texts(texts) if texts else ()):
+    for index, (user, agent, _) in enumerate(texts_in(row)):
         if text := (user if user and is_wanted(user) else agent if agent and is_wanted(agent) else None):
-            ts = _unpack_event(_split_events(facts)[index]).ts
-            return Said(first_seq + index, ts, "user" if text is user else "agent", text)
+            event = events_in(row)[index]
+            return Said(event.seq, event.ts, "user" if text is user else "agent", text)
     return None

@@ -110,7 +110,7 @@ def apply(sender, admin, **body):
 
 
 def test_a_change_reaches_stored_runs_only_when_applied(sender, admin, monkeypatch):
-    monkeypatch.setattr(repricing, "RUNS_AT_ONCE", 2)
+    monkeypatch.setattr("runs.rewrite.batches.RUNS_AT_ONCE", 2)
     for name, model in enumerate(["home-made", "gpt-4o-mini", "home-made", "home-made"]):
         sender.post(call(str(name), turn(model=model), at=1_790_000_000 + name * 100))
     before = figures_of(sender.tenant)

@@ -5,12 +5,19 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from telemetry.redaction import KINDS, Dialogue, Policy, Redactor
+from telemetry import sources
+from telemetry.redaction import KINDS, Dialogue, Policy, Redactor, scan_event
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 PLACEHOLDERS = re.compile(rf"(?:\[(?:{'|'.join(KINDS)})(?::[a-p]{{16}})?\])+")
 MARKED = re.compile(r"«(\w+):(.*?)»")
 REDACTOR = Redactor(Policy(), b"a tenant's secret")
+
+
+def scanned(event, at, redactor=REDACTOR):
+    found = scan_event(redactor, event, sources.read(event))
+    found.at = at
+    return found
 
 
 class Run:
@@ -20,13 +27,11 @@ class Run:
         self.redactor, self.state, self.events, self.rewrites = redactor, b"", [], 0
 
     def post(self, event, at=None):
-        dialogue, scan = Dialogue(self.redactor, self.state), self.redactor.scan(event)
-        dialogue.learn(scan)
-        if "role" in event:
-            dialogue.hear(event["role"], event["text"], len(self.events) if at is None else at)
+        dialogue = Dialogue(self.redactor, self.state)
+        redacted = dialogue.redact([scanned(event, len(self.events) if at is None else at, self.redactor)])
         if dialogue.revealed:
-            self.events, self.rewrites = [dialogue.apply(stored) for stored in self.events], self.rewrites + 1
-        self.events.append(dialogue.apply(scan.fields) if dialogue.remembers else scan.fields)
+            self.events, self.rewrites = dialogue.apply(self.events), self.rewrites + 1
+        self.events = self.events + redacted
         self.state = dialogue.dump()
         return self.events[-1]
 

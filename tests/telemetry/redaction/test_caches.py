@@ -5,8 +5,9 @@ import random
 
 import pytest
 
-from telemetry.redaction import Dialogue, Policy, Redactor, Rule, utterance_of
+from telemetry.redaction import Dialogue, Policy, Redactor, Rule
 from telemetry.redaction.matcher import Matcher
+from tests.telemetry.redaction.scoring import Run
 
 POLICIES = [
     Policy(),
@@ -35,9 +36,8 @@ def cold(policy):
 
 
 def heard(redactor, text):
-    dialogue = Dialogue(redactor, None)
-    dialogue.take(utterance_of(redactor, "user", text), 0)
-    return dialogue.dump()
+    run = Run(redactor)
+    return run.say(text), run.state
 
 
 def random_use(dice):
@@ -73,8 +73,7 @@ def test_json_that_a_caller_sends_is_redacted_in_every_run(sender, member):
 
 def test_a_remembered_value_is_found_in_json_that_was_first_seen_as_a_secret():
     redactor = cold(Policy())
-    dialogue = Dialogue(redactor, None)
-    dialogue.take(utterance_of(redactor, "user", "My name is Zuri Okoye"), 0)
+    dialogue = Dialogue(redactor, heard(redactor, "My name is Zuri Okoye")[1])
     text = '{"note": "for \\u005auri"}'
 
     dialogue.apply({"password": text})

@@ -1,7 +1,7 @@
 import random
 
 from telemetry.redaction import Dialogue
-from tests.telemetry.redaction.scoring import REDACTOR, Run
+from tests.telemetry.redaction.scoring import REDACTOR, Run, scanned
 
 
 def message(role, text):
@@ -113,8 +113,8 @@ def test_merged_runs_know_what_either_knew():
 def test_the_state_stops_growing():
     rng, dialogue, sizes = random.Random(1), Dialogue(REDACTOR, None), []
     for at in range(0, 2000, 2):
-        dialogue.hear("assistant", "What's your PIN? " * 100, at)
-        dialogue.hear("user", str(rng.randrange(10**5, 10**6)), at + 1)
+        question = scanned(message("assistant", "What's your PIN? " * 100), at)
+        dialogue.redact([question, scanned(message("user", str(rng.randrange(10**5, 10**6))), at + 1)])
         sizes.append(len(dialogue.dump()))
 
     assert sizes[0] < sizes[400]

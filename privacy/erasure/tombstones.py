@@ -1,0 +1,37 @@
+"""Tombstones, which keep an erased run from coming back when its sender retries."""
+
+import time
+
+from common.units import DAY
+from privacy.models import Erasure
+from runs.models import Run, RunName
+from runs.rewrite.deleting import bury, delete_runs
+from runs.store.revision import Revision, revise
+from tenants.models import Tenant
+
+# This is far longer than any sender retries. Then the id is free again, as a room named after a phone number needs.
+TOMBSTONE_SECONDS = 30 * DAY
+
+
+def delete_and_bury(revision: Revision, runs: list[Run]) -> int:
+    Erasure.objects.create(tenant=revision.tenant, at=time.time(), keys=bury(runs))
+    return delete_runs(revision, runs)
+
+
+def add_tombstones(tenant: Tenant, keys: set[int]) -> None:
+    """Takes the keys of ids that lead to no run yet."""
+    if keys:
+        with revise(tenant):
+            RunName.objects.bulk_create([RunName(tenant=tenant, key=key) for key in keys], ignore_conflicts=True)
+            Erasure.objects.create(tenant=tenant, at=time.time(), keys=list(keys))
+
+
+def expire_tombstones(now: float) -> None:
+    for erasure in Erasure.objects.filter(at__lt=now - TOMBSTONE_SECONDS).select_related("tenant").order_by("at"):
+        with revise(erasure.tenant):
+            tombstones = RunName.objects.filter(tenant=erasure.tenant, run=None)
+            # Drains add tombstones for the later traces of erased runs. Those go with the tenant's last erasure.
+            if erasure.tenant.erasures.exclude(pk=erasure.pk).exists():
+                tombstones = tombstones.filter(key__in=erasure.keys)
+            if erasure.delete()[0]:
+                tombstones.delete()

@@ -1,0 +1,65 @@
+"""The labels under which a run is charted. Senders choose them, and each adds series, so they are capped."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from common.sql import integers, query
+from runs.formats.records import SeriesLabels
+from runs.models import LabelValue, Run
+from tenants.models import Tenant
+
+OTHER = "other"
+# A tenant is charted under this many values of each label in a calendar month. A declared tag has the default.
+MOST_VALUES = {"agent": 250, "environment": 250}
+MOST_VALUES_BY_DEFAULT = 1_000
+ADMITTED = "SELECT month, label, key FROM runs_labelvalue WHERE tenant_id = %s AND month = ANY (%s::int[])"
+
+
+def month_of(ts: float) -> int:
+    """Counts UTC months from the year 0."""
+    day = datetime.fromtimestamp(ts, UTC)
+    return day.year * 12 + day.month - 1
+
+
+def series_labels(tenant: Tenant, runs: list[Run]) -> dict[Run, SeriesLabels]:
+    """A value past its cap becomes `other`. The month is that of the run's arrival, so a rebuild gives the same."""
+    labels = {run: _as_sent(tenant, run) for run in runs}
+    if unsettled := [run for run in runs if labels[run] != run.tally.series_labels]:
+        values = _AdmittedValues(tenant, {month_of(run.arrived_at) for run in unsettled})
+        labels |= {run: values.capped(month_of(run.arrived_at), labels[run]) for run in unsettled}
+        LabelValue.objects.bulk_create(values.new, ignore_conflicts=True)
+    return labels
+
+
+def _as_sent(tenant: Tenant, run: Run) -> SeriesLabels:
+    tags = tuple((name, run.tags[name]) for name in tenant.declared_tags if name in run.tags)
+    return run.agent or "", run.version or "", run.environment or "", tags
+
+
+class _AdmittedValues:
+    def __init__(self, tenant: Tenant, months: set[int]) -> None:
+        self._tenant = tenant
+        self._keys: dict[tuple[int, str], set[int]] = defaultdict(set)
+        self.new: list[LabelValue] = []
+        for month, label, key in query(ADMITTED, tenant.pk, integers(months | {month - 1 for month in months})):
+            self._keys[month, label].add(key)
+
+    def capped(self, month: int, labels: SeriesLabels) -> SeriesLabels:
+        agent, version, environment, tags = labels
+        return (
+            self._admit(month, "agent", agent),
+            self._admit(month, "version", version),
+            self._admit(month, "environment", environment),
+            tuple((name, self._admit(month, f"tag.{name}", value)) for name, value in tags),
+        )
+
+    def _admit(self, month: int, label: str, value: str) -> str:
+        """A value from the month before always gets in, so that a flood of new ones cannot push it out."""
+        admitted = self._keys[month, label]
+        if not value or (key := self._tenant.hash(value)) in admitted:
+            return value
+        if len(admitted) >= MOST_VALUES.get(label, MOST_VALUES_BY_DEFAULT) and key not in self._keys[month - 1, label]:
+            return OTHER
+        admitted.add(key)
+        self.new.append(LabelValue(tenant=self._tenant, month=month, label=label, key=key))
+        return value

@@ -1,0 +1,77 @@
+"""The steps that see each event alone. Taking all events through one at a time keeps the CPU's caches warm."""
+
+from runs.derive.ancestry import span_key
+from runs.derive.error_groups import group_of
+from runs.formats.times import plausible, position_of
+from runs.pipeline.batches import Context, IncomingEvent, PostedEvent
+from runs.pipeline.redacting import redact_event, redact_names
+from runs.store.log import Event
+from telemetry.redaction import ScannedEvent, scan_event
+from telemetry.sources import read
+from telemetry.sources.facts import Reading
+
+
+def read_and_scan(context: Context, posted: list[PostedEvent]) -> list[IncomingEvent]:
+    """A source says what each event means, and redaction removes what the event gives away by itself."""
+    guard, redactor = context.guard, context.redactor
+    readings = [guard(read, fields) for fields, _ in posted]
+    scanned = [
+        guard(scan_event, redactor, fields, reading) for (fields, _), reading in zip(posted, readings, strict=True)
+    ]
+    return list(map(_incoming, posted, readings, scanned))
+
+
+def _incoming(posted: PostedEvent, reading: Reading, scanned: ScannedEvent) -> IncomingEvent:
+    ts = plausible(reading.ts, posted.arrived_at) or posted.arrived_at
+    at = 0 if reading.at is None or reading.recalled else position_of(reading.at)
+    event = Event(reading.facts, None, ts, at, 0, 0, None, reading.user_text, reading.agent_text, reading.error_text)
+    return IncomingEvent(posted, reading, scanned, event, scanned.scan.fields)
+
+
+def hash_ids(context: Context, incoming: list[IncomingEvent]) -> None:
+    """Runs, traces and events are looked up by keyed hash, so that no id need be stored as it was sent."""
+    for each in incoming:
+        reading, event, facts = each.reading, each.event, each.event.facts
+        if reading.run_id is not None:
+            each.run_key = context.hash_of_id(reading.run_id)
+        if reading.trace_id is not None:
+            facts.trace = context.hash_of_id(reading.trace_id)
+        if facts.trace is not None and facts.span and facts.span.id:
+            event.key = span_key(facts.trace, facts.span.id)
+        elif reading.event_id is not None:
+            event.key = context.tenant.hash(reading.event_id)
+
+
+def redact_facts(incoming: list[IncomingEvent]) -> None:
+    """The source read the original, so what the scan removed must also leave the strings that the source copied."""
+    for each in incoming:
+        if each.fields is not each.posted.fields:
+            redact_event(each.event, each.scanned.scan.restate)
+            redact_names(each.event, each.scanned.scan.restate)
+
+
+def group_errors(context: Context, incoming: list[IncomingEvent]) -> None:
+    for each in incoming:
+        if source := each.event.facts.error:
+            each.event.facts.error_group = group_of(context.tenant, source, each.event.error_text)
+
+
+def note_callers_words(context: Context, incoming: list[IncomingEvent]) -> None:
+    """Turns are cut from facts alone. Prompts are compared by a hash, and speech needs only a flag."""
+    for each in incoming:
+        if moment := each.event.facts.moment:
+            moment.recalled = each.reading.recalled
+            if text := each.reading.user_text:
+                moment.words = 1 if moment.opens == "speech" else context.tenant.hash(text)
+
+
+def price_usage(context: Context, incoming: list[IncomingEvent]) -> None:
+    for each in incoming:
+        if usage := each.event.facts.usage:
+            usage.cost_usd = context.prices.cost(each.event.facts, each.event.ts)
+
+
+def measure_worded_scores(context: Context, incoming: list[IncomingEvent]) -> None:
+    for each in incoming:
+        if each.event.facts.notes:
+            context.score_labels.measure(each.event.facts)
