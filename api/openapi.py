@@ -1,7 +1,7 @@
 """The OpenAPI document, and the page that shows it."""
 
 from functools import cache
-from typing import TypedDict
+from typing import Any
 
 from csp.decorators import csp_update
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +12,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from api.base import ApiView
-from api.schema import COMPONENTS, TEXT, Error, Schema, schema_of
+from api.schema import COMPONENTS, Error, Schema, schema_of
+from telemetry.sources import ROUTES
+from telemetry.sources.routes import RouteDocs
 from tenants.access import PUBLIC, public
 
 BEARER = {"type": "http", "scheme": "bearer"}
@@ -21,32 +23,6 @@ SECURITY_SCHEMES = {
     "ingestKey": BEARER | {"description": "A key with the scope ingest."},
     "operator": BEARER | {"description": "TURNLIGHT_OPERATOR_TOKEN."},
 }
-EVENT: Schema = {
-    "type": "object",
-    "required": ["run_id", "type"],
-    "properties": {
-        "run_id": TEXT,
-        "type": TEXT,
-        "id": TEXT | {"description": "An id that the run has already seen is stored once."},
-        "ts": {"type": ["number", "string"], "description": "ISO 8601, or Unix s, ms, µs or ns."},
-    },
-    "examples": [{"run_id": "call-1", "type": "message", "role": "user", "text": "Where is my order?"}],
-}
-OTLP: Schema = {
-    "application/x-protobuf": {"schema": {"type": "string", "format": "binary"}},
-    "application/json": {"schema": {"type": "object"}},
-}
-
-
-class Rejected(TypedDict):
-    index: int
-    reason: str
-
-
-class Accepted(TypedDict):
-    ok: bool
-    accepted: int
-    rejected: list[Rejected]
 
 
 class DocumentView(ApiView):
@@ -74,38 +50,28 @@ def document() -> Schema:
 
 
 def _ingest_paths() -> Schema:
-    """These are served ahead of Django's handler, so no view describes them."""
-    events = {
-        "application/json": {"schema": {"anyOf": [EVENT, {"type": "array", "items": EVENT}]}},
-        "application/x-ndjson": {"schema": TEXT},
-    }
-    accepted = {"application/json": {"schema": schema_of(Accepted)}}
-    refused = {"application/json": {"schema": schema_of(Error)}}
-    return {
-        "/internal/telemetry": _post("send_events", "Send events", events, {"202": accepted, "default": refused}),
-        **{
-            f"/v1/{signal}": _post(f"send_{signal}", summary, OTLP, {"200": OTLP, "default": OTLP})
-            for signal, summary in (
-                ("traces", "Send OTLP spans"),
-                ("logs", "Send OTLP logs that hold model messages"),
-                ("metrics", "OTLP metrics are answered but not stored"),
-            )
-        },
-    }
+    """The ingest routes are served ahead of Django's handler, so no view describes them."""
+    return {path: {"post": _operation(route.docs)} for path, route in ROUTES.items()}
 
 
-def _post(name: str, summary: str, body: Schema, replies: Schema) -> Schema:
+def _operation(docs: RouteDocs) -> Schema:
     refusals = "401 for a bad key, 413 past a size limit, 503 with Retry-After when it should be sent again."
-    operation = {
-        "operationId": name,
-        "summary": summary,
+    return {
+        "operationId": docs.operation_id,
+        "summary": docs.summary,
         "description": "May be gzipped. A sender that can set only a URL puts `/k/KEY` before the path.",
         "tags": ["Sending"],
         "security": [{"ingestKey": []}],
-        "requestBody": {"required": True, "content": body},
+        "requestBody": {"required": True, "content": _content(docs.request)},
         "responses": {
-            status: {"description": refusals if status == "default" else "Committed.", "content": content}
-            for status, content in replies.items()
+            str(docs.status): {"description": "Committed.", "content": _content(docs.reply)},
+            "default": {"description": refusals, "content": _content(docs.refusal or {"application/json": Error})},
         },
     }
-    return {"post": operation}
+
+
+def _content(shapes: dict[str, Any]) -> Schema:
+    return {
+        media_type: {"schema": shape if isinstance(shape, dict) else schema_of(shape)}
+        for media_type, shape in shapes.items()
+    }

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 
-from django.db.models import Count, Q
+from django.db.models import Count
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -13,6 +13,7 @@ from prometheus_client.utils import floatToGoString
 from runs.models import Total
 from runs.queries.live import active_runs
 from runs.rollups.families import FAMILIES, OVERFLOW
+from telemetry.sources import SOURCES
 from telemetry.sources.facts import Family
 from tenants.access import Access
 
@@ -54,6 +55,8 @@ def _metric(family: Family, totals: list[Total]) -> Metric:
 
 
 def _gauges(access: Access) -> Iterator[Metric]:
-    active = active_runs(access).aggregate(all=Count("*"), aitp=Count("id", filter=Q(source="aitp")))
-    yield GaugeMetricFamily(f"{PREFIX}runs_active", "Runs going on now.", active["all"])
-    yield GaugeMetricFamily(f"{PREFIX}aitp_runs_active", "AITP scenario runs going on now.", active["aitp"])
+    active = dict(active_runs(access).values_list("source").annotate(runs=Count("*")))
+    yield GaugeMetricFamily(f"{PREFIX}runs_active", "Runs going on now.", sum(active.values()))
+    for source in SOURCES.values():
+        if gauge := source.active_gauge:
+            yield GaugeMetricFamily(PREFIX + gauge.name, gauge.help, active.get(source.name, 0))

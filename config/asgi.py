@@ -28,7 +28,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     elif scope["type"] == "websocket":
         await websocket_application(_keeping_separators(scope), receive, send)
     elif not await ingest.serve(scope, receive, send):
-        await serve_within_limit(django_application, ingest.senders, _keeping_separators(scope), receive, send)
+        await serve_within_limit(django_application, ingest.admission, _keeping_separators(scope), receive, send)
 
 
 def _keeping_separators(scope: Any) -> Any:

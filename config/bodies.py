@@ -4,28 +4,27 @@ from typing import Any
 
 from common.outages import UNAVAILABLE
 from common.units import MIB
-from telemetry.ingest import replies
+from telemetry.ingest.admission import Admission
 from telemetry.ingest.endpoint import DATABASE_AWAY, bearer_key, send_reply
-from telemetry.ingest.replies import Refusal
-from telemetry.ingest.senders import Senders
 from telemetry.limits import MAX_FORM_BYTES, MAX_RECORDING_BYTES
+from telemetry.sources.replies import Refusal, refuse_in_json
 
 
-async def serve_within_limit(application: Any, senders: Senders, scope: Any, receive: Any, send: Any) -> None:
+async def serve_within_limit(application: Any, admission: Admission, scope: Any, receive: Any, send: Any) -> None:
     headers = dict(scope["headers"])
     is_recording = scope["method"] == "PUT" and scope["path"].endswith("/recording")
     try:
         # Only a sender with a key may make the server hold a large body.
-        large = is_recording and await senders.tenant_of(bearer_key(headers)) is not None
+        large = is_recording and await admission.tenant_of(bearer_key(headers)) is not None
     except UNAVAILABLE:
-        await send_reply(send, replies.refused("events", Refusal(*DATABASE_AWAY)))
+        await send_reply(send, refuse_in_json(Refusal(*DATABASE_AWAY)))
         return
     limit = MAX_RECORDING_BYTES if large else MAX_FORM_BYTES
     refusal = Refusal(413, "too_large", f"The body is over {limit // MIB} MiB.")
     if is_recording and not large:
         refusal = Refusal(401, "invalid_key", "Send a valid ingest key as 'Authorization: Bearer KEY'.")
     if int(headers.get(b"content-length", 0)) > limit:
-        await send_reply(send, replies.refused("events", refusal))
+        await send_reply(send, refuse_in_json(refusal))
         return
     received = 0
 
@@ -35,7 +34,7 @@ async def serve_within_limit(application: Any, senders: Senders, scope: Any, rec
         received += len(message.get("body", b""))
         if received <= limit:
             return message
-        await send_reply(send, replies.refused("events", refusal))
+        await send_reply(send, refuse_in_json(refusal))
         return {"type": "http.disconnect"}
 
     await application(scope, receive_within_limit, send)

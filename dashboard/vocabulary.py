@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dashboard import formats
 from runs.queries.rollups import STAGES
+from telemetry.sources import SOURCES
 
 # In the order in which a caller waits for them.
 STAGE_LABELS = {
@@ -25,8 +26,8 @@ AMOUNT_LABELS = {
     "cost": "Cost",
 }
 TIMING_LABELS = {"wait": "Wait", "run_duration": "Run length", "llm_duration": "Whole LLM call"}
-LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors", "aitp.llm": "LLM call"}
-SOURCE_LABELS = {"aitp": "AITP", "parlora": "Parlora"}
+SOURCE_METRIC_LABELS = {metric: label for source in SOURCES.values() for metric, label in source.metric_labels.items()}
+LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors"} | SOURCE_METRIC_LABELS
 # Of the metrics that sources name, all others are durations.
 COUNTED_ENDINGS = ("_bytes", "_count")
 
@@ -39,9 +40,9 @@ def label_of(metric: str) -> str:
 def full_label_of(metric: str) -> str:
     """For pages that mix sources, where "Queue" alone would not say whose."""
     source, _, rest = metric.partition(".")
-    if source not in SOURCE_LABELS:
+    if source not in SOURCES:
         return label_of(metric)
-    return f"{SOURCE_LABELS[source]} {LABELS.get(metric) or rest.replace('.', ' ').replace('_', ' ')}"
+    return f"{SOURCES[source].title} {LABELS.get(metric) or rest.replace('.', ' ').replace('_', ' ')}"
 
 
 def is_timing(metric: str) -> bool:

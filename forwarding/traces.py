@@ -15,7 +15,7 @@ from runs.formats.records import Muted
 from runs.models import Run, Turn
 from runs.models import Status as RunStatus
 from runs.store.log import Event
-from telemetry.decode.records import hex_id
+from telemetry.sources.bodies.ids import hex_id
 from telemetry.sources.facts import Fields
 from telemetry.sources.own import RUN_SPAN_ID
 from telemetry.sources.values import NOTHING, mapping, number, sequence

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from telemetry import sources
-from telemetry.decode import Undecodable, decode, events
-from telemetry.decode.pieces import as_text, pieces
-from telemetry.decode.results import NOT_JSON
-from telemetry.decode.values import load
+from telemetry.decode import Undecodable, decode
 from telemetry.limits import MAX_NESTING
 from telemetry.redaction import Policy, Redactor, redact_conversation
+from telemetry.sources.bodies.pieces import as_text, pieces
+from telemetry.sources.bodies.results import NOT_JSON
+from telemetry.sources.bodies.values import load
 from telemetry.sources.facts import Fields
+from telemetry.sources.own.decoding import parse as parse_events
 from telemetry.sources.values import mapping
 
 JSON_ENVELOPES = {"resourceSpans": "traces.json", "resourceLogs": "logs.json"}
@@ -72,6 +73,6 @@ def _in_json(piece: str) -> Iterator[Fields | str]:
         if "type" not in page and type(page.get("events")) is list:
             yield from map(mapping, page["events"])
         else:
-            yield from list(events.screen(body, UNNAMED_RUN))
+            yield from list(parse_events(body, UNNAMED_RUN))
     except (Undecodable, ValueError):
         yield NOT_JSON

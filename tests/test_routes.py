@@ -12,7 +12,7 @@ from django.db import connection
 from django.urls import resolve
 
 from runs.models import Run
-from telemetry.ingest import ROUTES
+from telemetry.sources import ROUTES
 from tenants.access import INGEST, OPERATOR, PUBLIC, SIGNED_IN
 from tenants.models import Role
 from tests.routes.asking import ask, first_frame
@@ -175,8 +175,8 @@ def test_ingest_takes_ingest_keys_only(server):
         browser.get("/accounts/login/")
         form = {"login": tenant.email, "password": tenant.password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
         assert browser.post("/accounts/login/", data=form).status_code == 302
-        for path, format in ROUTES.items():
-            body = {"run_id": "a", "type": "run.started"} if format == "events" else {}
+        for path in ROUTES:
+            body = {"run_id": "a", "type": "run.started"} if path == "/internal/telemetry" else {}
             assert browser.post(f"{path}?tenant={tenant.slug}", json=body).status_code == 401
             for scope, key in (tenant.keys | {"wrong": "tl_wrong"}).items():
                 in_header = browser.post(path, json=body, headers={"Authorization": f"Bearer {key}"})

@@ -8,10 +8,10 @@ from typing import Literal
 from django.http import HttpRequest, HttpResponse
 from msgspec.structs import replace
 
-from dashboard.audio_health import is_audio
 from dashboard.charts import Chart, Trace, histogram_of
 from dashboard.pages.common import Control, console_page, label_selects, select, show
 from dashboard.periods import Period, period_of
+from dashboard.run_panels import is_in_a_panel
 from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timing, style_of
 from runs.derive.score_labels import ANY, label_in
 from runs.queries.agents import Agents, agents_seen
@@ -138,7 +138,7 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
     usual = ("wait", *STAGE_LABELS)
     timings = [
         name
-        for name in dict.fromkeys([*usual, *sorted(seen["metrics"], key=is_audio)])
+        for name in dict.fromkeys([*usual, *sorted(seen["metrics"], key=is_in_a_panel)])
         if name in seen["metrics"] and is_timing(name)
     ]
     # A wait belongs to no one model.

@@ -10,10 +10,10 @@ from django.shortcuts import redirect
 from msgspec.structs import replace
 
 from common.errors import RequestError
-from dashboard.audio_health import audio_health, is_audio
 from dashboard.geometry import Versus, segments, versus, wait_tone
 from dashboard.pages.common import console_page, show
 from dashboard.pages.reviewing import reviewing_context
+from dashboard.run_panels import is_in_a_panel, run_panels
 from dashboard.vocabulary import STAGE_LABELS, is_timing
 from dashboard.waterfall import waterfall_of
 from runs.models import Run, Status
@@ -98,8 +98,8 @@ def _measurements(run: Run) -> Context:
     names = [name for name in dict.fromkeys([*STAGE_LABELS, *measures]) if name in measures]
     return {
         "dropped_events": measures["dropped_events"]["sum"] if "dropped_events" in measures else 0,
-        "timings": [(name, measures[name]) for name in names if is_timing(name) and not is_audio(name)],
-        "audio": audio_health(found),
+        "timings": [(name, measures[name]) for name in names if is_timing(name) and not is_in_a_panel(name)],
+        "source_panels": run_panels(found),
     }
 
 

@@ -5,14 +5,13 @@ from runs.formats.records import Tally
 from runs.models import Run
 from runs.store.ledger import Sample
 from runs.store.log import Event
+from telemetry.sources import GENERIC_NAMES
 from telemetry.sources.facts import Facts
 
 MOST_METRICS = 200
 MOST_MODELS = 20
 MOST_SCORES = 50
 LARGEST_BIGINT = 2**63 - 1
-# The senders whose events only accompany another's, from the least telling.
-ACCOMPANYING_SOURCES = ("events", "otel")
 
 
 def add_samples(tally: Tally, samples: list[Sample]) -> None:
@@ -76,5 +75,5 @@ def _count(tally: Tally, metric: str) -> int | None:
 
 
 def _how_telling(source: str) -> tuple[int, str]:
-    rank = ACCOMPANYING_SOURCES.index(source) if source in ACCOMPANYING_SOURCES else len(ACCOMPANYING_SOURCES)
+    rank = GENERIC_NAMES.index(source) if source in GENERIC_NAMES else len(GENERIC_NAMES)
     return rank, source

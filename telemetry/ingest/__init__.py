@@ -1,5 +1,5 @@
-"""The way in. It is routed ahead of Django's handler, which costs fifty times as much per request."""
+"""The ingest endpoint. It is routed ahead of Django's handler, which costs fifty times as much per request."""
 
-from telemetry.ingest.endpoint import ROUTES, Ingest
+from telemetry.ingest.endpoint import Ingest
 
-__all__ = ["ROUTES", "Ingest"]
+__all__ = ["Ingest"]

@@ -3,20 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from telemetry.narration import aitp, conversation, parlora
+from telemetry.narration import conversation
 from telemetry.narration.readings import reading_of
+from telemetry.sources import SOURCES
 from telemetry.sources.facts import Fields
 
 # Narration breaks, terminal escapes, and the marks that reorder text on screen.
 UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
-NARRATORS = {"aitp": aitp.line, "parlora": parlora.line}
 
 
 def narrate(events: Iterable[Fields]) -> Iterator[str]:
     """Takes events as the API gives them, whole or as facts alone. Lines have no line ending."""
     for event in events:
         reading = reading_of(event)
-        narrator = NARRATORS.get(reading.facts.source)
-        if line := (narrator and narrator(event, reading)) or conversation.line(event, reading):
+        source = SOURCES.get(reading.facts.source)
+        own_line = source.narrate(event, reading) if source and source.narrate else None
+        if line := own_line or conversation.line(event, reading):
             topic, words = line
             yield UNPRINTABLE.sub(" ", f"[{topic}] {words}").rstrip()

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from telemetry.narration.wording import Narration, duration, listed, quoted, shown
 from telemetry.sources.facts import Facts, Fields, Interruption, Moment, Reading, Reply, Usage
 from telemetry.sources.messages import role_of, words_of
+from telemetry.sources.wording import Narration, duration, listed, quoted, shown
 
 STAGES = {
     "stt": ("stt", "transcribed in"),

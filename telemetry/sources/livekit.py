@@ -3,6 +3,8 @@
 from typing import Any
 
 from telemetry.sources.facts import Fields, Interruption, Lifecycle, Moment, Reading, Reply, Synthesis
+from telemetry.sources.snippets import EXAMPLE_LABELS, python_snippet
+from telemetry.sources.source import Adapter, Source
 from telemetry.sources.spans import Timed, read_model, read_span, speech_usage, token_usage
 from telemetry.sources.values import (
     amount,
@@ -157,3 +159,17 @@ READERS = {
     "tts_node": _tts_node,
     "tts_request": _tts_request,
 }
+
+EXAMPLE = f"""\
+from turnlight_client.livekit import attach
+
+attach(session, {EXAMPLE_LABELS})
+await session.start(agent, room=ctx.room)"""
+
+SOURCE = Source(
+    name=NAME,
+    title="LiveKit",
+    spans=Adapter(claims, read),
+    has_root_span=True,
+    snippet=python_snippet("LiveKit", EXAMPLE, extra="livekit"),
+)

@@ -2,6 +2,8 @@
 
 from telemetry.sources.facts import Fields, Interruption, Moment, Reading, Reply, Usage
 from telemetry.sources.messages import last_from_caller, tools_asked
+from telemetry.sources.snippets import EXAMPLE_LABELS, python_snippet
+from telemetry.sources.source import Adapter, Source
 from telemetry.sources.spans import Timed, read_model, read_span, speech_usage, token_usage
 from telemetry.sources.values import amount, first, is_true, measure, name, said, stage
 
@@ -114,3 +116,18 @@ SERVICES = {
     "llm_response": _realtime_response,
     "llm_tool_call": _realtime_tool_call,
 }
+
+EXAMPLE = f"""\
+from turnlight_client.pipecat import attach
+
+worker = PipelineWorker(pipeline)
+# Before the worker runs:
+attach(worker, {EXAMPLE_LABELS})"""
+
+SOURCE = Source(
+    name=NAME,
+    title="Pipecat",
+    spans=Adapter(claims, read),
+    has_root_span=True,
+    snippet=python_snippet("Pipecat", EXAMPLE, extra="pipecat"),
+)

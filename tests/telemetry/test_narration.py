@@ -15,7 +15,8 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from runs.management.commands import trace as trace_command
 from runs.queries.events import PageQuery, event_page
-from telemetry.narration import aitp, narrate
+from telemetry.narration import narrate
+from telemetry.sources.aitp.narration import LINES as AITP_LINES
 from tenants.access import Access
 from tenants.models import Role
 from tests.senders import SAMPLES, bodies_of, every_sample_event, lines_of, run_id_of
@@ -74,7 +75,7 @@ def test_every_event_of_aitps_samples_has_a_line():
     assert lines[-1].startswith("[run] failed: ")
 
 
-@pytest.mark.parametrize("kind", aitp.LINES)
+@pytest.mark.parametrize("kind", AITP_LINES)
 def test_an_aitp_line_stands_without_its_fields(kind):
     [line] = narrate([{"run_id": "r", "type": kind, "scenario_ref": None}])
     assert re.fullmatch(r"\[[a-z]+\] [a-z ]+", line)

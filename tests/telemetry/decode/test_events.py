@@ -4,7 +4,8 @@ import random
 import pytest
 
 from telemetry import limits
-from telemetry.decode import TooLarge, Undecodable, check, decode, pieces, results
+from telemetry.decode import TooLarge, Undecodable, check, decode
+from telemetry.sources.bodies import pieces, results
 from tests.senders import decoded, lines_of
 
 EVENTS = [

@@ -8,9 +8,10 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
 from telemetry import limits
-from telemetry.decode import TooLarge, Undecodable, check, decode, results
-from telemetry.decode.values import is_deeper
+from telemetry.decode import TooLarge, Undecodable, check, decode
 from telemetry.sources import read
+from telemetry.sources.bodies import results
+from telemetry.sources.bodies.values import is_deeper
 from tests.senders import NOON, bodies_of, log, logs, span, traces
 
 AUDIO = "UklG" * 300

@@ -12,7 +12,7 @@ from telemetry import limits
 from telemetry.narration import narrate
 from telemetry.sources import FAMILIES, NAMES, drop_repeats, read
 from telemetry.sources.facts import Facts
-from telemetry.sources.own import READERS
+from telemetry.sources.own.reading import READERS
 from tests.senders import decoded, every_sample_event
 
 ODD = [

@@ -6,12 +6,12 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from telemetry.decode import results
-from telemetry.decode.otlp_schema import LogsData, TracesData
-from telemetry.decode.otlp_values import attributes_of, name_of, text_of, value_of
-from telemetry.decode.records import STATUSES, filled, log_record, names_a_run, span_record, with_copies
 from telemetry.limits import MAX_EVENTS_PER_POST
+from telemetry.sources.bodies import results
 from telemetry.sources.facts import Fields
+from telemetry.sources.otel.otlp_schema import LogsData, TracesData
+from telemetry.sources.otel.otlp_values import attributes_of, name_of, text_of, value_of
+from telemetry.sources.otel.records import STATUSES, filled, log_record, names_a_run, span_record, with_copies
 
 NO_TRACE_ID, NO_SPAN_ID = bytes(16), bytes(8)
 
@@ -27,7 +27,7 @@ class Scope:
         return filled(resource=attributes_of(self._resource), scope=name_of(self._scope.name))
 
 
-def screen_spans(body: bytes) -> Iterator[tuple[Any, bytes, bytes, Scope] | str]:
+def parse_spans(body: bytes) -> Iterator[tuple[Any, bytes, bytes, Scope] | str]:
     for spans, scope in _scopes(_parse(TracesData, body).resource_spans, "scope_spans", "spans"):
         for span in spans:
             trace_id, span_id = span.trace_id, span.span_id
@@ -69,7 +69,7 @@ def build_span(item: tuple[Any, bytes, bytes, Scope]) -> Fields:
     return fields
 
 
-def screen_logs(body: bytes) -> Iterator[tuple[Any, Scope] | str]:
+def parse_logs(body: bytes) -> Iterator[tuple[Any, Scope] | str]:
     for records, scope in _scopes(_parse(LogsData, body).resource_logs, "scope_logs", "log_records"):
         for record in records:
             belongs = _hex(record.trace_id, NO_TRACE_ID) or names_a_run(attributes_of(record), scope.origin)

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError
 
-from telemetry.decode.media import SHORTEST, note, without_media
-from telemetry.decode.otlp_schema import KeyValue
-from telemetry.decode.values import unwrap
+from telemetry.sources.bodies.media import SHORTEST, note, without_media
+from telemetry.sources.bodies.values import unwrap
 from telemetry.sources.facts import Fields
+from telemetry.sources.otel.otlp_schema import KeyValue
 
 T = TypeVar("T")
 OPENERS = b"{["

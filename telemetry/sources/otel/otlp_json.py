@@ -7,19 +7,20 @@ from typing import Any
 
 import msgspec
 
-from telemetry.decode import results
-from telemetry.decode.media import base64_note, without_media
-from telemetry.decode.pieces import as_text
-from telemetry.decode.records import STATUSES, filled, hex_id, log_record, names_a_run, span_record, with_copies
-from telemetry.decode.values import MAX_ATTRIBUTE_NESTING, clean, unwrap
+from telemetry.sources.bodies import results
+from telemetry.sources.bodies.ids import hex_id
+from telemetry.sources.bodies.media import base64_note, without_media
+from telemetry.sources.bodies.pieces import as_text
+from telemetry.sources.bodies.values import MAX_ATTRIBUTE_NESTING, clean, unwrap
 from telemetry.sources.facts import Fields
+from telemetry.sources.otel.records import STATUSES, filled, log_record, names_a_run, span_record, with_copies
 from telemetry.sources.values import mapping, sequence
 
 STATUS_NAMES = {"STATUS_CODE_OK": "ok", "STATUS_CODE_ERROR": "error"}
 TOO_DEEP = "[nested too deeply]"
 
 
-def screen_spans(body: bytes) -> Iterator[tuple[Fields, str, str, Fields] | str]:
+def parse_spans(body: bytes) -> Iterator[tuple[Fields, str, str, Fields] | str]:
     for span, origin in _records(body, "Spans", "spans"):
         trace_id, span_id = hex_id(span.get("traceId"), 16), hex_id(span.get("spanId"), 8)
         yield (span, trace_id, span_id, origin) if trace_id and span_id else results.BAD_SPAN_IDS
@@ -44,7 +45,7 @@ def build_span(item: tuple[Fields, str, str, Fields]) -> Fields:
     )
 
 
-def screen_logs(body: bytes) -> Iterator[tuple[Fields, Fields] | str]:
+def parse_logs(body: bytes) -> Iterator[tuple[Fields, Fields] | str]:
     for record, origin in _records(body, "Logs", "logRecords"):
         belongs = hex_id(record.get("traceId"), 16) or names_a_run(_attributes(record), origin)
         yield (record, origin) if belongs else results.NO_TRACE

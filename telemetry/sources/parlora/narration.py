@@ -1,7 +1,7 @@
 """Lines for Parlora's operations, observations and playback gaps. Packets and the legacy counter have none."""
 
-from telemetry.narration.wording import Narration, duration, listed
 from telemetry.sources.facts import Facts, Fields, Reading
+from telemetry.sources.wording import Narration, duration, listed
 
 GAP_PARTS = {"gap": "lasting", "playout_gap": "lasting", "source_unavailable": "no audio to play for",
              "recovery_wait": "refilling for", "discarded": "discarding"}  # fmt: skip

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from telemetry import limits
-from telemetry.decode import results
-from telemetry.decode.media import may_hold_media, without_media
-from telemetry.decode.pieces import pieces
-from telemetry.decode.records import hex_id
-from telemetry.decode.values import TooDeep, load
+from telemetry.sources.bodies import results
+from telemetry.sources.bodies.ids import hex_id
+from telemetry.sources.bodies.media import may_hold_media, without_media
+from telemetry.sources.bodies.pieces import pieces
+from telemetry.sources.bodies.values import TooDeep, load
 from telemetry.sources.facts import Fields
 from telemetry.sources.values import identifier
 
@@ -19,7 +19,7 @@ HOOK_NAMES = ("llm", "error")
 ENVELOPE_KEYS = ("id", "ts", "type", "run_id")
 
 
-def screen(body: bytes, default_run_id: str | None = None) -> Iterator[Fields | str]:
+def parse(body: bytes, default_run_id: str | None = None) -> Iterator[Fields | str]:
     any_json = False
     for piece in pieces(body):
         try:
@@ -37,19 +37,16 @@ def screen(body: bytes, default_run_id: str | None = None) -> Iterator[Fields | 
                 if default_run_id:
                     fields.setdefault("run_id", default_run_id)
                 if "payload" in fields or "hook" in fields:
-                    yield from map(_validated, _unwrapped(fields))
+                    yield from map(validated, _unwrapped(fields))
                 else:
-                    yield _validated(fields)
+                    yield validated(fields)
         any_json = True
     if not any_json:
         raise results.Undecodable("The body holds no event. Send a JSON object, an array of them, or JSON Lines.")
 
 
-def build(fields: Fields) -> Fields:
-    return fields
-
-
-def _validated(fields: Fields) -> Fields | str:
+def validated(fields: Fields) -> Fields | str:
+    """Returns the event with its ids normalised, or the reason why it is rejected."""
     run_id, kind, event_id = fields.get("run_id"), fields.get("type"), fields.get("id")
     if kind in ("span", "log") and "trace_id" in fields and (reason := _settle_otlp_ids(fields)):
         return reason

@@ -1,4 +1,4 @@
-"""Any other agent over OTLP: the OpenTelemetry GenAI conventions, OpenInference and OpenLLMetry."""
+"""The facts in spans and log records that no voice framework's source has claimed."""
 
 from typing import Any
 
@@ -22,10 +22,6 @@ TOOL_KEYS = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
 # Made as its call ends. It is placed a little earlier, so that its prompt is not taken for a new one after the reply.
 WHOLE_CALL_RECORD = "gen_ai.client.inference.operation.details"
 WITHIN_CALL_SECONDS = 0.005
-
-
-def claims(fields: Fields) -> bool:
-    return True
 
 
 def read(fields: Fields) -> Reading:

@@ -2,9 +2,9 @@
 
 import re
 
-from telemetry.narration.wording import Narration, shown
 from telemetry.sources.facts import Fields, Reading
 from telemetry.sources.values import mapping
+from telemetry.sources.wording import Narration, shown
 
 FIELD = re.compile(r"\{([\w.]+)\}")
 # Ids are told apart by their beginnings.

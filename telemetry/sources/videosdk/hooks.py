@@ -1,10 +1,10 @@
 """The hooks with which a VideoSDK pipeline marks a turn."""
 
-from telemetry.sources import own, videosdk
+from telemetry.sources import own
 from telemetry.sources.facts import Fields, Moment, Reading, Reply, Synthesis
 from telemetry.sources.values import is_true, text
+from telemetry.sources.videosdk.spans import NAME
 
-NAME = videosdk.NAME
 # Our client adds `agent_audio_start`, for first audio that ends no wait, and `awaiting_audio`.
 HOOKS = ("user_turn_start", "user_turn_end", "agent_turn_start", "agent_audio_start", "agent_turn_end")
 

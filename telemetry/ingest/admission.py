@@ -20,16 +20,16 @@ from tenants.access import access_for_key
 T = TypeVar("T")
 
 # A revoked key stops working within this long.
-KEY_SECONDS = 2
-REVIEW_SECONDS = 1
+KEY_CACHE_SECONDS = 2
+REFRESH_SECONDS = 1
 
 
-class Senders:
+class Admission:
     def __init__(self) -> None:
         self._lookups: dict[str, asyncio.Task[int | None]] = {}
-        self._full: set[int] = set()
+        self._full_tenants: set[int] = set()
         self._refusals: dict[int, Outcomes] = defaultdict(Outcomes)
-        self._review: asyncio.Task[None] | None = None
+        self._refresh_task: asyncio.Task[None] | None = None
         self._last_post = 0.0
 
     async def tenant_of(self, secret: str) -> int | None:
@@ -37,36 +37,36 @@ class Senders:
         lookup = self._lookups.get(secret)
         if lookup is None:
             lookup = self._lookups[secret] = asyncio.create_task(_in_thread(_tenant_of, secret))
-            lookup.add_done_callback(lambda done: self._forget_soon(secret, done))
+            lookup.add_done_callback(lambda done: self._schedule_expiry(secret, done))
         if not lookup.done() and not (await asyncio.wait([lookup], timeout=DATABASE_SECONDS))[0]:
             raise OperationalError("The database does not answer.")
         return lookup.result()
 
-    def _forget_soon(self, secret: str, lookup: asyncio.Task[int | None]) -> None:
+    def _schedule_expiry(self, secret: str, lookup: asyncio.Task[int | None]) -> None:
         if lookup.cancelled() or lookup.exception() or lookup.result() is None:
             del self._lookups[secret]
         else:
-            lookup.get_loop().call_later(KEY_SECONDS, self._lookups.pop, secret)
+            lookup.get_loop().call_later(KEY_CACHE_SECONDS, self._lookups.pop, secret)
 
     def has_room(self, tenant_id: int) -> bool:
         self._last_post = time.monotonic()
-        self._keep_reviewing()
-        return tenant_id not in self._full
+        self._start_refreshing()
+        return tenant_id not in self._full_tenants
 
     def count_refusal(self, tenant_id: int, reason: str, events: int = 1) -> None:
         self._refusals[tenant_id][Outcome.REFUSED, reason] += events
-        self._keep_reviewing()
+        self._start_refreshing()
 
-    def _keep_reviewing(self) -> None:
-        if self._review is None or self._review.done():
-            self._review = asyncio.create_task(self._review_while_busy())
+    def _start_refreshing(self) -> None:
+        if self._refresh_task is None or self._refresh_task.done():
+            self._refresh_task = asyncio.create_task(self._refresh_while_busy())
 
-    async def _review_while_busy(self) -> None:
-        while self._full or self._refusals or time.monotonic() - self._last_post < REVIEW_SECONDS:
-            await asyncio.sleep(REVIEW_SECONDS)
+    async def _refresh_while_busy(self) -> None:
+        while self._full_tenants or self._refusals or time.monotonic() - self._last_post < REFRESH_SECONDS:
+            await asyncio.sleep(REFRESH_SECONDS)
             refusals, self._refusals = self._refusals, defaultdict(Outcomes)
             with suppress(*UNAVAILABLE):
-                self._full = await _in_thread(_save_refusals_and_find_full, refusals)
+                self._full_tenants = await _in_thread(_save_refusals_and_find_full, refusals)
 
 
 async def _in_thread(function: Callable[..., T], *arguments: object) -> T:

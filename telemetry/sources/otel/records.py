@@ -1,12 +1,10 @@
 """The stored shape of spans and log records, whichever encoding brought them."""
 
-import re
-from base64 import b64decode
 from hashlib import blake2b
 from typing import Any
 
-from telemetry.decode.results import TooLarge
 from telemetry.limits import MAX_EXPANDED_BYTES
+from telemetry.sources.bodies.results import TooLarge
 from telemetry.sources.facts import Fields
 from telemetry.sources.messages import EVENT_ROLES
 from telemetry.sources.spans import RUN_ID_KEYS
@@ -14,18 +12,6 @@ from telemetry.sources.spans import RUN_ID_KEYS
 STATUSES = {1: "ok", 2: "error"}
 PARENT_IS_REMOTE = 0x200
 MOST_COPIED_BYTES = 4 * MAX_EXPANDED_BYTES
-HEX = re.compile("[0-9a-fA-F]+")
-
-
-def hex_id(value: Any, size: int) -> str | None:
-    """The specification asks for hex, yet some senders write base64. Their lengths tell them apart."""
-    if type(value) is not str:
-        return None
-    try:
-        raw = bytes.fromhex(value) if len(value) == 2 * size and HEX.fullmatch(value) else b64decode(value, b"-_")
-    except ValueError:
-        return None
-    return raw.hex() if len(raw) == size and any(raw) else None
 
 
 def filled(**parts: Any) -> Fields:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from telemetry import limits
-from telemetry.decode.media import may_hold_media, text_without_media, without_media
+from telemetry.sources.bodies.media import may_hold_media, text_without_media, without_media
 
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # A span's events, one of them and its attributes lie between the span and a value.

@@ -1,7 +1,4 @@
-"""VideoSDK's spans, whose values are all strings and whose durations are in milliseconds.
-
-Its `metrics.*` hooks are our own events, and those that mark a turn are in `videosdk_hooks`.
-"""
+"""VideoSDK's spans, whose values are all strings and whose durations are in milliseconds."""
 
 from typing import Any
 

@@ -1,7 +1,8 @@
 """Parlora's `:telemetry` events, in our envelope. It has no turns, model calls or wait, so none is made up."""
 
-from telemetry.sources import own, parlora_audio
+from telemetry.sources import own
 from telemetry.sources.facts import Count, Facts, Family, Fields, Lifecycle, Pairing, Reading, Span
+from telemetry.sources.parlora import audio
 from telemetry.sources.values import amount, category, mapping, measure, name, notes, number, sequence
 
 NAME = "parlora"
@@ -40,7 +41,7 @@ FAMILIES = (
         for op in OPERATIONS
     ),
     Family("parlora_runtime_event_count", "Runtime observations.", ("source", "type", "stage")),
-    *parlora_audio.FAMILIES,
+    *audio.FAMILIES,
 )
 
 
@@ -67,7 +68,7 @@ def read(fields: Fields) -> Reading:
         case [operation, "stop"]:
             _stop(reading, operation, metadata, _duration_ms(measurements, fields))
         case ["audio" | "provider", kind]:
-            parlora_audio.read_audio(reading, kind, measurements, metadata)
+            audio.read_audio(reading, kind, measurements, metadata)
     return reading
 
 
@@ -107,16 +108,16 @@ def _stop(reading: Reading, operation: str, metadata: Fields, duration_ms: float
     # A request that left the queue any other way never waited for work to start.
     if operation != "backend_queue" or span.outcome == "started":
         facts.measures = measure(span.name, duration_ms)
-    outcome = (parlora_audio.label(span.outcome, OUTCOMES),)
+    outcome = (audio.label(span.outcome, OUTCOMES),)
     reading.counts = (Count(f"parlora_{operation}_stop_count", outcome),)
     if duration_ms is not None:
         reading.counts += (Count(f"parlora_{operation}_stop_duration_seconds", outcome, duration_ms / 1000),)
 
 
 def _observation(reading: Reading, measurements: Fields, metadata: Fields) -> None:
-    facts, label = reading.facts, parlora_audio.label
+    facts, label = reading.facts, audio.label
     kind = label(metadata.get("type"), OBSERVATIONS)
-    facts.notes = notes(metadata, "type", "source", "stage", "role", *parlora_audio.GAP_NOTES)
+    facts.notes = notes(metadata, "type", "source", "stage", "role", *audio.GAP_NOTES)
     values = (label(metadata.get("source"), OBSERVERS), kind, label(metadata.get("stage") or "none", STAGES))
     reading.counts = (Count("parlora_runtime_event_count", values),)
     if kind in FAILURES:
@@ -125,7 +126,7 @@ def _observation(reading: Reading, measurements: Fields, metadata: Fields) -> No
     elif kind in ("usage_updated", "usage_final"):
         _usage(facts, kind == "usage_final", amount(measurements.get("seconds")))
     else:
-        facts.measures = parlora_audio.observed(kind, measurements, metadata)
+        facts.measures = audio.observed(kind, measurements, metadata)
 
 
 def _usage(facts: Facts, is_final: bool, seconds: float | None) -> None:

@@ -17,6 +17,7 @@ from telemetry.sources.facts import (
     Usage,
 )
 from telemetry.sources.messages import role_of, text_of, tool_asked
+from telemetry.sources.registry import SOURCES
 from telemetry.sources.spans import named_usage, speech_usage
 from telemetry.sources.values import (
     amount,
@@ -43,13 +44,7 @@ ENDINGS: dict[str, Literal["success", "failed", "cancelled"]] = {
     "run.failed": "failed",
     "run.cancelled": "cancelled",
 }
-# Clients attached to these send `run.started` for its labels alone, and the framework's own root span ends the run.
-SELF_ENDING = ("livekit", "parlora", "pipecat")
 STATES = ("listening", "thinking", "tool", "speaking", "hold")
-
-
-def claims(fields: Fields) -> bool:
-    return True
 
 
 def read(fields: Fields, source: str = NAME) -> Reading:
@@ -70,7 +65,8 @@ def _run_started(fields: Fields, reading: Reading) -> None:
     named = {key: fields.get(key) for key in ("agent", "version", "environment")}
     reading.facts.labels = labels(4, mapping(fields.get("tags")).items(), **named)
     reading.user_id = identifier(fields.get("user_id"))
-    if fields.get("source") not in SELF_ENDING:
+    framework = SOURCES.get(name(fields.get("source")) or NAME)
+    if not (framework and framework.has_root_span):
         reading.facts.span = Span("run", reading.ts, id=RUN_SPAN_ID)
         reading.pairing = Pairing("start", ("run",))
 

@@ -1,0 +1,1 @@
+"""Helpers that any source may use to decode a posted body."""

@@ -1,0 +1,26 @@
+"""The setup instructions that a source gives on the Connect page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from shlex import quote
+
+EXAMPLE_LABELS = 'agent="front-desk", version="1.0"'
+
+
+@dataclass(frozen=True)
+class Snippet:
+    sender: str
+    # Each step is an instruction and the text to paste.
+    steps: list[tuple[str, str]]
+
+
+def python_snippet(sender: str, code: str, extra: str = "") -> Callable[[str, str], Snippet]:
+    """Instructions for a sender that uses our Python client. `extra` names the client's optional dependencies."""
+    package = f"./clients/python[{extra}]" if extra else "./clients/python"
+
+    def snippet(url: str, key: str) -> Snippet:
+        shell = f'pip install "{package}"\nexport TURNLIGHT_URL={quote(url)}\nexport TURNLIGHT_KEY={key}'
+        steps = [("In your agent's environment, from a clone of Turnlight", shell), ("In its code", code)]
+        return Snippet(sender, steps)
+
+    return snippet
