@@ -5,7 +5,7 @@ from typing import Any
 from common.outages import UNAVAILABLE
 from common.units import MIB
 from telemetry.ingest.admission import Admission
-from telemetry.ingest.endpoint import DATABASE_AWAY, bearer_key, send_reply
+from telemetry.ingest.endpoint import DATABASE_UNAVAILABLE, bearer_key, send_reply
 from telemetry.limits import MAX_FORM_BYTES, MAX_RECORDING_BYTES
 from telemetry.sources.replies import Refusal, refuse_in_json
 
@@ -17,7 +17,7 @@ async def serve_within_limit(application: Any, admission: Admission, scope: Any,
         # Only a sender with a key may make the server hold a large body.
         large = is_recording and await admission.tenant_of(bearer_key(headers)) is not None
     except UNAVAILABLE:
-        await send_reply(send, refuse_in_json(Refusal(*DATABASE_AWAY)))
+        await send_reply(send, refuse_in_json(Refusal(*DATABASE_UNAVAILABLE)))
         return
     limit = MAX_RECORDING_BYTES if large else MAX_FORM_BYTES
     refusal = Refusal(413, "too_large", f"The body is over {limit // MIB} MiB.")

@@ -23,7 +23,7 @@ class Trace:
     style: str
     values: list[float | None]
     labels: list[str]
-    # The list of the runs behind it. The chart adds the time.
+    # This URL lists the runs behind the trace. The chart adds the time range of the point that was clicked.
     link: str | None = None
 
 
@@ -34,7 +34,7 @@ class Chart:
     step: int
     traces: list[Trace]
     format: Format
-    # Time and name.
+    # Each release is a time and a name.
     releases: Sequence[tuple[int, str]] = ()
 
     @property

@@ -41,7 +41,7 @@ def money(usd: float | None) -> str:
 
 
 def compact(value: float) -> str:
-    """For an axis, which has little room."""
+    """Formats a number briefly, for a chart's axis."""
     size, letter = next((unit for unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if abs(value) >= unit[0]), (1, ""))
     return f"{value / size:.3g}{letter}"
 

@@ -11,7 +11,7 @@ from runs.queries.headline import SLOW_WAIT_MS
 from runs.queries.summaries import RecentTurn
 from runs.rollups.sketch import SMALLEST
 
-# About when callers begin to ask "hello?".
+# After a wait of about this long, callers begin to ask "hello?".
 BAD_WAIT_MS = 3000
 
 SPARK_WIDTH, SPARK_HEIGHT = 100, 30

@@ -21,7 +21,7 @@ LONGEST_SECONDS = 100 * 366 * DAY
 class Period:
     since: float
     until: float
-    # None for a fixed period.
+    # This is None for a fixed period.
     range: str | None
 
     @property
@@ -37,7 +37,7 @@ class Period:
         return [slot * step for slot in range(first, max(first + 1, math.ceil(self.until / step)))]
 
     def params(self) -> dict[str, str]:
-        """For a query. A moving period has no end, so that a sender whose clock runs fast is still counted."""
+        """Returns query parameters. A moving period has no end, so a sender whose clock runs fast still counts."""
         return {"since": str(self.since), "until": "" if self.range else str(self.until)}
 
 

@@ -6,7 +6,7 @@ from dashboard import formats
 from runs.queries.rollups import STAGES
 from telemetry.sources import SOURCES
 
-# In the order in which a caller waits for them.
+# The stages are listed in the order in which a caller waits for them.
 STAGE_LABELS = {
     "eou": "End of turn",
     "stt": "STT",
@@ -28,7 +28,7 @@ AMOUNT_LABELS = {
 TIMING_LABELS = {"wait": "Wait", "run_duration": "Run length", "llm_duration": "Whole LLM call"}
 SOURCE_METRIC_LABELS = {metric: label for source in SOURCES.values() for metric, label in source.metric_labels.items()}
 LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors"} | SOURCE_METRIC_LABELS
-# Of the metrics that sources name, all others are durations.
+# A source's own metric is a duration unless its name has one of these endings.
 COUNTED_ENDINGS = ("_bytes", "_count")
 
 
@@ -38,7 +38,7 @@ def label_of(metric: str) -> str:
 
 
 def full_label_of(metric: str) -> str:
-    """For pages that mix sources, where "Queue" alone would not say whose."""
+    """Puts the source's title before the label, for pages that mix the metrics of several sources."""
     source, _, rest = metric.partition(".")
     if source not in SOURCES:
         return label_of(metric)

@@ -14,17 +14,17 @@ INDENT_PIXELS = 14
 class Bar:
     span: SpanRow
     indent: int
-    # None if the sender gave no start.
+    # This is None if the sender gave no start time.
     x: str | None
     width: str
-    # Its parent is on another page, or has not arrived.
+    # A span is detached if its parent is on another page, or has not arrived.
     is_detached: bool
 
 
 @dataclass(frozen=True)
 class Waterfall:
     bars: list[Bar]
-    # EventRef, and milliseconds from the first start.
+    # Each tick is its position, and its milliseconds from the start of the first span.
     ticks: list[tuple[str, float]]
 
     @property
@@ -50,7 +50,7 @@ def waterfall_of(spans: list[SpanRow]) -> Waterfall:
 
 
 def in_tree_order(spans: list[SpanRow]) -> list[tuple[SpanRow, int]]:
-    """Each span once, with its depth. One whose parent is absent, or its own descendant, stands as a root."""
+    """Returns each span once, with its depth. A span whose parent is absent or in a cycle becomes a root."""
     by_time = sorted(spans, key=lambda span: (span["start"] is None, span["start"] or 0, span["seq"]))
     ids = {span["id"] for span in spans}
     children: dict[str | None, list[SpanRow]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""The few of allauth's pages that need something from us."""
+"""The allauth views that Turnlight wraps or overrides."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ def reset_password(request: HttpRequest) -> HttpResponse:
 
 
 def sign_on_step(name: str) -> View:
-    """Imported on first use, since most servers have no provider and it brings an HTTP client with it."""
+    """Imports allauth's view on first use, since it loads an HTTP client and most servers have no provider."""
 
     @public
     def step(request: HttpRequest, **arguments: Any) -> HttpResponse:

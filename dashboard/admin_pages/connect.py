@@ -1,4 +1,4 @@
-"""From an empty tenant to its first run."""
+"""The Connect page, which guides a new tenant from its ingest key to its first run."""
 
 from secrets import token_hex
 from urllib.parse import quote

@@ -1,4 +1,4 @@
-"""The two links that make an account: the server's first, and an invitation."""
+"""The two pages that create an account: the setup link for a server's first user, and an invitation."""
 
 from django.conf import settings
 from django.contrib.auth import login

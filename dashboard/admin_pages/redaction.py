@@ -1,4 +1,4 @@
-"""Kinds, rules and exceptions, a box to try them on, and applying them to stored runs."""
+"""The redaction settings page, where admins edit the policy, try it on a sample and apply it to stored runs."""
 
 import re
 from typing import Any
@@ -10,7 +10,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from msgspec import structs
 
-from dashboard.admin_pages.redaction_forms import ExceptionsForm, KindsForm, RuleForm, SampleForm, finder_of, mark_of
+from dashboard.admin_pages.redaction_forms import (
+    ExceptionsForm,
+    KindsForm,
+    RuleForm,
+    SampleForm,
+    finder_of,
+    fingerprint_of,
+)
 from dashboard.admin_pages.trying import redact_sample
 from privacy.rescan.job import progress_of, start_job
 from privacy.settings import change_policy, checked_redactor, policy_of
@@ -45,7 +52,7 @@ def redaction(request: HttpRequest, access: Access) -> HttpResponse:
 
 
 def _try(request: HttpRequest, access: Access) -> HttpResponse:
-    """With the saved policy, and the rule that is being written if there is one."""
+    """Redacts a sample with the saved policy, plus the unsaved rule in the form if there is one."""
     sample, policy = SampleForm(request.POST), policy_of(access.tenant)
     rule = RuleForm(request.POST if request.POST.get("match", "").strip() else None)
     if not sample.is_valid() or rule.errors:
@@ -66,7 +73,9 @@ def _try(request: HttpRequest, access: Access) -> HttpResponse:
 @require_POST
 def remove_rule(request: HttpRequest, access: Access) -> HttpResponse:
     def without_it(policy: Policy) -> Policy:
-        return structs.replace(policy, rules=tuple(r for r in policy.rules if mark_of(r) != request.POST.get("rule")))
+        return structs.replace(
+            policy, rules=tuple(r for r in policy.rules if fingerprint_of(r) != request.POST.get("rule"))
+        )
 
     change_policy(access, without_it)
     messages.success(request, "The rule is removed. What it has redacted stays so.")
@@ -82,10 +91,10 @@ def apply_to_stored(request: HttpRequest, access: Access) -> HttpResponse:
 
 def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
     policy = policy_of(access.tenant)
-    edited = next((rule for rule in policy.rules if mark_of(rule) == request.GET.get("edit")), None)
+    edited = next((rule for rule in policy.rules if fingerprint_of(rule) == request.GET.get("edit")), None)
     context = {
         "kinds": KindsForm(initial={"kinds": [kind for kind in KINDS if kind not in policy.disabled_kinds]}),
-        "rules": [(rule, mark_of(rule), *finder_of(rule)) for rule in policy.rules],
+        "rules": [(rule, fingerprint_of(rule), *finder_of(rule)) for rule in policy.rules],
         "rule": RuleForm.editing(edited) if edited else RuleForm(),
         "exceptions": ExceptionsForm(initial={"exceptions": "\n".join(policy.exceptions)}),
         "sample": SampleForm(),

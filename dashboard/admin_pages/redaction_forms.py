@@ -33,7 +33,7 @@ LONGEST_SAMPLE = 20_000
 
 
 def _text_area(rows: int, placeholder: str) -> forms.Textarea:
-    # A browser's spelling service would be sent the text.
+    # Spellcheck is off, because a browser may send the text to an online spelling service.
     return forms.Textarea({"rows": rows, "placeholder": placeholder, "spellcheck": "false", "autocomplete": "off"})
 
 
@@ -63,7 +63,7 @@ class ExceptionsForm(forms.Form):
 
 
 class RuleForm(forms.Form):
-    # The `mark_of` the rule that this one replaces.
+    # When a rule is being edited, this holds the fingerprint of its saved version.
     replaces = forms.CharField(required=False, widget=forms.HiddenInput)
     name = forms.CharField(max_length=40, widget=forms.TextInput({"placeholder": "member-id", "autocomplete": "off"}))
     finder = forms.ChoiceField(label="Find by", choices=FINDERS)
@@ -78,13 +78,13 @@ class RuleForm(forms.Form):
     def editing(cls, rule: Rule) -> "RuleForm":
         finder, match = finder_of(rule)
         initial = {"name": rule.name, "finder": finder, "action": rule.action, "match": match}
-        return cls(initial=initial | {"replaces": mark_of(rule)})
+        return cls(initial=initial | {"replaces": fingerprint_of(rule)})
 
     def applied_to(self, policy: Policy) -> Policy:
         given: dict[str, Any] = self.cleaned_data
         match = _lines(given["match"]) if given["finder"] == "words" else given["match"]
         new = Rule(given["name"], action=given["action"], **{given["finder"]: match})  # type: ignore[arg-type]
-        rules = [new if mark_of(rule) == given["replaces"] else rule for rule in policy.rules]
+        rules = [new if fingerprint_of(rule) == given["replaces"] else rule for rule in policy.rules]
         return structs.replace(policy, rules=tuple(dict.fromkeys([*rules, new])))
 
     def clean(self) -> None:
@@ -108,6 +108,6 @@ def finder_of(rule: Rule) -> tuple[str, str]:
     return ("pattern", rule.pattern) if rule.pattern else ("path", rule.path)
 
 
-def mark_of(rule: Rule) -> str:
-    """Names a rule in a link or a form. Its position would name another once a colleague removed one."""
+def fingerprint_of(rule: Rule) -> str:
+    """Identifies a rule in a link or a form. An index would point at another rule once a colleague removed one."""
     return digest_of(repr(rule))[:16]

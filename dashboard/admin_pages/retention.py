@@ -1,4 +1,4 @@
-"""The three periods, holds, and erasure."""
+"""The retention settings page: how long content, runs and metrics are kept, holds on runs, and erasure."""
 
 import time
 from typing import Any
@@ -73,7 +73,7 @@ def retention(request: HttpRequest, access: Access) -> HttpResponse:
 @require_POST
 @never_cache
 def erase_caller(request: HttpRequest, access: Access) -> HttpResponse:
-    """The count is a POST too, which keeps the id out of the browser's history and any proxy's log."""
+    """The preview of how many runs match is a POST too, to keep the caller's id out of history and proxy logs."""
     form = CallerForm(request.POST)
     if not form.is_valid():
         return _page(request, access, caller=form)

@@ -8,7 +8,7 @@ from django.urls import include, path, re_path
 from dashboard.admin_pages import account, audit_log, connect, general, joining, keys, members, redaction, retention
 from tenants.access import public, signed_in
 
-# Chosen one by one: allauth's own list also has sign-up and the management of email addresses.
+# These URLs are listed one by one, because allauth's own list also has sign-up and email management.
 accounts = [
     path("login/", public(allauth.login), name="account_login"),
     path("logout/", public(allauth.logout), name="account_logout"),

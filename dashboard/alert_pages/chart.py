@@ -1,4 +1,4 @@
-"""A preview as shapes on a grid of 1440 by 100, which the page stretches to fit."""
+"""Draws an alert rule's preview as SVG shapes on a grid of 1440 by 100, which the page stretches to fit."""
 
 from typing import Any
 

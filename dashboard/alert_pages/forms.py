@@ -1,4 +1,4 @@
-"""A rule as a person types it. What makes a rule valid is in `alerts.rules`."""
+"""The form for an alert rule. `alerts.rules` decides whether a rule is valid."""
 
 import re
 from collections.abc import Iterator

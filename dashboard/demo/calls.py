@@ -113,7 +113,7 @@ def simulate(random: Random, release: Release, start: float) -> Call:
 
 
 def _token(random: Random) -> str:
-    """Letters between the digits, so that no id can be taken for a phone number."""
+    """Puts letters between the digits, so that redaction cannot take an id for a phone number."""
     return "".join(f"{random.choice('abcdef')}{random.getrandbits(4):x}{random.randrange(10)}" for _ in range(4))
 
 

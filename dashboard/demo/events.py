@@ -11,7 +11,7 @@ Timed = tuple[float, str, Fields]
 
 
 def of_call(call: Call, heartbeats: bool) -> list[Fields]:
-    """For an agent that sends spans, only what its spans cannot say."""
+    """Returns the call's events. An agent that sends spans gets only the events that its spans cannot replace."""
     timed = [_started(call)]
     if not call.release.sends_spans:
         timed += [event for exchange in call.exchanges for event in _exchange(call, exchange)]

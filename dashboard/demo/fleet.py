@@ -44,7 +44,7 @@ AGENTS = (
 CUSTOMERS = {"acme": 5, "bluebird": 3, "cobalt": 2, "driftwood": 1}
 ENVIRONMENTS = {"production": 12, "staging": 1}
 
-# Stage: the share of turns in which it fails, and its messages.
+# For each stage, this gives the share of turns in which it fails, and its error messages.
 FAULTS = {
     "llm": (
         0.006,

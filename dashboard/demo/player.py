@@ -15,8 +15,8 @@ from dashboard.demo.traffic import Message
 
 CALLS_PER_POST = 50
 TICK_SECONDS = 0.1
-# Long enough for a server that is restarting.
-PATIENCE_SECONDS = 15
+# A post is retried for this long, which is enough for a server to restart.
+RETRY_SECONDS = 15
 
 
 class Refused(Exception):
@@ -32,7 +32,7 @@ class Player:
             self.post(message for call in calls[first : first + CALLS_PER_POST] for message in traffic.messages(call))
 
     def play(self, calls: Iterator[Call], until: float) -> None:
-        """Calls still under way at the end are cancelled, so that none is left to be lost."""
+        """Calls still under way at the end are cancelled, so that none is later marked as lost."""
         queue: list[tuple[float, int, Message]] = []
         order = itertools.count()
         begun: list[Call] = []
@@ -63,7 +63,7 @@ class Player:
             self._send("/v1/traces", "application/x-protobuf", spans.request_of(exported))
 
     def _send(self, path: str, content_type: str, body: bytes) -> None:
-        give_up_at = time.monotonic() + PATIENCE_SECONDS
+        give_up_at = time.monotonic() + RETRY_SECONDS
         while True:
             try:
                 reply = self.client.post(path, content=body, headers={"Content-Type": content_type})

@@ -17,7 +17,7 @@ LIVE_SECONDS_APART = 3.5
 # Live calls start this early, so that some are under way at once.
 LIVE_HEAD_START = 30
 
-# When it is sent, and an event or a span.
+# A message is the time at which it is sent, and an event or a span.
 Message = tuple[float, Fields | Exported]
 
 
@@ -33,7 +33,7 @@ def history(seed: int, now: float, days: float, count: int) -> list[Call]:
 
 
 def live(seed: int, now: float) -> Iterator[Call]:
-    """Calls without end, in order of their start."""
+    """Yields an endless series of calls, in order of their start."""
     random = Random(f"live {seed}")
     start = now - LIVE_HEAD_START
     while True:

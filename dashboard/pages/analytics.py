@@ -1,4 +1,4 @@
-"""Is it getting worse?"""
+"""The Analytics page, which charts waits, errors and usage over time."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -69,7 +69,7 @@ class Panels:
     series: dict[str, list[StatsSeries]] = field(default_factory=dict)
 
     def load(self, metrics: Iterable[str]) -> None:
-        """Many metrics together take no more statements than one."""
+        """Loads metrics in one batch, which takes no more SQL statements than loading one."""
         if missing := set(metrics) - self.series.keys():
             self.series |= {name: found["series"] for name, found in stats_of(self.access, self.query, missing).items()}
 

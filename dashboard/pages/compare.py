@@ -1,4 +1,4 @@
-"""Did the release help?"""
+"""The Compare page, which shows whether one release did better than another."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from runs.queries.compare import CompareQuery, Comparison, Difference, Row, comp
 from runs.queries.links import page_url
 from tenants.access import Access
 
-# Each costs a comparison. Older ones can be chosen by hand.
+# Each release that is shown costs one comparison. Older releases can be chosen by hand.
 RELEASES_SHOWN = 6
 TONES = {"slower": "bad", "faster": "good", "same": "neutral", "too_few": "neutral"}
 TIMING_VERDICTS = {"higher": ("Slower", "bad"), "lower": ("Faster", "good")}

@@ -1,4 +1,4 @@
-"""What is breaking?"""
+"""The Errors page, which groups the errors of a period."""
 
 from django.http import HttpRequest, HttpResponse
 
@@ -24,7 +24,7 @@ def errors_page(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "period": period,
         "selects": label_selects(request, agents_seen(access)),
-        # The chart counts every source, and knows only the declared tags.
+        # The chart is left out under these filters, because rollups have no error source and only declared tags.
         "panel": None if query.source or query.tag else panels_for(request, access, period).of("errors"),
         "groups": [
             (group, _trend(group, slots), page_url(access.tenant, "runs", scope | {"error_group": group["id"]}))

@@ -8,7 +8,7 @@ from runs.queries.links import page_url
 from tenants.access import signed_in
 from tenants.models import Tenant
 
-# Set by the Live page.
+# The Live page sets this cookie.
 LAST_TENANT_COOKIE = "turnlight_tenant"
 ROLES = f"""
     SELECT {columns_of(Tenant)}, role FROM tenants_tenant JOIN tenants_membership ON tenant_id = tenants_tenant.id

@@ -1,4 +1,4 @@
-"""Where did the caller say X?"""
+"""The Runs page, which lists, filters and searches runs."""
 
 from collections.abc import Mapping
 from urllib.parse import urlencode

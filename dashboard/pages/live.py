@@ -1,4 +1,4 @@
-"""What is happening now?"""
+"""The Live page, which shows the runs in progress, the most urgent first."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -57,13 +57,13 @@ def _summaries(access: Access, pks: Iterable[int]) -> list[RunSummary]:
 
 
 def _urgency(run: RunSummary, now: float) -> tuple[bool, bool, bool, bool]:
-    """Coarse, so that rows change places only when something happens."""
+    """This sort key is coarse, so that rows change places only when something happens."""
     stuck = run["waiting"] is not None and (now - run["waiting"]["since"]) * 1000 >= BAD_WAIT_MS
     return stuck, run["unanswered_count"] > 0, run["error_count"] > 0, (run["worst_wait_ms"] or 0) >= BAD_WAIT_MS
 
 
 def _rows(active: list[RunSummary], held: str | None) -> list[RunSummary]:
-    """A page whose rows are under the pointer names them, and gets those ahead of the most urgent."""
+    """While the pointer is over the table, the browser sends its rows' keys as `held`, and those rows come first."""
     if held:
         keys = set(held.split(","))
         active = sorted(active, key=lambda run: row_key(run["run_id"]) not in keys)

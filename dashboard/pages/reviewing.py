@@ -19,7 +19,7 @@ from runs.queries.turns import TurnRow
 from tenants.access import Access, tenant_page
 from tenants.models import Role
 
-# A transcript is reported after its words were said. These guess how long before, so that playing includes them.
+# A transcript is reported after its words were said. These estimate the delay, so that playback starts before them.
 SECONDS_A_WORD = 0.4
 LONGEST_LEAD_SECONDS = 10
 

@@ -1,4 +1,4 @@
-"""Why was this call slow?"""
+"""The page of one run: its headline, transcript, waterfall, narration and events."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -30,7 +30,7 @@ TURNS_A_PAGE = 40
 SPANS_A_PAGE = 300
 EVENTS_A_PAGE = 50
 NARRATED_A_PAGE = 500
-# So that a call whose waits are all short does not fill its bars.
+# The bars' scale is at least this long, so that short waits look short.
 LEAST_SCALE_MS = 2000
 
 Context = dict[str, Any]
@@ -76,7 +76,7 @@ def _latest_page(run: Run, tab: str) -> int:
 
 
 def _place_of_event(access: Access, run: Run, seq: int) -> str:
-    """Search results and errors know an event, and people want its turn."""
+    """Search results and errors link to an event. This returns the URL of its turn, or else of the event itself."""
     if n := turn_page(access, run, TurnQuery(seq=seq, limit=1))["focus"]:
         return f"{run_url(access.tenant, run.name, turn=n)}#turn-{n}"
     return f"{run_url(access.tenant, run.name, tab='events', seq=seq)}#event-{seq}"
@@ -131,17 +131,17 @@ def _waterfall(access: Access, run: Run, query: TurnQuery) -> Context:
 
 
 def _narration(access: Access, run: Run, query: TurnQuery) -> Context:
-    page, pager = _stretch(run, query, NARRATED_A_PAGE)
+    page, pager = _event_range(run, query, NARRATED_A_PAGE)
     lines = narration_page(access, run, page)["lines"]
     return {"lines": [line.partition(" ")[::2] for line in lines], "pager": pager}
 
 
 def _events(access: Access, run: Run, query: TurnQuery) -> Context:
-    page, pager = _stretch(run, query, EVENTS_A_PAGE)
+    page, pager = _event_range(run, query, EVENTS_A_PAGE)
     return {"events": event_page(access, run, page)["events"], "pager": pager, "chosen_seq": query.seq}
 
 
-def _stretch(run: Run, query: TurnQuery, size: int) -> tuple[PageQuery, Context]:
+def _event_range(run: Run, query: TurnQuery, size: int) -> tuple[PageQuery, Context]:
     after = max(0, min(query.seq, run.event_count) - 1) // size * size if query.seq else query.after
     after = min(after, max(0, run.event_count - 1))
     shown = min(size, run.event_count - after)

@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 
 register = template.Library()
 
-# Label, and path under the tenant's settings.
+# Each page has a label and a path under the tenant's settings.
 SETTINGS_PAGES = [
     ("General", ""),
     ("Members", "members"),
@@ -38,5 +38,5 @@ def table_card(content: str, title: str, note: str = "", foot: str = "") -> str:
 
 @register.simple_tag
 def sign_on_name() -> str:
-    """Empty when this server has no provider."""
+    """Returns the single sign-on provider's name, or an empty string if this server has none."""
     return str(settings.OIDC_NAME) if settings.OIDC_ISSUER else ""

@@ -1,4 +1,4 @@
-"""For the player, reviews and downloads: `{% load calls %}`."""
+"""Template tags for the player, reviews and downloads: `{% load calls %}`."""
 
 from collections.abc import Mapping
 from urllib.parse import quote
@@ -23,6 +23,6 @@ def run_api_url(context: Context, part: str = "") -> str:
 
 @register.filter
 def untimed_tools(turn: TurnRow) -> list[str]:
-    """Those with no event of their own. Pipecat names a tool only in the model's next request."""
+    """Returns the tools that have no event of their own. Pipecat names a tool only in the model's next request."""
     noted = {name for note in turn["notes"] for name in (note["name"] or "").split(", ")}
     return [name for name in dict.fromkeys(turn["tools"]) if name not in noted]

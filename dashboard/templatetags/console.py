@@ -16,7 +16,7 @@ register = template.Library()
 for formatter in (formats.duration, formats.number, formats.percent, formats.money):
     register.filter(formatter)
 
-# Name, label, and path under the tenant's dashboard.
+# Each section has a name, a label and a path under the tenant's dashboard.
 SECTIONS = [
     ("live", "Live", ""),
     ("runs", "Runs", "runs"),

@@ -1,4 +1,7 @@
-"""Who is posting, and whether their inbox has room. Both answers are kept briefly, so most posts make no query."""
+"""Admission control: which tenant a key belongs to, and whether that tenant's inbox has room.
+
+Both answers are cached briefly, so most posts make no query.
+"""
 
 import asyncio
 import time
@@ -21,6 +24,7 @@ T = TypeVar("T")
 
 # A revoked key stops working within this long.
 KEY_CACHE_SECONDS = 2
+# While posts arrive, refusal counts are saved and the set of full inboxes is read again this often.
 REFRESH_SECONDS = 1
 
 
@@ -33,7 +37,7 @@ class Admission:
         self._last_post = 0.0
 
     async def tenant_of(self, secret: str) -> int | None:
-        """The id of the tenant for which this is an ingest key."""
+        """Returns the id of the key's tenant, or None if the secret is not a valid ingest key."""
         lookup = self._lookups.get(secret)
         if lookup is None:
             lookup = self._lookups[secret] = asyncio.create_task(_in_thread(_tenant_of, secret))

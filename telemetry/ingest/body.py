@@ -55,7 +55,7 @@ class MemoryBudget:
 
 
 def expand(body: bytes, encoding: str, most_bytes: int) -> bytes | None:
-    """None if the body holds more than `most_bytes`."""
+    """Returns the decompressed body, or None if it is larger than `most_bytes`."""
     if len(body) > most_bytes:
         return None
     if encoding in ("", "identity"):

@@ -50,7 +50,7 @@ class Committer:
         self._waker = Waker()
 
     def commit(self, post: PostRow) -> asyncio.Future[None]:
-        """Done once Postgres has committed the post."""
+        """Returns a future that completes once Postgres has committed the post."""
         if self._next is None or self._next.is_answered:
             self._next = _Group()
         committed = asyncio.get_running_loop().create_future()

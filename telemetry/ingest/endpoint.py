@@ -33,7 +33,7 @@ EXTRA_HEADERS = {
     405: [(b"allow", b"POST")],
     503: [(b"retry-after", b"1")],
 }
-DATABASE_AWAY = (503, "unavailable", "The database is away. Retry shortly.")
+DATABASE_UNAVAILABLE = (503, "unavailable", "The database is away. Retry shortly.")
 
 
 class Ingest:
@@ -60,7 +60,7 @@ class Ingest:
         except Refusal as refusal:
             reply = codec.refuse(refusal)
         except UNAVAILABLE:
-            reply = codec.refuse(Refusal(*DATABASE_AWAY))
+            reply = codec.refuse(Refusal(*DATABASE_UNAVAILABLE))
         except ClientDisconnected:
             return True
         await send_reply(send, reply)
@@ -125,7 +125,7 @@ def _validate(tenant_id: int, format: str, body: bytes) -> tuple[Checked, PostRo
     try:
         checked = check(format, body)
     except TooLarge as error:
-        # Its frames would keep all that was parsed, until the collector next ran.
+        # The traceback's frames would keep everything that was parsed alive until the next garbage collection.
         traceback.clear_frames(error.__traceback__)
         raise Refusal(413, "too_large", str(error)) from None
     except Undecodable as error:

@@ -12,21 +12,21 @@ LONGEST_PAUSE_SECONDS = 0.1
 
 class Waker:
     def __init__(self) -> None:
-        self._unwoken: Counter[int] = Counter()
+        self._posts_since_wake: Counter[int] = Counter()
         self._waking: dict[int, asyncio.Task[None]] = {}
-        # A broker that hangs then holds up one thread, and not all those in which keys and bodies are checked.
+        # With this lock, a hung broker blocks one thread and not the whole pool that checks keys and bodies.
         self._one_at_a_time = asyncio.Lock()
 
     def posted(self, tenant_id: int) -> None:
-        self._unwoken[tenant_id] += 1
+        self._posts_since_wake[tenant_id] += 1
         if tenant_id not in self._waking:
             self._waking[tenant_id] = asyncio.create_task(self._wake_while_posted(tenant_id))
 
     async def _wake_while_posted(self, tenant_id: int) -> None:
         try:
-            while tenant_id in self._unwoken:
+            while tenant_id in self._posts_since_wake:
                 async with self._one_at_a_time:
-                    posts = self._unwoken.pop(tenant_id)
+                    posts = self._posts_since_wake.pop(tenant_id)
                     await asyncio.to_thread(wake, tenant_id)
                 await asyncio.sleep(min(posts * PAUSE_SECONDS_PER_POST, LONGEST_PAUSE_SECONDS))
         finally:

@@ -1,4 +1,4 @@
-"""A run in plain words: a `[topic] …` line for each event that a source recognises. Pure."""
+"""Tells a run in plain words, with a `[topic] …` line for each event that a source recognises."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from telemetry.narration.readings import reading_of
 from telemetry.sources import SOURCES
 from telemetry.sources.facts import Fields
 
-# Narration breaks, terminal escapes, and the marks that reorder text on screen.
+# This matches line breaks, terminal escapes, and the bidirectional marks that reorder text on screen.
 UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 

@@ -15,7 +15,7 @@ STAGES = {
     "realtime_ttfb": ("realtime", "first audio in"),
 }
 ENDINGS = {"success": "finished", "failed": "failed", "cancelled": "cancelled"}
-# For events whose facts say little.
+# These event types have a fixed line, because their facts say little.
 PLAIN = {
     "agent_turn_start": ("turn", "the agent began its reply"),
     "agent_audio_start": ("turn", "the agent was heard"),
@@ -92,7 +92,7 @@ def _clauses(reading: Reading) -> Iterator[str]:
 
 
 def _speech(reading: Reading, moment: Moment) -> Iterator[str]:
-    """Whose words they are needs saying only where the topic does not."""
+    """A quotation gets a verb such as "heard" only if the line's topic does not already say who spoke."""
     is_plain = _topic(reading) in ("user", "agent")
     if reading.user_text:
         yield ("" if is_plain else "heard ") + quoted(reading.user_text)

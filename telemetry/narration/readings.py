@@ -1,4 +1,4 @@
-"""An event from the API, read again."""
+"""Recovers the `Reading` of an event that the API returned, whether it has its content or only its facts."""
 
 from enum import IntEnum
 from typing import Any
@@ -23,20 +23,20 @@ from telemetry.sources.facts import (
 
 WITHOUT_CONTENT = frozenset({"seq", "type", "ts", "facts"})
 PARTS = {"span": Span, "moment": Moment, "usage": Usage, "lifecycle": Lifecycle, "stages": Stage, "labels": Label}
-# The API gives these by name.
+# The API gives these enums by name.
 LEVELS: dict[str, type[IntEnum]] = {"reply": Reply, "interrupted": Interruption, "synthesis": Synthesis}
 
 
 def reading_of(event: Fields) -> Reading:
     if type(facts := event.get("facts")) is dict and WITHOUT_CONTENT.issuperset(event):
         try:
-            return Reading(_revived(facts))
+            return Reading(_parse_facts(facts))
         except (KeyError, TypeError, msgspec.ValidationError):
-            pass  # A sender's own field of that name.
+            pass  # `facts` is the sender's own field here.
     return sources.read(event)
 
 
-def _revived(fields: Fields) -> Facts:
+def _parse_facts(fields: Fields) -> Facts:
     parts = {key: _part(PARTS[key], value) if key in PARTS else value for key, value in fields.items()}
     return msgspec.convert(msgspec.to_builtins(Facts(**parts)), Facts)
 

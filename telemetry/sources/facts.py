@@ -1,4 +1,4 @@
-"""What a source says an event means. Nothing after this point knows which sender it was.
+"""What a source says an event means. The code that stores and derives from facts is the same for every sender.
 
 Times are Unix seconds, and None means unknown. `Facts` and its parts are stored by position: add fields only at the
 end, and never remove or reorder one.
@@ -139,10 +139,10 @@ class Facts(Stored):
     moment: Moment | None = None
     stages: tuple[Stage, ...] = ()
     model: str | None = None
-    # Counted unless a descendant span reports usage too.
+    # Usage is counted unless a descendant span reports usage too.
     usage: Usage | None = None
     provider: str | None = None
-    # Where it failed (`llm`, `tts`, `tool`, ...). Counted as one error unless a descendant span has one too.
+    # The component that failed (`llm`, `tts`, ...). It counts as one error unless a descendant span has one too.
     error: str | None = None
     labels: tuple[Label, ...] = ()
     lifecycle: Lifecycle | None = None
@@ -150,7 +150,8 @@ class Facts(Stored):
     measures: tuple[tuple[str, float], ...] = ()
     # Running totals, of which a run keeps one: the highest (rank, value). `usage_seconds` is one.
     gauges: tuple[tuple[str, int, float], ...] = ()
-    # Hooks and spans can describe the same call. Once a run has a `first` account, `second` ones give only spans.
+    # Hooks and spans can report the same model call. Once a run has an event marked `first`, those marked `second`
+    # add only their spans, so that nothing is counted twice.
     account: Literal["first", "second"] | None = None
     # A run that holds only such events is not listed.
     aside: bool = False
@@ -202,10 +203,10 @@ class Reading(Struct, gc=False):
     # At least one of these two is set. An id on any span names the whole trace.
     run_id: str | None = None
     trace_id: str | None = None
-    # Dedupes within a run. With a `trace_id`, a span is known by its `Facts.span.id` instead.
+    # This id de-duplicates events within a run. With a `trace_id`, a span is known by its `Facts.span.id` instead.
     event_id: str | None = None
     ts: float | None = None
-    # Its place among turns. None places it after the events that arrived before it.
+    # The time that places the event in a turn. None places it after the events that arrived before it.
     at: float | None = None
     user_id: str | None = None
     user_text: str | None = None
@@ -219,5 +220,5 @@ class Reading(Struct, gc=False):
     # Makes this a heartbeat, which is not stored.
     heartbeat: Heartbeat | None = None
     counts: tuple[Count, ...] = ()
-    # Counted only if nothing came before this event in its run.
+    # This is counted only if the event is the first of its run.
     count_if_first: Count | None = None

@@ -23,7 +23,7 @@ from telemetry.sources.values import (
 )
 
 NAME = "livekit"
-# By the first word of a span's name.
+# The first word of a failed span's name says which component failed.
 ERROR_SOURCES = {"llm": "llm", "tts": "tts", "stt": "stt", "eou": "eou", "function": "tool", "realtime": "realtime"}
 SPEECH_SIGNS = frozenset({"lk.transcript_confidence", "lk.transcription_delay", "lk.end_of_turn_delay"})
 
@@ -66,7 +66,7 @@ def _close(span: Timed) -> None:
 def _user_turn(span: Timed) -> None:
     span.reading.user_text = said(_content(span, "user_transcript"))
     if not span.reading.user_text and SPEECH_SIGNS.isdisjoint(span.attributes):
-        return  # A noise that no words came of.
+        return  # The span is a noise that produced no transcript.
     # Both delays count from the end of speech, so the second holds the first.
     stt_ms, eou_ms = _seconds(span, "lk.transcription_delay"), _seconds(span, "lk.end_of_turn_delay")
     speech_end = span.end - eou_ms / 1000 if span.end and eou_ms else None
@@ -117,7 +117,7 @@ def _realtime(span: Timed) -> None:
     _llm_request(span)
     span.facts.stages = stage("realtime_ttfb", _seconds(span, "gen_ai.response.time_to_first_chunk"))
     if span.name == "realtime_metrics":
-        # Made for usage that came after its turn had ended.
+        # LiveKit makes this span for usage that arrives after its turn has ended.
         asked_at = unix_time(mapping(span.attributes.get("lk.realtime_model_metrics")).get("timestamp"))
         span.reading.at = asked_at or span.start
 
@@ -131,7 +131,7 @@ def _tool(span: Timed) -> None:
 
 
 def _tts_node(span: Timed) -> None:
-    """Its first byte is timed from the first sentence, not from the span's start."""
+    """LiveKit times the first byte from the first sentence, not from the span's start."""
     read_model(span.facts, span.attributes)
     span.facts.stages = stage("tts_ttfb", _seconds(span, "lk.response.ttfb"))
     if not span.facts.stages:

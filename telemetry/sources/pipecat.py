@@ -25,7 +25,7 @@ def read(fields: Fields) -> Reading:
         read_model(span.facts, span.attributes)
         if span.facts.error:
             span.facts.error = span.name.partition("_")[0]
-        # On a failed span this is the time to failure.
+        # On a failed span, `metrics.ttfb` is the time to failure, so it is ignored.
         service(span, None if span.facts.error else amount(span.attributes.get("metrics.ttfb"), 1000))
     return span.reading
 

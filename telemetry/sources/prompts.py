@@ -35,7 +35,7 @@ def span_exchange(fields: Fields, attributes: Fields, enclosing: bool = False) -
 
 
 def event_exchange(event_name: Any, attributes: Fields, body: Any = None) -> Exchange:
-    """From a span event or a log record."""
+    """Returns the messages in a span event or a log record."""
     content = {"content": body} if type(body) is str else mapping(body) or attributes
     if type(event_name) is str and event_name in EVENT_ROLES:
         return Exchange([content | {"role": EVENT_ROLES[event_name]}], [])
@@ -90,7 +90,7 @@ def _as_content(content: Any) -> Any:
 def _listed(value: Any, role: str) -> list[Any]:
     if type(value) is dict:
         return sequence(value.get("messages"))
-    # JSON that was cut short is no one's words.
+    # A string that begins like JSON is a truncated structure, and not something that was said.
     is_words = text(value) and not value.startswith(("[{", '{"'))
     return [{"role": role, "content": value}] if is_words else sequence(value)
 

@@ -88,7 +88,7 @@ class Timed(Struct, gc=False):
     duration_ms: float | None
 
 
-# The spans of a batch share their resource, so the last one read nearly always serves again.
+# The spans of a batch share their resource, so a cache of one entry nearly always hits.
 _last_origin = [Origin({}, None, None, ())]
 
 

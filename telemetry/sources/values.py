@@ -11,7 +11,7 @@ from telemetry.sources.facts import Fields, Label, Stage
 
 # No real count or duration comes near this, and the sum of a run's worth of them still fits 64 bits.
 LARGEST = 10**12
-# In the year 5138. A greater Unix time is in a finer unit.
+# This second is in the year 5138, so a greater Unix time must be in a finer unit.
 LAST_SECOND = 10**11
 NOTHING: Fields = {}
 
@@ -51,7 +51,7 @@ def name(value: Any) -> str | None:
 
 
 def identifier(value: Any) -> str | None:
-    """One that is too long is cut, and ends in a hash so that it stays distinct."""
+    """An id that is too long is truncated, and ends in a hash so that it stays distinct."""
     if type(value) is not str:
         return identifier(str(value)) if type(value) is int else None
     if len(value) > MAX_ID_CHARACTERS:
@@ -93,7 +93,7 @@ def is_true(value: Any) -> bool:
 
 
 def unix_time(value: Any) -> float | None:
-    """From ISO 8601, or Unix seconds, milliseconds, microseconds or nanoseconds."""
+    """Returns Unix seconds, given ISO 8601 or Unix seconds, milliseconds, microseconds or nanoseconds."""
     if type(value) is float and 0 < value < LAST_SECOND:
         return value
     if (moment := number(value, 10**20)) is None:
@@ -132,7 +132,7 @@ def measure(metric: str, value: float | None) -> tuple[tuple[str, float], ...]:
 
 
 def notes(fields: Fields, *keys: str) -> tuple[tuple[str, str], ...]:
-    """Only for keys that hold a category. A sentence there would be content, so it is left out."""
+    """Keeps only values that are a single word. A sentence would be content, which facts must not hold."""
     return tuple((key, value) for key in keys if (value := category(fields.get(key))))
 
 

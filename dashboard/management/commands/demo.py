@@ -15,7 +15,7 @@ from dashboard.demo.player import Player, Refused
 from tenants.members import create_tenant
 from tenants.models import Key, Scope, Tenant, digest_of
 
-# Shorter than this, few simulated calls would have time to end.
+# In a shorter history than this, few simulated calls would have time to end.
 FEWEST_DAYS = 0.01
 
 

@@ -7,7 +7,7 @@ from telemetry.sources.values import mapping
 from telemetry.sources.wording import Narration, shown
 
 FIELD = re.compile(r"\{([\w.]+)\}")
-# Ids are told apart by their beginnings.
+# Long ids are cut to these lengths, since their first characters tell them apart.
 LONG_IDS = {"jti": 13, "session_id": 13, "result.session_id": 13}
 LONGEST_AID = 24
 
@@ -15,7 +15,7 @@ _WHO, _PAIR, _WHY = " by {agent_id}", " {initiator} → {target}", ": {error}"
 _STATUS = " {target} {capability}| with status {result.status_code}| {step_id}"
 _CAUSE = f"{_WHO}|: {{cause}}|, {{detail}}"
 
-# Type: topic, and clauses parted by `|`. A clause is left out unless the event has every field that it names.
+# Each event type has a topic and clauses separated by `|`. A clause is left out if the event lacks one of its fields.
 LINES = {
     "run.started": ("run", "started| {scenario_ref}|, template {template}"),
     "agent.spawning": ("agent", "starting| {agent_id}| on port {port}"),

@@ -11,8 +11,8 @@ NAME = "aitp"
 TOPICS = ("agent.", "oidc.", "trust.", "handshake.", "manifest.", "delegation.", "tct.", "revocation.", "identity.",
           "session.bundle.", "spki.", "step.", "capability.", "llm.", "cp.")  # fmt: skip
 # Other senders may use the same topics, so an event must also have one of the playground's own fields.
-SIGNS = frozenset({"agent_id", "step_id", "initiator", "target", "peers", "result", "scenario_ref", "delivery_id",
-                   "session_id", "jti"})  # fmt: skip
+IDENTIFYING_FIELDS = frozenset({"agent_id", "step_id", "initiator", "target", "peers", "result", "scenario_ref",
+                                "delivery_id", "session_id", "jti"})  # fmt: skip
 OTHER_ERRORS = ("delegation.rejected", "step.unexpected_status", "llm.refused")
 WARNINGS = ("llm.quota_exceeded", "revocation.degraded_serve")
 
@@ -88,7 +88,7 @@ def claims(fields: Fields) -> bool:
     kind = fields.get("type")
     if type(kind) is not str:
         return False
-    return "scenario_ref" in fields or (kind.startswith(TOPICS) and not SIGNS.isdisjoint(fields))
+    return "scenario_ref" in fields or (kind.startswith(TOPICS) and not IDENTIFYING_FIELDS.isdisjoint(fields))
 
 
 def read(fields: Fields) -> Reading:
@@ -147,7 +147,7 @@ def _title(edge: Edge, fields: Fields) -> str:
 
 
 def _counts_of_one_side(kind: str, fields: Fields) -> Iterator[Count]:
-    """For what is reported twice: by both parties, by runner and agent, or as a probe and as a step."""
+    """Counts only one report of what is reported twice: by both parties, by runner and agent, or as probe and step."""
     if kind == "delegation.redeemed" and fields.get("role") == "issuer":
         yield from (Count("aitp_delegations", ("redeemed",)), Count("aitp_tcts_issued"))
     elif kind == "handshake.complete" and fields.get("role") == "responder":

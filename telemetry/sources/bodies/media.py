@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-# Nothing shorter can be heard or seen, and a short word can look like base64.
+# No real audio or image is shorter than this, and a short word can look like base64.
 SHORTEST = 64
 DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,60})(?:;[\w=.-]{1,40}){0,4};base64,([\w+/=-]+)", re.ASCII)
 BASE64 = re.compile(rf"[\w+/=-]{{{SHORTEST},}}", re.ASCII)
-# In JSON that was cut short, and so could not be parsed.
+# This finds base64 in JSON that was truncated, and so could not be parsed.
 QUOTED_BASE64 = re.compile(r'("(?:content|data)": ?")([\w+/=-]{1024,})', re.ASCII)
 KIND = re.compile(r"[\w.+/-]{1,100}", re.ASCII)
 KIND_KEYS = ("mime_type", "mimeType", "media_type", "modality", "format")

@@ -1,4 +1,4 @@
-"""A JSON body cut into the text of each event, so that a broken one costs no other."""
+"""Splits a JSON body into the text of each event, so that a malformed event does not spoil the others."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from common.units import MIB
 SPLIT_AT_ONCE_BYTES = 4 * MIB
 # A line of JSON Lines, or a pretty-printed value: its further lines are indented, or begin with a key or a closer.
 BLOCK = re.compile(r'[^\n]++(?:\n++[ \t\r"\]},][^\n]*+)*+')
-# One that is never closed runs to the end. Giving it up would mean scanning again from every later quote.
+# An unterminated string runs to the end of the block. Backtracking would scan again from every later quote.
 STRING = r'"(?:[^"\\]++|\\(?s:.))*+"?'
 BETWEEN = re.compile(r"[\s,\[\]\ufeff]*+")
 NOT_AN_OBJECT = re.compile(rf"(?:{STRING}|[^,\]\n])++")

@@ -1,4 +1,4 @@
-"""What checking a body can come to. No message here ever quotes the sender."""
+"""The results and errors of validating a body. No message here ever quotes the sender."""
 
 from typing import NamedTuple
 

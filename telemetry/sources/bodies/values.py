@@ -11,7 +11,7 @@ from telemetry import limits
 from telemetry.sources.bodies.media import may_hold_media, text_without_media, without_media
 
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# A span's events, one of them and its attributes lie between the span and a value.
+# An attribute's value may already be four levels down: the span, its list of events, one event and its attributes.
 MAX_ATTRIBUTE_NESTING = limits.MAX_NESTING - 4
 
 _strict_loads = msgspec.json.Decoder().decode
@@ -63,7 +63,7 @@ def clean(value: Any) -> Any:
 
 
 def unwrap(text: str) -> Any:
-    """An attribute's string, parsed if it holds a JSON object or array. One that was cut short stays text."""
+    """Parses an attribute's string if it holds a JSON object or array. Truncated JSON stays text."""
     if text.startswith(("{", "[")):
         try:
             value = load(text, MAX_ATTRIBUTE_NESTING)

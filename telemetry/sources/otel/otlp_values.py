@@ -17,24 +17,24 @@ from telemetry.sources.otel.otlp_schema import KeyValue
 T = TypeVar("T")
 OPENERS = b"{["
 UNREADABLE_ATTRIBUTE = ("turnlight.unreadable_attribute", True)
-# Of encoded values. Parsed, they take about three times as much.
-REMEMBERED_BYTES = 1 << 20
+# The cache's size is counted in encoded bytes. The parsed values take about three times as much.
+CACHE_BYTES = 1 << 20
 ENTRY_BYTES = 100
 
 
-class _Remembered(dict[bytes, T]):
-    """Bounded by size, as `lru_cache` is not. It forgets everything when it is full."""
+class _ParseCache(dict[bytes, T]):
+    """A cache that is bounded in bytes, which `lru_cache` cannot be. It is emptied when it is full."""
 
     __slots__ = ("_parse", "_room")
 
     def __init__(self, parse: Callable[[bytes], T]) -> None:
-        self._parse, self._room = parse, REMEMBERED_BYTES
+        self._parse, self._room = parse, CACHE_BYTES
 
     def __missing__(self, encoded: bytes) -> T:
         parsed = self[encoded] = self._parse(encoded)
         self._room -= ENTRY_BYTES + len(encoded)
         if self._room < 0:
-            self._room = REMEMBERED_BYTES
+            self._room = CACHE_BYTES
             self.clear()
         return parsed
 
@@ -55,8 +55,8 @@ def _attribute(encoded: bytes) -> tuple[str, Any]:
 
 
 _parse_pair = KeyValue.FromString
-name_of = _Remembered(text_of).__getitem__
-_attribute_of = _Remembered(_attribute).__getitem__
+name_of = _ParseCache(text_of).__getitem__
+_attribute_of = _ParseCache(_attribute).__getitem__
 
 
 def attributes_of(message: Any) -> Fields:

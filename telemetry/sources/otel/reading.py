@@ -19,7 +19,8 @@ KINDS = {
     **dict.fromkeys(("retrieval", "retriever", "reranker", "rerank"), "retrieval"),
 }
 TOOL_KEYS = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
-# Made as its call ends. It is placed a little earlier, so that its prompt is not taken for a new one after the reply.
+# This log record is written as its model call ends. It is placed a little earlier, so that its prompt is not taken
+# for a new one after the reply.
 WHOLE_CALL_RECORD = "gen_ai.client.inference.operation.details"
 WITHIN_CALL_SECONDS = 0.005
 
@@ -100,7 +101,7 @@ def _converse(reading: Reading, exchange: Exchange, reply: Reply) -> None:
 
 
 def _answer(replies: list[Any], last: bool) -> str | None:
-    """A model's first choice, or the last thing that an agent said."""
+    """Returns a model's first choice or, with `last`, the last thing that an agent said."""
     spoken = (
         words_of(reply) for reply in (reversed(replies) if last else replies) if role_of(reply) in (None, "assistant")
     )

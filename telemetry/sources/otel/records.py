@@ -19,7 +19,7 @@ def filled(**parts: Any) -> Fields:
 
 
 def with_copies(total: int, shared_bytes: int, records: int) -> int:
-    """Each record is stored with its own copy of its resource and scope, so a small post can stand for a vast one."""
+    """Each record is stored with its own copy of its resource and scope, so a small post can expand enormously."""
     total += shared_bytes * records
     if total > MOST_COPIED_BYTES:
         raise TooLarge("The post's resource attributes are too large for so many records. Send smaller batches.")

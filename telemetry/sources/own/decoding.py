@@ -48,7 +48,7 @@ def parse(body: bytes, default_run_id: str | None = None) -> Iterator[Fields | s
 def validated(fields: Fields) -> Fields | str:
     """Returns the event with its ids normalised, or the reason why it is rejected."""
     run_id, kind, event_id = fields.get("run_id"), fields.get("type"), fields.get("id")
-    if kind in ("span", "log") and "trace_id" in fields and (reason := _settle_otlp_ids(fields)):
+    if kind in ("span", "log") and "trace_id" in fields and (reason := _normalise_otlp_ids(fields)):
         return reason
     if type(run_id) is not str or not run_id:
         if (run_id := _other_run_id(fields)) is not None:
@@ -62,8 +62,8 @@ def validated(fields: Fields) -> Fields | str:
     return fields
 
 
-def _settle_otlp_ids(fields: Fields) -> str | None:
-    """For spans and log records that were read from a run and are being posted again."""
+def _normalise_otlp_ids(fields: Fields) -> str | None:
+    """Spans and log records come this way when they were read from a run and are being posted again."""
     trace_id, span_id = hex_id(fields["trace_id"], 16), hex_id(fields.get("span_id"), 8)
     if not trace_id or (not span_id and fields["type"] == "span"):
         return results.BAD_SPAN_IDS
@@ -93,7 +93,7 @@ def _is_event_name(name: Any) -> bool:
 
 
 def _unwrapped(fields: Fields) -> Iterator[Fields]:
-    """A hook's argument, laid flat as our own events are. A whole history becomes an event for each item."""
+    """Flattens a VideoSDK hook's payload into the shape of our own events. A history gives one event per item."""
     hook, payload = fields.get("type", fields.get("hook")), fields.get("payload")
     if type(hook) is not str or ("type" in fields and not (hook.startswith(HOOK_PREFIXES) or hook in HOOK_NAMES)):
         yield fields
@@ -114,6 +114,6 @@ def _unwrapped(fields: Fields) -> Iterator[Fields]:
 def _history_item(envelope: Fields, place: int, item: Fields) -> Fields:
     whole_id = identifier(envelope.get("id"))
     event_id = item.get("id") or (whole_id and f"{whole_id}/{place}")
-    settled = {"id": event_id, "ts": item.get("created_at"), "run_id": envelope.get("run_id")}
-    known = {key: value for key, value in settled.items() if value is not None}
+    overrides = {"id": event_id, "ts": item.get("created_at"), "run_id": envelope.get("run_id")}
+    known = {key: value for key, value in overrides.items() if value is not None}
     return envelope | {"type": "message"} | item | known | {"history": True}

@@ -8,7 +8,7 @@ from telemetry.sources.values import amount, notes
 Measures = tuple[tuple[str, float], ...]
 
 GAP_NOTES = ("cause", "evidence", "boundary", "recovery_release_reason")
-# Silence that followed a barge-in or a hang-up was meant.
+# A gap with one of these causes followed a barge-in or a hang-up, so it is not a fault.
 INTENDED = ("cleared", "closed")
 LABEL_VALUES = {"direction": frozenset({"input", "output"}), "channel": frozenset({"browser", "local"})}
 
@@ -68,7 +68,7 @@ def label(value: Any, vocabulary: frozenset[str]) -> str:
 def read_audio(reading: Reading, kind: str, measurements: Fields, metadata: Fields) -> None:
     facts = reading.facts
     if kind == "playout_gap":
-        # The runtime observes the same gap, so this account of it has names of its own.
+        # The runtime observes the same gap, so this report of it uses different metric names.
         facts.notes = notes(metadata | measurements, *GAP_NOTES)
         facts.measures = _gap("parlora.playout_gap", measurements, measurements.get("cause"))
     elif kind == "playout":
@@ -85,7 +85,7 @@ def read_audio(reading: Reading, kind: str, measurements: Fields, metadata: Fiel
 
 
 def observed(kind: str, measurements: Fields, metadata: Fields) -> Measures:
-    """What the runtime's own observations say of audio. They come even where audio events are not forwarded."""
+    """Returns the audio measures in a runtime observation. These arrive even if audio events are not forwarded."""
     if kind == "audio_observed":
         return _gap("parlora.gap", measurements, metadata.get("cause"))
     if kind == "audio_discontinuity":
@@ -109,5 +109,5 @@ def _measures(metrics: dict[str, str], measurements: Fields) -> Measures:
 
 
 def _measured(measurements: Fields, key: str) -> float | None:
-    """In milliseconds or bytes."""
+    """Returns a duration in milliseconds, or a size in bytes."""
     return amount(measurements.get(key), 0.001 if key.endswith("_us") else 1)

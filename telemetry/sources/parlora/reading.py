@@ -53,7 +53,7 @@ def claims(fields: Fields) -> bool:
 def read(fields: Fields) -> Reading:
     event = [name(part) or "" for part in sequence(fields.get("event"))]
     if not event:
-        # The forwarder's transcript, whose lines are no turns.
+        # This is a transcript line from our Elixir client. Parlora has no turns, so it must not begin one.
         reading = own.read(fields, NAME)
         reading.facts.moment = None
         return reading

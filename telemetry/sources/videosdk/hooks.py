@@ -19,7 +19,7 @@ def read(fields: Fields) -> Reading:
     facts, words = reading.facts, text(fields.get("text"))
     facts.account = "first"
     if facts.type == "user_turn_start":
-        # Despite its name, it follows the turn's STT and EOU metrics, and holds the final transcript.
+        # Despite its name, this hook follows the turn's STT and EOU metrics, and holds the final transcript.
         reading.user_text, facts.moment = words, Moment("message")
     elif facts.type == "llm" and words:
         reading.agent_text, facts.moment = words, Moment(reply=Reply.GIVEN)
@@ -28,6 +28,6 @@ def read(fields: Fields) -> Reading:
     elif facts.type == "agent_audio_start":
         facts.moment = Moment(audible=True)
     elif facts.type == "agent_turn_end":
-        # It comes with `metrics.tts` if there was audio. A reply cut off while it plays has neither.
+        # This hook comes with `metrics.tts` if there was audio. A reply cut off while it plays has neither.
         facts.moment = Moment(synthesis=Synthesis.IF_CASCADE)
     return reading

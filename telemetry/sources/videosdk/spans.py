@@ -49,7 +49,7 @@ def _user_speech(span: Timed) -> None:
     if not span.reading.user_text:
         return
     if amount(_value(span, "duration_ms")) is None:
-        # After a barge-in or a failure it ends with its turn, and can start after the turn's end-of-turn detection.
+        # After a barge-in or a failure this span ends with its turn, and can start after end-of-turn detection.
         span.facts.moment = Moment("message", speech_start=span.start)
     else:
         span.facts.moment = Moment("speech", speech_start=span.start, speech_end=span.end)
@@ -66,7 +66,7 @@ def _agent_speech(span: Timed) -> None:
 
 def _stt(span: Timed) -> None:
     span.facts.stages = stage("stt", amount(_value(span, "duration_ms")), span.start)
-    # After a barge-in its start is the time of export.
+    # After a barge-in, this span's start is the time of export, so its end places it.
     span.reading.at = span.end or span.start
 
 
