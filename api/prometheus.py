@@ -11,8 +11,11 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from runs.models import Total
+from runs.queries.ingest import backlog_of
 from runs.queries.live import active_runs
 from runs.rollups.families import FAMILIES, OVERFLOW
+from telemetry.inbox.faults import current_faults
+from telemetry.models import Post
 from telemetry.sources import SOURCES
 from telemetry.sources.facts import Family
 from tenants.access import Access
@@ -60,3 +63,8 @@ def _gauges(access: Access) -> Iterator[Metric]:
     for source in SOURCES.values():
         if gauge := source.active_gauge:
             yield GaugeMetricFamily(PREFIX + gauge.name, gauge.help, active.get(source.name, 0))
+    tenant = access.tenant
+    age = backlog_of(Post.objects.filter(tenant=tenant))["age_seconds"] or 0
+    yield GaugeMetricFamily(f"{PREFIX}inbox_age_seconds", "How long the oldest post has waited to be stored.", age)
+    is_failing = current_faults().filter(tenant=tenant).exists()
+    yield GaugeMetricFamily(f"{PREFIX}drain_failing", "1 while a fault of the system keeps posts waiting.", is_failing)

@@ -27,7 +27,8 @@ AMOUNT_LABELS = {
 }
 TIMING_LABELS = {"wait": "Wait", "run_duration": "Run length", "llm_duration": "Whole LLM call"}
 SOURCE_METRIC_LABELS = {metric: label for source in SOURCES.values() for metric, label in source.metric_labels.items()}
-LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | {"runs_with_errors": "Runs with errors"} | SOURCE_METRIC_LABELS
+OTHER_LABELS = {"runs_with_errors": "Runs with errors", "set_aside": "Events set aside"}
+LABELS = STAGE_LABELS | AMOUNT_LABELS | TIMING_LABELS | OTHER_LABELS | SOURCE_METRIC_LABELS
 # A source's own metric is a duration unless its name has one of these endings.
 COUNTED_ENDINGS = ("_bytes", "_count")
 

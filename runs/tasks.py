@@ -53,8 +53,8 @@ def sweep_inbox() -> None:
 
 @shared_task
 def merge_rollups() -> None:
-    merge_all()
-    job_health.record_success("rollups")
+    if merge_all():
+        job_health.record_success("rollups")
 
 
 @shared_task

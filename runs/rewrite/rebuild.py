@@ -54,10 +54,10 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
 def _begin(tenant: Tenant) -> int:
     """Returns the primary key of the last run to rebuild."""
     with revise(tenant):
+        tenant.runs.update(packed_tally=None)
         merge_pending(tenant)
         RebuiltRollup.objects.filter(series__in=tenant.series.all()).delete()
         Rebuild.objects.get_or_create(tenant=tenant)
-        tenant.runs.update(packed_tally=None)
         last: int = tenant.runs.aggregate(last=Max("pk", default=0))["last"]
     return last
 

@@ -44,8 +44,9 @@ class Cell(Struct):
         add_to(self.sketch, sketch, sign)
 
 
-def merge_all() -> None:
-    """Groups of tenants take turns, so that neither a flood nor a fault in one holds up the figures of another."""
+def merge_all() -> bool:
+    """Returns whether all succeeded. Groups of tenants take turns, so no flood or fault in one holds up another."""
+    succeeded = True
     tenants = [tenant_id for (tenant_id,) in query("SELECT DISTINCT tenant_id FROM runs_delta")]
     waiting = deque(tenants[start : start + TENANTS_AT_ONCE] for start in range(0, len(tenants), TENANTS_AT_ONCE))
     while waiting:
@@ -61,6 +62,8 @@ def merge_all() -> None:
                 waiting.extend([tenant_id] for tenant_id in group)
             else:
                 logger.exception("A tenant's measurements could not be merged.")
+                succeeded = False
+    return succeeded
 
 
 @transaction.atomic(savepoint=False)

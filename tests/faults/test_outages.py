@@ -5,6 +5,7 @@ import subprocess
 import time
 from contextlib import suppress
 
+import httpx
 import pytest
 
 from tests.faults.load import Load, Team
@@ -121,3 +122,17 @@ def test_the_wrong_key_is_refused_and_a_rotated_one_opens_what_was_waiting(make_
 
     load.assert_all_stored_once_and_in_order(server)
     assert load.team.status("waiting")["event_count"] == 1
+
+
+def test_a_constraint_that_refuses_every_event_is_shown_and_loses_nothing(make_server):
+    server = make_server().start()
+    with Load(server.new_tenant(), server.url) as load:
+        server.command("dbshell", "--", "-c", "ALTER TABLE runs_block ADD CONSTRAINT broken CHECK (false) NOT VALID")
+        eventually(lambda: "fault stops the drain" in httpx.get(f"{server.url}/readyz").text)
+        time.sleep(5)
+        server.command("dbshell", "--", "-c", "ALTER TABLE runs_block DROP CONSTRAINT broken")
+        with timed("From mending the fault to being ready"):
+            eventually(lambda: httpx.get(f"{server.url}/readyz").is_success)
+
+    load.assert_all_stored_once_and_in_order(server)
+    assert server.log.read_text().count("A fault stops the drains") == 1

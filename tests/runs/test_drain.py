@@ -154,7 +154,7 @@ def test_measurements_that_cannot_be_merged_hold_up_no_other_tenant(sender, othe
 
     other_sender.post(own("metrics.turn", wait_ms=900))
 
-    assert total(other_sender.tenant, "wait") == 900
+    assert (total(other_sender.tenant, "wait"), merge_all()) == (900, False)
 
 
 def test_tenants_whose_measurements_are_merged_together_each_keep_their_own(sender, other_sender):

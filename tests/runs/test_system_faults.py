@@ -5,6 +5,8 @@ import time
 import pytest
 from django.db import connection
 
+from alerts.evaluation import evaluate
+from alerts.models import Rule
 from common import job_health
 from runs import tasks
 from runs.pipeline import preparing
@@ -12,7 +14,7 @@ from runs.rewrite.rebuild import rebuild
 from runs.scheduling import canary
 from runs.store.relations import relations
 from telemetry.models import DrainFault, Post, SetAside
-from tests.readers import call, turn
+from tests.readers import Reader, call, turn
 from tests.runs.senders import own, said, span, total
 
 WRITTEN_TABLES = [
@@ -111,6 +113,7 @@ def test_a_fault_shows_to_probes_and_the_operator_and_stops_no_other_tenant(send
     assert "fault stops the drain" in viewer.get("/readyz", 503)["error"]["message"]
     faults = viewer.client.get("/operator", headers={"Authorization": "Bearer token"}).json()["drain_faults"]
     assert [(fault["tenant"], fault["error"]) for fault in faults] == [("acme", "CheckViolation")]
+    assert b"turnlight_drain_failing 1.0" in viewer.client.get("/metrics").content
     assert other_sender.run("call").event_count == 1
 
 
@@ -125,3 +128,17 @@ def test_poison_messages_are_logged_once_and_counted_for_prometheus_and_alerts(s
     assert len([record for record in caplog.records if record.exc_info]) == 1
     assert b"turnlight_events_set_aside_total 3.0" in viewer.client.get("/metrics").content
     assert total(sender.tenant, "set_aside") == 3
+
+
+def test_a_rule_fires_on_events_that_are_set_aside_and_takes_no_filter(sender):
+    admin, rule = Reader(sender.tenant, "admin"), {"name": "Lost events", "metric": "set_aside", "above": 0}
+    assert admin.client.post("/alerts", rule | {"agent": "desk"}, "application/json").status_code == 400
+    assert admin.client.post("/alerts", rule, "application/json").status_code == 201
+    execute("ALTER TABLE runs_run ADD CHECK (name <> 'poison')")
+
+    def is_firing_after(run_id):
+        sender.post(said("user", "hello", run_id=run_id))
+        evaluate(Rule.objects.get(), time.time())
+        return Rule.objects.get().firing
+
+    assert [is_firing_after("good"), is_firing_after("poison")] == [False, True]
