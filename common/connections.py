@@ -1,10 +1,11 @@
-"""Using the database from a stream without keeping a connection or a thread."""
+"""Using the database from a stream or a long request without keeping a connection from the pool."""
 
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
+from django.conf import settings
 from django.db import connection
 
 P = ParamSpec("P")
@@ -19,11 +20,12 @@ async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs)
         try:
             return function(*args, **kwargs)
         finally:
-            release_connection()
+            connection.close()
 
     return await asyncio.get_running_loop().run_in_executor(_threads, call)
 
 
 def release_connection() -> None:
-    if not connection.in_atomic_block:
+    """Returns this thread's connection to the pool, if the process has one. Call it outside any transaction."""
+    if "pool" in settings.DATABASES["default"]["OPTIONS"]:
         connection.close()

@@ -6,20 +6,19 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-import django
+from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-django.setup(set_prefix=False)
+# This also sets Django up, which the imports below depend on.
+django_application = get_asgi_application()
 
 from common import job_health  # noqa: E402
 from config.bodies import serve_within_limit  # noqa: E402
-from config.handler import Handler  # noqa: E402
 from runs.streams.routing import application as websocket_application  # noqa: E402
 from telemetry.ingest import Ingest  # noqa: E402
 
 ENCODED_SEPARATOR = re.compile(r"(%2[Ff]|%25)")
 ingest = Ingest()
-django_application = Handler()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:

@@ -1,13 +1,36 @@
-"""All middleware is synchronous: see `config.handler`."""
-
 from collections.abc import Callable
-from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
-from whitenoise.middleware import WhiteNoiseMiddleware
+
+from common.connections import release_connection
 
 GetResponse = Callable[[HttpRequest], HttpResponseBase]
+WITHOUT_BODY = (204, 304)
+
+
+def release_before_sending(get_response: GetResponse) -> GetResponse:
+    """Django would keep the pooled connection until the last byte is sent, so slow readers could empty the pool."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        try:
+            return get_response(request)
+        finally:
+            release_connection()
+
+    return middleware
+
+
+def content_length(get_response: GetResponse) -> GetResponse:
+    """Django's CommonMiddleware also sets this header, but it would refuse a health probe with an unknown Host."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        if isinstance(response, HttpResponse) and response.status_code not in WITHOUT_BODY:
+            response.setdefault("Content-Length", str(len(response.content)))
+        return response
+
+    return middleware
 
 
 class CompressedPages(GZipMiddleware):
@@ -19,13 +42,18 @@ class CompressedPages(GZipMiddleware):
         return super().process_response(request, response)
 
 
-class StaticFiles(WhiteNoiseMiddleware):  # type: ignore[misc]
-    """The files are small, so each is read whole, and is then compressed and sent as a page is."""
+def buffer_static_files(get_response: GetResponse) -> GetResponse:
+    """WhiteNoise streams a file synchronously, which ASGI cannot. Read whole, a file is also compressed like a page."""
 
-    @staticmethod
-    def serve(static_file: Any, request: HttpRequest) -> HttpResponse:
-        found = static_file.get_response(request.method, request.META)
-        return HttpResponse(found.file or b"", status=found.status, headers=found.headers)
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        if not isinstance(response, FileResponse):
+            return response
+        buffered = HttpResponse(response, status=response.status_code)
+        buffered.headers = response.headers
+        return buffered
+
+    return middleware
 
 
 def never_stored(get_response: GetResponse) -> GetResponse:

@@ -62,9 +62,12 @@ INSTALLED_APPS = [
     *PACKAGES,
 ]
 MIDDLEWARE = [
+    "config.middleware.release_before_sending",
+    "config.middleware.content_length",
     "config.middleware.CompressedPages",
     "django.middleware.security.SecurityMiddleware",
-    "config.middleware.StaticFiles",
+    "config.middleware.buffer_static_files",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

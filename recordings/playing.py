@@ -44,7 +44,7 @@ def _range_of(header: str, size: int) -> range | None:
 
 
 async def _pieces(file_name: str, part: range) -> AsyncIterator[bytes]:
-    """A player holds its request open while it is paused, so this keeps neither a thread nor a connection."""
+    """A player holds its request open while it is paused, so this keeps no database connection."""
     if not (left := len(part)):
         return
     with closing(await sync_to_async(_open_at, thread_sensitive=False)(file_name, part)) as file:
