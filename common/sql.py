@@ -1,95 +1,87 @@
-"""SQL written by hand, for what the ORM cannot say and for what is asked all the time.
+"""SQL written by hand, for statements that the ORM cannot express or that run very often.
 
 The ORM takes several times longer to write a simple statement than Postgres takes to answer one that it has prepared.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache, partialmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.utils import CursorWrapper
+from django import db
 from django.db.models import Model
-from django.db.models.base import ModelState
 from msgspec import json
 from psycopg.types.json import set_json_loads
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 Names = tuple[str, ...]
 
+# Callers catch Django's exceptions, whether the ORM or this module ran the statement. Subclasses come first.
+DJANGO_ERRORS = {
+    psycopg.DataError: db.DataError,
+    psycopg.OperationalError: db.OperationalError,
+    psycopg.IntegrityError: db.IntegrityError,
+    psycopg.InternalError: db.InternalError,
+    psycopg.ProgrammingError: db.ProgrammingError,
+    psycopg.NotSupportedError: db.NotSupportedError,
+    psycopg.DatabaseError: db.DatabaseError,
+    psycopg.InterfaceError: db.InterfaceError,
+    psycopg.Error: db.Error,
+}
+
 set_json_loads(json.decode)
 
 
-class _Unprepared(psycopg.Cursor[Any]):
-    execute = partialmethod(psycopg.Cursor.execute, prepare=False)
-
-
 def query(sql: str, /, *parameters: Any, **named: Any) -> list[Any]:
-    """The statement is prepared, so one plan must suit all values."""
-    return _rows(*binary_cursor(sql), parameters or named)
+    """Runs a statement, which is prepared once it repeats. After `prefer_indexes`, one plan must suit all values."""
+    return _rows(sql, parameters or named, prepare=None)
 
 
 def query_afresh(sql: str, /, *parameters: Any, **named: Any) -> list[Any]:
-    """Planned for these values. A plan that suits the average tenant or filter can be ruinous for another."""
-    return _rows(*binary_cursor(sql, _Unprepared), parameters or named)
+    """Runs a statement without preparing it. It suits SQL whose text or best plan varies with the request."""
+    return _rows(sql, parameters or named, prepare=False)
 
 
-def _rows(cursor: CursorWrapper, sql: str, parameters: Any) -> list[Any]:
-    cursor.execute(sql, parameters or None)
-    kept = cursor.cursor
-    rows: list[Any] = kept.fetchall() if kept.rownumber is not None else []
-    kept.pgresult.clear()
-    return rows
+def _rows(sql: str, parameters: Any, prepare: bool | None) -> list[Any]:
+    with _cursor() as cursor:
+        # Binary results spare the hex decoding of packed columns.
+        cursor.execute(sql, parameters or None, prepare=prepare, binary=True)
+        return cursor.fetchall() if cursor.rownumber is not None else []
 
 
-def binary_cursor(sql: str, kind: type = psycopg.Cursor) -> tuple[CursorWrapper, str]:
-    """Unlike Django's own, it sends values apart from the statement, and spares the hex decoding of packed columns."""
-    database = connections[DEFAULT_DB_ALIAS]
-    # As Django's own cursors do, or a connection kept from before Postgres restarted would be used for ever.
-    database.close_if_health_check_failed()
-    database.ensure_connection()
-    with database.wrap_database_errors:
-        cursor, sql = _kept_cursor(database.connection, sql, kind)
-    return database.make_debug_cursor(cursor) if database.queries_logged else database.make_cursor(cursor), sql
+@contextmanager
+def _cursor() -> Iterator[psycopg.Cursor[Any]]:
+    """A psycopg cursor on Django's connection. Django's own puts values into the SQL, so it can prepare nothing."""
+    with db.connection.cursor() as django_cursor:
+        try:
+            with psycopg.Cursor(django_cursor.connection) as cursor:
+                yield cursor
+        except psycopg.Error as error:
+            translated = next(ours for theirs, ours in DJANGO_ERRORS.items() if isinstance(error, theirs))
+            raise translated(*error.args) from error
 
 
-@lru_cache(maxsize=512)
-def _kept_cursor(database: psycopg.Connection[Any], sql: str, kind: type) -> tuple[Any, str]:
-    """A cursor that is given the very same string object again keeps its adapters, which halves its cost."""
-    cursor = kind(database)
-    cursor.format = psycopg.pq.Format.BINARY
-    return cursor, sql
+@cache
+def column_names(model: type[Model], without: Names = ()) -> list[str]:
+    """The model's columns in the order of its fields. Each is also the name of the attribute that holds it."""
+    # `get_fields` cannot be called while models load. Django's documentation of `from_db` uses this list.
+    return [field.attname for field in model._meta.concrete_fields if field.name not in without]
 
 
 @cache
 def columns_of(model: type[Model], without: Names = ()) -> str:
-    """What to select for `instance_of`. Fields that are left out are deferred."""
-    return ", ".join(f'{model._meta.db_table}."{name}"' for name in _fields_of(model, without))
+    """The select list that `instance_of` expects. Fields that are left out are deferred."""
+    return ", ".join(f'{model._meta.db_table}."{name}"' for name in column_names(model, without))
 
 
 def instance_of(
     model: type[AnyModel], row: Sequence[Any], after: type[Model] | None = None, without: Names = ()
 ) -> AnyModel:
-    """From the row's first columns, or from those that follow another model's."""
-    instance = model.__new__(model)
-    # As unpickling does. The constructor takes four times as long, mostly to send signals that nothing receives.
-    instance.__dict__.update(
-        zip(_fields_of(model, without), row[len(_fields_of(after)) :] if after else row, strict=False)
-    )
-    instance._state = state = ModelState()
-    state.adding, state.db = False, DEFAULT_DB_ALIAS
-    return instance
-
-
-def blank(model: type[AnyModel]) -> AnyModel:
-    """With every field at its default, for a row that hand-written SQL will insert."""
-    return instance_of(model, [field.get_default() for field in model._meta.concrete_fields])
-
-
-@cache
-def _fields_of(model: type[Model], without: Names = ()) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields if field.name not in without]
+    """Builds an instance from the row's first columns, or from those that follow the columns of `after`."""
+    names = column_names(model, without)
+    start = len(column_names(after)) if after else 0
+    return model.from_db(db.DEFAULT_DB_ALIAS, names, row[start : start + len(names)])
 
 
 def instances(model: type[AnyModel], condition: str, *parameters: Any) -> list[AnyModel]:
@@ -100,8 +92,7 @@ def instances(model: type[AnyModel], condition: str, *parameters: Any) -> list[A
 def copy_rows(table: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
     """`columns` gives each column's Postgres type."""
     names = ", ".join(f'"{name}"' for name in columns)
-    cursor, sql = binary_cursor(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)")
-    with cursor.copy(sql) as copy:
+    with _cursor() as cursor, cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types(list(columns.values()))
         for row in rows:
             copy.write_row(row)

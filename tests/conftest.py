@@ -12,6 +12,7 @@ from telemetry.inbox.posts import PostRow
 from telemetry.models import Post
 from tenants.models import Tenant
 from tests.readers import Reader
+from tests.statements import statement_count
 
 
 class Sender:
@@ -59,3 +60,14 @@ def member(tenant):
 @pytest.fixture
 def viewer(tenant):
     return Reader(tenant, "metrics")
+
+
+@pytest.fixture
+def django_assert_num_queries():
+    """Replaces pytest-django's fixture, which cannot see the statements that `common.sql` runs."""
+    return lambda count: statement_count(count, count)
+
+
+@pytest.fixture
+def django_assert_max_num_queries():
+    return lambda most: statement_count(0, most)

@@ -1,6 +1,6 @@
 """Finding the run that each event belongs to. A trace is a run of its own until one of its spans names it."""
 
-from common.sql import blank, copy_rows, query
+from common.sql import copy_rows, query
 from runs.derive.replay import finish_rebuilding
 from runs.formats.records import Muted
 from runs.models import Run
@@ -136,7 +136,7 @@ class _Names:
         self._runs.update({key: named for key, run in self._runs.items() if run is traced})
 
     def _create(self, first: IncomingEvent, name: str) -> Run:
-        run = blank(Run)
+        run = Run()
         run.id, run.tenant_id, run.name = self._free_ids.pop(), self._tenant.pk, name
         run.arrived_at = run.seen_at = first.posted.arrived_at
         run.created_at = first.event.ts

@@ -8,7 +8,7 @@ from django.db import transaction
 from msgspec import json
 
 from common.locks import Lock, hold
-from common.sql import query
+from common.sql import column_names, query
 from runs.formats import packing
 from runs.models import Run
 from runs.store.changes import record_change
@@ -16,7 +16,7 @@ from runs.store.ledger import Entries, Ledger
 from telemetry.sources.facts import Count
 from tenants.models import Tenant
 
-RUN_COLUMNS = [field.attname for field in Run._meta.concrete_fields]
+RUN_COLUMNS = column_names(Run)
 _ASSIGNMENTS = ", ".join(f'"{name}" = excluded."{name}"' for name in RUN_COLUMNS)
 _columns_of = attrgetter(*RUN_COLUMNS)
 

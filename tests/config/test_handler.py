@@ -2,10 +2,9 @@ import asyncio
 import threading
 
 import pytest
+from config.handler import KEPT_THREADS, Handler
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
-
-from config.handler import KEPT_THREADS, Handler
 
 CROWD = 3 * KEPT_THREADS
 PATIENCE_SECONDS = 30

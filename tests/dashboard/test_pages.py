@@ -3,8 +3,6 @@ import time
 from urllib.parse import quote
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from dashboard.formats import row_key
 from dashboard.pages.run import EVENTS_A_PAGE, TURNS_A_PAGE
@@ -15,6 +13,7 @@ from tenants.models import Membership, Tenant
 from tests.dashboard.console import as_admin, as_member, as_viewer  # noqa: F401
 from tests.readers import call, turn
 from tests.senders import SAMPLES, bodies_of, lines_of, span, traces
+from tests.statements import recorded_statements
 
 # ruff: noqa: F811
 
@@ -163,7 +162,7 @@ def test_calls_in_trouble_come_first_and_rows_under_the_pointer_are_kept(sender,
 def test_analytics_makes_no_query_per_chart(sender, as_member):
     def queries(scores):
         sender.post(call(f"r{scores}", turn(), [{"type": "score", "name": f"s{n}", "value": n} for n in range(scores)]))
-        with CaptureQueriesContext(connection) as made:
+        with recorded_statements() as made:
             assert f"s{scores - 1}" in as_member.get("analytics").text
         return len(made)
 
@@ -172,7 +171,7 @@ def test_analytics_makes_no_query_per_chart(sender, as_member):
 
 def test_lists_make_no_query_per_row(sender, as_member):
     def queries():
-        with CaptureQueriesContext(connection) as made:
+        with recorded_statements() as made:
             as_member.get()
             as_member.get("runs")
         return len(made)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from asgiref.sync import async_to_sync
 from asgiref.testing import ApplicationCommunicator
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 
 from config.asgi import application
+from tests.statements import recorded_statements
 
 WRITTEN_TABLE = re.compile(r'\b(?:INSERT INTO|(?<!FOR )(?<!KEY )(?<!DO )UPDATE|DELETE FROM) "?(\w+)', re.IGNORECASE)
 BOOKKEEPING = {"django_session", "tenants_auditentry"}
@@ -29,17 +30,12 @@ class Reply:
 
 
 def ask(client, caller, method, url):
-    written = set()
-
-    def note_writes(execute, sql, *details):
-        written.update(WRITTEN_TABLE.findall(str(sql)))
-        return execute(sql, *details)
-
     client.cookies.clear()
-    with transaction.atomic(), connection.execute_wrapper(note_writes):
+    with transaction.atomic(), recorded_statements() as statements:
         response = client.generic(method, url, headers=caller.headers)
         body = b"".join(async_to_sync(_chunks)(response) if getattr(response, "is_async", False) else response)
         transaction.set_rollback(True)
+    written = {table for statement in statements for table in WRITTEN_TABLE.findall(statement)}
     sent_to_sign_in = response.get("Location", "").startswith(f"{settings.LOGIN_URL}?")
     return Reply(response.status_code, body.decode(errors="replace"), sent_to_sign_in, written - BOOKKEEPING)
 
