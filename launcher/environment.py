@@ -147,11 +147,12 @@ def database() -> dict[str, Any]:
             # Each request in progress has a thread of its own, and only a pool bounds their connections.
             size = count("TURNLIGHT_DATABASE_POOL", default=12)
             options["pool"] = {"min_size": 1, "max_size": size, "timeout": POOL_WAIT_SECONDS, "reconnect_timeout": 2}
-            # A plan that was prepared while a table was small would go on reading all of it. Every read has an index.
-            options["options"] += " -c enable_seqscan=off -c jit=off"
         case "drain" | "chores":
             entry["CONN_MAX_AGE"] = None
-    # Planning the same few statements again is half of what a small drain or a read costs Postgres.
+    # A generic plan made while a table was small would scan all of it until the next ANALYZE. So Postgres plans each
+    # execution, except after `common.locks.prefer_indexes`, which rules scans out.
+    options["options"] += " -c plan_cache_mode=force_custom_plan -c jit=off"
+    # Planning the same few statements again would be half of what a small drain costs Postgres.
     options["prepare_threshold"] = 2
     return entry
 

@@ -26,7 +26,8 @@ def test_database_url_is_read_as_psql_reads_it():
     entry = environment.database()
 
     assert [entry[part] for part in ("USER", "PASSWORD", "HOST", "PORT")] == ["me", "p@ss/w+rd", "db.example", "6432"]
-    assert entry["OPTIONS"].items() >= {"sslmode": "require", "connect_timeout": "9", **environment.KEEPALIVES}.items()
+    assert entry["OPTIONS"].items() >= {"sslmode": "require", "connect_timeout": "9", "keepalives_idle": 10}.items()
+    assert environment.KEEPALIVES["options"] in entry["OPTIONS"]["options"]
 
 
 @pytest.mark.parametrize("url", ["mysql://me:hunter2@db/calls", "postgres://me:hunter2%zz@db/calls"])
