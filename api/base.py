@@ -15,7 +15,7 @@ from django.views.defaults import page_not_found
 from rest_framework import authentication, exceptions, negotiation, parsers, permissions, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView, set_rollback
+from rest_framework.views import APIView
 
 from common.errors import RequestError
 from runs.queries.params import explain
@@ -113,7 +113,7 @@ class ApiView(APIView):
     def body(self, shape: type[Body]) -> Body:
         """Unlike `request.data`, this also reads a chunked request."""
         try:
-            return msgspec.json.decode(self.request._request.body or b"{}", type=shape)
+            return msgspec.json.decode(self.request.body or b"{}", type=shape)
         except msgspec.ValidationError as error:
             raise exceptions.ParseError(explain(error), "invalid_body") from None
         except (ValueError, RecursionError):
@@ -136,7 +136,6 @@ class ApiView(APIView):
         return f"{self.request.scheme}://{self.request.get_host()}{path}?{params.urlencode()}"
 
     def handle_exception(self, exc: Exception) -> Response:
-        set_rollback()
         status, code, message = _describe(exc)
         headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}.get(status)
         return Response({"error": {"code": code, "message": message}}, status, headers=headers)

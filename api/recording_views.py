@@ -30,13 +30,13 @@ class RecordingView(ApiView):
         if (recording := recording_of(self.access, run)) is None:
             raise NoRecording("This run has no recording.")
         audit.record(self.access, "recording.viewed", run_id=run.name)
-        return audio_response(request._request, recording)
+        return audio_response(request, recording)
 
     @extend_schema(request={"application/octet-stream": OpenApiTypes.BINARY})
     @described("Store a WAV, MP3, Ogg or WebM file", tag="Recordings", query=UploadQuery, reply=StoredRecording)
     def put(self, request: Request, run_id: str) -> Response:
         started_at = UploadQuery.parse(request.query_params).started_at
-        return Response(store_recording(self.access.tenant, run_id, request._request.read, started_at))
+        return Response(store_recording(self.access.tenant, run_id, request.read, started_at))
 
     @described("Delete a run's recording", tag="Recordings", status=204)
     def delete(self, request: Request, run_id: str) -> Response:

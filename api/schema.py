@@ -1,5 +1,6 @@
 """Describing a view for OpenAPI from the types that its query takes and gives, so that the two cannot drift apart."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypedDict, TypeVar
 
@@ -46,8 +47,9 @@ class RuleSchema(AutoSchema):
         words = (part.strip("{}") for part in self.path.split("/") if part)
         return "_".join([self.method.lower(), *words])
 
-    def _resolve_path_parameters(self, variables: Any) -> Any:
-        return [{"name": name, "in": "path", "required": True, "schema": TEXT | {"minLength": 1}} for name in variables]
+    def get_override_parameters(self) -> list[Any]:
+        names = re.findall(r"{(\w+)}", self.path)
+        return [OpenApiParameter(name, TEXT | {"minLength": 1}, OpenApiParameter.PATH) for name in names]
 
     def _rule(self) -> str:
         return rule_of(self.view, self.method) or PUBLIC

@@ -1,5 +1,6 @@
 """Telling a database that is away from a statement that is wrong."""
 
+import select
 from typing import Any
 
 import psycopg
@@ -17,10 +18,9 @@ def is_outage(error: BaseException) -> bool:
 
 def has_hung_up(database: psycopg.BaseConnection[Any]) -> bool:
     """Whether Postgres has ended an idle connection, as on a restart. It costs no round trip."""
-    try:
-        # The first read may give the server's farewell, and only the second the end of the stream.
-        database.pgconn.consume_input()
-        database.pgconn.consume_input()
-    except psycopg.OperationalError:
+    if database.closed:
         return True
-    return False
+    # Postgres sends nothing on an idle connection except the error with which it closes it.
+    poller = select.poll()
+    poller.register(database.fileno(), select.POLLIN)
+    return bool(poller.poll(0))

@@ -1,14 +1,15 @@
 import os
 
 from celery import Celery, signals
-from django.db import connection
+from django.db import close_old_connections
 
-from common.outages import has_hung_up
+from common import PACKAGES
 from launcher import environment
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
-app = Celery("turnlight", broker=environment.broker_url())
+# Celery's Django fixup is left out. It connects to Postgres anew for every task, which costs more than a small drain.
+app = Celery("turnlight", broker=environment.broker_url(), fixups=[])
 app.conf.update(
     # Drains have workers to themselves, so that a slow webhook or a long sweep never delays a live call.
     task_default_queue="chores",
@@ -23,14 +24,12 @@ app.conf.update(
     # Any task may be lost, so the broker need keep no copy of one until it is acknowledged.
     broker_transport_options={"ack_emulation": False},
 )
-# Celery would otherwise connect to Postgres anew for every task, which costs more than a small drain.
-app.conf["CELERY_DB_REUSE_MAX"] = 10**9
 
 
 @signals.task_prerun.connect
-def _drop_dead_connection(**_: object) -> None:
-    if connection.connection is not None and has_hung_up(connection.connection):
-        connection.close()
+def _check_connection(**_: object) -> None:
+    """As at the start of a request, Django replaces the kept connection if Postgres has dropped it."""
+    close_old_connections()
 
 
 SECONDS_BETWEEN = {
@@ -49,5 +48,5 @@ app.conf.beat_schedule = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 5}}
     for task, seconds in SECONDS_BETWEEN.items()
 }
-app.autodiscover_tasks()
+app.autodiscover_tasks(PACKAGES)
 app.set_default()

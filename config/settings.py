@@ -134,9 +134,13 @@ STORAGES: dict[str, dict[str, object]] = {
         },
     },
 }
-if _bucket := env.str("TURNLIGHT_RECORDINGS_BUCKET", default=""):
+RECORDINGS_BUCKET = env.str("TURNLIGHT_RECORDINGS_BUCKET", default="")
+if RECORDINGS_BUCKET:
     # boto3 reads the credentials, region and endpoint from the usual AWS_* variables.
-    STORAGES["recordings"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": _bucket}}
+    STORAGES["recordings"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {"bucket_name": RECORDINGS_BUCKET},
+    }
 
 # Mail
 

@@ -6,22 +6,27 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from django.db import connection
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from common.sql import query
+from launcher import environment
 from launcher.programs import program
 
 
 def client_program(name: str) -> Path:
-    """The machine's own if it is as new as an external server, which spares a download. Otherwise ours."""
+    """Prefers the machine's own program if it is as new as the external server, which spares a download."""
     if os.environ.get("DATABASE_URL") and (own := shutil.which(name)):
         major = re.search(r"\d+", subprocess.run([own, "--version"], capture_output=True, text=True).stdout)
-        connection.ensure_connection()
-        if major and int(major[0]) >= connection.connection.info.server_version // 10_000:
+        [(server_version,)] = query("SHOW server_version_num")
+        if major and int(major[0]) >= int(server_version) // 10_000:
             return Path(own)
     return program(name)
 
 
 def client_command(name: str, *options: str) -> tuple[list[str], dict[str, str]]:
     """A command line and its environment. The password is in the latter, where other users cannot see it."""
-    (_, *where), secrets = connection.client.settings_to_cmd_args_env(connection.settings_dict, options)
-    return [str(client_program(name)), *where], {**os.environ, **(secrets or {})}
+    parameters = {key: str(value) for key, value in conninfo_to_dict(environment.database_url()).items()}
+    secrets = {"PGPASSWORD": parameters.pop("password")} if "password" in parameters else {}
+    # libpq has no variable for a client key's passphrase, so the program asks for it.
+    parameters.pop("sslpassword", None)
+    return [str(client_program(name)), *options, f"--dbname={make_conninfo(**parameters)}"], {**os.environ, **secrets}

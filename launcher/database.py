@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from django.core.management import call_command
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 
+from common.sql import query
 from tenants.vault import WrongKey
 
 # Two numbers, which keeps it apart from the locks that are named by one.
@@ -25,8 +25,7 @@ def plain_refusals() -> Iterator[None]:
 
 def migrate() -> None:
     """Bring the schema up to date. Processes that start together take turns."""
-    executor = MigrationExecutor(connection)
-    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if _is_migrated():
         return
     try:
         with connection.cursor() as cursor:
@@ -35,3 +34,18 @@ def migrate() -> None:
     finally:
         # The lock ends with its connection.
         connection.close()
+
+
+def table_names() -> set[str]:
+    """The tables that exist now, which before a migration or a restore may be none."""
+    return {
+        name for (name,) in query("SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))")
+    }
+
+
+def _is_migrated() -> bool:
+    try:
+        call_command("migrate", "--check", verbosity=0)
+    except SystemExit:
+        return False
+    return True

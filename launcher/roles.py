@@ -25,8 +25,6 @@ SHUTDOWN_SECONDS = 1
 KEEP_ALIVE_SECONDS = 75
 # Readers send us nothing but pings.
 MAX_FRAME_BYTES = 64 * 1024
-# Libraries load these if they are installed, for features that we do not use. They come to 7 MB in each process.
-UNWANTED_MODULES = ("httpx._main", "greenlet", "opentelemetry.sdk")
 
 
 def report_ready(message: str = "") -> None:
@@ -61,13 +59,6 @@ def web(descriptor: str) -> None:
 
     # Django would leave this to the first request.
     import_module(settings.ROOT_URLCONF)
-
-    class Server(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            if self.started:
-                report_ready()
-
     config = uvicorn.Config(
         "config.asgi:application",
         lifespan="on",
@@ -81,7 +72,12 @@ def web(descriptor: str) -> None:
         ws_max_size=MAX_FRAME_BYTES,
         ws_per_message_deflate=False,
     )
-    Server(config).run([socket.socket(fileno=int(descriptor))])
+    config.load()
+    listener = socket.socket(fileno=int(descriptor))
+    # Clients that connect before uvicorn accepts wait in the socket's backlog.
+    listener.listen()
+    report_ready()
+    uvicorn.Server(config).run([listener])
 
 
 def drain() -> None:
@@ -159,7 +155,6 @@ def main(role: str, *arguments: str) -> None:
     threading.Thread(target=end_with_supervisor, daemon=True).start()
     os.environ["TURNLIGHT_ROLE"] = role
     gc.disable()
-    sys.modules.update(dict.fromkeys(UNWANTED_MODULES))  # type: ignore[arg-type]
     environment.set_up_django()
     from launcher import database
     from tenants.keycheck import require_right_key

@@ -22,12 +22,8 @@ WATCH_SECONDS = 0.25
 RESTART_SECONDS = 2
 # Even on one core, it takes a second to keep one tenant from holding up the rest. More cost memory.
 DRAINS_BY_DEFAULT = 2
-LEAN = {
-    # Django's checks would load every page and endpoint into each worker.
-    "CELERY_SKIP_CHECKS": "1",
-    # By default glibc gives each thread a heap of its own, which seldom shrinks.
-    "MALLOC_ARENA_MAX": "2",
-}
+# By default glibc gives each thread a heap of its own, which seldom shrinks.
+MALLOC_DEFAULTS = {"MALLOC_ARENA_MAX": "2"}
 
 
 class Stop(KeyboardInterrupt):
@@ -62,7 +58,7 @@ class Child:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "launcher.roles", *self.arguments],
                 cwd=Path(environment.__file__).parent.parent,
-                env={**LEAN, **os.environ, "TURNLIGHT_DATA_DIR": str(environment.data_dir())},
+                env={**MALLOC_DEFAULTS, **os.environ, "TURNLIGHT_DATA_DIR": str(environment.data_dir())},
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 pass_fds=self.descriptors,

@@ -3,9 +3,11 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import closing
+from functools import cache
 from typing import IO, Any
 
 from asgiref.sync import sync_to_async
+from django.conf import settings
 from django.core.files.storage import storages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
@@ -55,11 +57,18 @@ async def _pieces(file_name: str, part: range) -> AsyncIterator[bytes]:
 
 
 def _open_at(file_name: str, part: range) -> IO[bytes]:
-    file: Any = storages["recordings"].open(file_name)
-    if hasattr(file, "obj"):
-        # Seeking in a file on S3 would download all of it.
-        file = file.obj.get(Range=f"bytes={part[0]}-{part[-1]}")["Body"]
+    file: IO[bytes]
+    if bucket := settings.RECORDINGS_BUCKET:
+        # Seeking in a file that django-storages opened on S3 would download all of it.
+        file = _s3_client().get_object(Bucket=bucket, Key=file_name, Range=f"bytes={part[0]}-{part[-1]}")["Body"]
     else:
+        file = storages["recordings"].open(file_name)
         file.seek(part[0])
-    opened: IO[bytes] = file
-    return opened
+    return file
+
+
+@cache
+def _s3_client() -> Any:
+    import boto3  # It is installed only with the s3 extra.
+
+    return boto3.Session().client("s3")

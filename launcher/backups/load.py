@@ -9,16 +9,16 @@ from typing import Any, BinaryIO, cast
 from zipfile import BadZipFile, ZipFile
 
 import zstandard
+from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import connection
-from django.db.migrations.recorder import MigrationRecorder
 from rich.progress import Progress
 
 from common import __version__
 from launcher import environment
 from launcher.backups.archive import CHUNK_BYTES, DATABASE, FORMAT, MANIFEST, RECORDINGS, progress_bars
 from launcher.client_programs import client_command
+from launcher.database import table_names
 from tenants.models import Tenant, User
 
 NO_NOTICES = "SET client_min_messages = error;"
@@ -60,13 +60,10 @@ def _require_usable(manifest: dict[str, Any]) -> None:
 
 def _unused_tables() -> list[str]:
     """The tables of an installation that was started but never used, which a restore may replace."""
-    present = set(connection.introspection.table_names())
+    present = table_names()
     if any(model._meta.db_table in present and model.objects.exists() for model in (Tenant, User)):
         raise CommandError("This installation already holds data. Restore into a new TURNLIGHT_DATA_DIR or database.")
-    ours = {
-        *connection.introspection.django_table_names(include_views=False),
-        MigrationRecorder.Migration._meta.db_table,
-    }
+    ours = {"django_migrations", *(model._meta.db_table for model in apps.get_models(include_auto_created=True))}
     return sorted(ours & present)
 
 

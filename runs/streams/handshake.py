@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, parse_cookie
-from django.http.request import split_domain_port, validate_host
 
 from tenants.access import Access, access_for_key, access_for_user, bearer_of
 
@@ -31,8 +31,9 @@ def access_of_socket(headers: Mapping[str, str], slug: str) -> Access | None:
 def _is_own(origin: str, host: str) -> bool:
     if origin in settings.CSRF_TRUSTED_ORIGINS:
         return True
+    request = HttpRequest()
+    request.META["HTTP_HOST"] = host
     try:
-        same_host = urlsplit(origin).netloc.lower() == host.lower()
-    except ValueError:
+        return urlsplit(origin).netloc.lower() == request.get_host().lower()
+    except (ValueError, DisallowedHost):
         return False
-    return same_host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)

@@ -4,9 +4,8 @@ import asyncio
 from typing import Any
 
 import psycopg
-from django.db import connection
-from psycopg.conninfo import make_conninfo
 
+from common.connections import connection_string
 from common.outages import has_hung_up
 from telemetry.inbox.posts import COLUMNS, PostRow
 from telemetry.ingest.waker import Waker
@@ -85,11 +84,5 @@ class Committer:
         # After Postgres restarts, the first post would otherwise be refused, and some senders never retry.
         if self._cursor is None or has_hung_up(self._cursor.connection):
             await self.close()
-            self._cursor = (await psycopg.AsyncConnection.connect(_connection_string(), autocommit=True)).cursor()
+            self._cursor = (await psycopg.AsyncConnection.connect(connection_string(), autocommit=True)).cursor()
         return self._cursor
-
-
-def _connection_string() -> str:
-    parameters = connection.get_connection_params()
-    del parameters["prepare_threshold"]
-    return make_conninfo("", **{name: value for name, value in parameters.items() if isinstance(value, str | int)})

@@ -234,14 +234,15 @@ class Bucket(BaseHTTPRequestHandler):
 
 def test_on_s3_a_seek_fetches_only_its_range(sender, put, get, settings, monkeypatch, committing):
     pytest.importorskip("boto3", reason="Install the s3 extra.")
-    for name, value in {"AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "*"}.items():
+    account = {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b", "AWS_DEFAULT_REGION": "us-east-1"}
+    for name, value in {**account, "AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "*"}.items():
         monkeypatch.setenv(name, value)
     with ThreadingHTTPServer(("127.0.0.1", 0), Bucket) as bucket:
         bucket.objects = {}
         threading.Thread(target=bucket.serve_forever, args=(0.01,), daemon=True).start()
-        options = {"bucket_name": "calls", "access_key": "a", "secret_key": "b", "region_name": "us-east-1"}
-        options["endpoint_url"] = f"http://127.0.0.1:{bucket.server_port}"
-        s3 = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{bucket.server_port}")
+        settings.RECORDINGS_BUCKET = "calls"
+        s3 = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": "calls"}}
         settings.STORAGES = settings.STORAGES | {"recordings": s3}
         sender.post(own("run.started", 0))
 

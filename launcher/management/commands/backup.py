@@ -2,9 +2,9 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import connection
 
 from launcher.backups.save import save
+from launcher.database import table_names
 from tenants.keycheck import require_right_key
 from tenants.models import Tenant
 
@@ -17,7 +17,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         # A mistyped data folder must not replace last night's backup with an empty one.
-        if Tenant._meta.db_table not in connection.introspection.table_names():
+        if Tenant._meta.db_table not in table_names():
             raise CommandError("There is nothing to back up. Check TURNLIGHT_DATA_DIR and DATABASE_URL.")
         if file.exists() and not file.is_file():
             raise CommandError(f"{file} is not a regular file.")

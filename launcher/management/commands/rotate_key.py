@@ -43,7 +43,7 @@ def sealed_columns() -> Iterator[tuple[type[models.Model], str]]:
     The canaries are left for last, so that no process starts without a key that some row still needs.
     """
     for model in apps.get_models():
-        for field in model._meta.concrete_fields:
+        for field in model._meta.get_fields():
             if isinstance(field, models.BinaryField) and field.name.startswith("sealed_") and model is not Installation:
                 yield model, field.name
 
