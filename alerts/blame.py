@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, SCORE_PREFIX, SET_ASIDE, value_text
 from alerts.models import Rule
-from alerts.readings import Standing, scope_of, window_of
+from alerts.readings import Assessment, scope_of, window_of
 from common.units import DAY, HOUR
 from runs.derive.fold import fold
 from runs.derive.score_labels import ANY, label_in
@@ -18,7 +18,7 @@ from runs.queries.rollups import STAGES, USUAL_LEAST_SAMPLES, measure, whole_min
 from runs.store.log import Depth, events_at
 
 EXAMPLES = 3
-# Enough slow turns that one freak does not decide the blame.
+# Weighing this many slow turns keeps one outlier from deciding the blame.
 TURNS_WEIGHED = 10
 CANDIDATE_RUNS = 300
 CANDIDATE_TURNS = 3000
@@ -28,7 +28,7 @@ UNEXPLAINED = "unexplained"
 
 
 class Example(Struct):
-    # The primary key. The run's id is looked up on sending, so that none is kept after its run is erased.
+    # This is the primary key. The run's id is looked up on sending, so that none is kept after its run is erased.
     run: int
     turn: int | None
     text: str
@@ -40,7 +40,7 @@ class Blame(NamedTuple):
     examples: tuple[Example, ...] = ()
 
 
-def blame_for(rule: Rule, standing: Standing, now: float) -> Blame:
+def blame_for(rule: Rule, assessment: Assessment, now: float) -> Blame:
     since, _ = whole_minutes(*window_of(rule, now))
     runs = Run.objects.filter(**scope_of(rule), arrived_at__gte=since - LONGEST_RUN_SECONDS, seen_at__gte=since)
     failures = Failure.objects.filter(**scope_of(rule, "run__"), ts__gte=since)
@@ -59,7 +59,7 @@ def blame_for(rule: Rule, standing: Standing, now: float) -> Blame:
             lost = runs.filter(status=Status.LOST).order_by("-seen_at")[:EXAMPLES]
             return Blame(examples=tuple(Example(run.pk, None, "Fell silent without ending") for run in lost))
     if rule.metric == NEW_ERROR:
-        return _failures(failures.filter(group__in=standing.groups))
+        return _failures(failures.filter(group__in=assessment.groups))
     if found := label_in(rule.metric):
         return _labelled_runs(rule, runs, *found)
     return Blame() if rule.metric in (NO_TELEMETRY, SET_ASIDE) else _extreme_runs(rule, runs)
@@ -103,7 +103,7 @@ def _slow_waits(rule: Rule, runs: QuerySet[Run], since: float) -> Blame:
 
 
 def _usual(rule: Rule, since: float) -> dict[str, float]:
-    """Medians of the day before the window. Those of a plain turn give an estimate of its unexplained time."""
+    """Each stage's median over the day before the window. What they leave of the median wait is unexplained time."""
     before = measure(rule.tenant, ("wait", *STAGES), since - DAY, since, rule.filters)
     usual = {name: each.percentiles(0.5)[0] for name, each in before.items() if each.count >= USUAL_LEAST_SAMPLES}
     wait_ms = usual.pop("wait", 0)

@@ -17,7 +17,7 @@ from common.outbound import Reply, Unreachable
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = (5, 15, 60, 300, 900, 3600, 3 * 3600)
-# Well above the longest attempt. After it, a message whose worker died is sent again.
+# A lease outlasts the longest attempt. When it ends, a message whose worker died is sent again.
 LEASE_SECONDS = 45
 LOG_LENGTH = 200
 THREADS = 8
@@ -32,21 +32,21 @@ SENDERS: dict[str, Callable[[Delivery, Notice, list[Link]], Reply | None]] = {
 
 def enqueue(rule: Rule, notice: Notice, leased_until: float = 0) -> list[Delivery]:
     fields = {"rule": rule, "tenant_id": rule.tenant_id, "created_at": notice.at, "leased_until": leased_until}
-    hurry(rule)
+    retry_now(rule)
     Delivery.objects.filter(pk__in=rule.deliveries.order_by("-pk").values("pk")[LOG_LENGTH:]).delete()
     return Delivery.objects.bulk_create(
         Delivery(**fields, channel=channel, notice=msgspec.to_builtins(notice)) for channel in rule.destinations
     )
 
 
-def hurry(rule: Rule) -> None:
-    """A rule's messages keep their order, so an old one must not make a new one sit out its pause."""
+def retry_now(rule: Rule) -> None:
+    """A rule's messages keep their order, so a new one would otherwise wait out an old one's backoff."""
     _pending().filter(rule=rule).update(due_at=0)
 
 
 @transaction.atomic
 def claim() -> Delivery | None:
-    """One at a time for a tenant's channel, so that its dead receivers cannot take up every thread."""
+    """Leases a due delivery. A tenant gets one at a time per channel, so its dead receivers cannot fill the threads."""
     now = time.time()
     same_channel = _pending().filter(tenant=OuterRef("tenant"), channel=OuterRef("channel"))
     under_way = same_channel.filter(leased_until__gt=now)
@@ -75,7 +75,7 @@ def attempt(delivery: Delivery) -> None:
 
 
 def _send(delivery: Delivery, notice: Notice) -> tuple[str | None, float | None]:
-    """The problem if any, and the least pause before another attempt. With no pause there is to be none."""
+    """Returns the error if any, and the least delay before a retry. A delay of None means no retry."""
     if delivery.channel not in delivery.rule.destinations:
         return "The destination was removed from the rule.", None
     links = links_of(delivery.rule, notice)

@@ -1,4 +1,4 @@
-"""Moves each rule along, and queues a message when it starts or stops firing."""
+"""Evaluates the rules that are due, and queues a message when one starts or stops firing."""
 
 import logging
 import time
@@ -12,14 +12,14 @@ from alerts import deliveries
 from alerts.hysteresis import Verdict, advance
 from alerts.models import Rule
 from alerts.notices import Notice, firing_notice, recovery_notice
-from alerts.readings import Standing, standing_of, window_of
+from alerts.readings import Assessment, assess, window_of
 from common.errors import RequestError
 from common.units import MINUTE
 from runs.models import Change, Delta
 
 logger = logging.getLogger(__name__)
 
-# Just under the task's period, so that each tick finds every rule due and two at once share them.
+# This is just under the task's period, so each tick finds every rule due, and overlapping ticks share the rules.
 PAUSE_SECONDS = 4
 RULES_PER_CLAIM = 100
 # A tenant counts as busy for this long after a change, which is ample for it to reach the rollups and be read.
@@ -29,7 +29,7 @@ MERGED_SECONDS = 30
 def evaluate_due() -> None:
     began_at = time.time()
     while rules := _claim(began_at):
-        for rule in _unsettled(rules, time.time()):
+        for rule in _worth_evaluating(rules, time.time()):
             try:
                 evaluate(rule, time.time())
             except Exception:
@@ -39,17 +39,17 @@ def evaluate_due() -> None:
 
 
 def evaluate(rule: Rule, now: float) -> None:
-    """Writes nothing while nothing changes."""
+    """The rule's row is written only if its state changes."""
     try:
-        standing = standing_of(rule, now)
+        assessment = assess(rule, now)
     except RequestError as error:
         _commit(rule, {"problem": error.message}, None)
         return
-    state = advance(rule.state, standing.verdict, now, rule.window_seconds)
+    state = advance(rule.state, assessment.verdict, now, rule.window_seconds)
     fields: dict[str, Any] = {**asdict(state), "problem": ""}
-    notice = None if rule.muted_until > now else _notice(rule, state.firing, standing, now)
+    notice = None if rule.muted_until > now else _notice(rule, state.firing, assessment, now)
     if notice:
-        fields |= {"told_firing": state.firing, "told_groups": list(standing.groups)}
+        fields |= {"told_firing": state.firing, "told_groups": list(assessment.groups)}
     _commit(rule, fields, notice)
 
 
@@ -61,8 +61,8 @@ def _claim(due_by: float) -> list[Rule]:
     return rules
 
 
-def _unsettled(rules: list[Rule], now: float) -> list[Rule]:
-    """Leaves out the quiet rules whose windows have neither gained nor lost anything since the last look."""
+def _worth_evaluating(rules: list[Rule], now: float) -> list[Rule]:
+    """Leaves out the quiet rules whose windows have neither gained nor lost anything since their last evaluation."""
     tenants = {rule.tenant_id for rule in rules}
     changed = Change.objects.filter(tenant__in=tenants, made_at__gt=now - MERGED_SECONDS).values_list("tenant")
     busy = {tenant for (tenant,) in changed.union(Delta.objects.filter(tenant__in=tenants).values_list("tenant"))}
@@ -78,13 +78,13 @@ def _unsettled(rules: list[Rule], now: float) -> list[Rule]:
     ]
 
 
-def _notice(rule: Rule, firing: bool, standing: Standing, now: float) -> Notice | None:
+def _notice(rule: Rule, firing: bool, assessment: Assessment, now: float) -> Notice | None:
     if not firing:
-        return recovery_notice(rule, standing, now) if rule.told_firing else None
+        return recovery_notice(rule, assessment, now) if rule.told_firing else None
     # Each new kind of error is news, even while an earlier one keeps the rule firing.
-    untold = tuple(group for group in standing.groups if group not in rule.told_groups)
-    if standing.verdict is Verdict.BREACHED and (untold or not rule.told_firing):
-        return firing_notice(rule, standing._replace(groups=untold), now)
+    untold = tuple(group for group in assessment.groups if group not in rule.told_groups)
+    if assessment.verdict is Verdict.BREACHED and (untold or not rule.told_firing):
+        return firing_notice(rule, assessment._replace(groups=untold), now)
     return None
 
 

@@ -7,15 +7,15 @@ from enum import Enum
 MARGIN = 0.1
 SHORTEST_HOLD_SECONDS = 10
 LONGEST_HOLD_SECONDS = 300
-# Within the margin, the calm must last this many times longer.
+# A value within the margin must stay there this many times longer before the rule recovers.
 NEAR_FACTOR = 4
-# Firing again this soon is a relapse. Each one doubles the hold, up to this same length.
+# Firing again this soon is a relapse. Each relapse doubles the wait for recovery, up to this same length.
 RELAPSE_SECONDS = 3600
 
 
 class Verdict(Enum):
     BREACHED = "breached"
-    # Past the threshold on too few samples. That starts no alert, and ends none.
+    # The value is past the threshold, but on too few samples. That starts no alert, and ends none.
     DOUBTFUL = "doubtful"
     NEAR = "near"
     CLEAR = "clear"

@@ -42,7 +42,7 @@ class Rule(models.Model):
         default=300, validators=[MinValueValidator(1), MaxValueValidator(MAX_WINDOW_SECONDS)]
     )
     min_count = models.IntegerField(default=1, validators=[MinValueValidator(0)])
-    # Empty means any.
+    # An empty filter matches every run.
     agent = models.CharField(max_length=MAX_NAME_CHARACTERS, blank=True)
     version = models.CharField(max_length=MAX_NAME_CHARACTERS, blank=True)
     environment = models.CharField(max_length=MAX_NAME_CHARACTERS, blank=True)
@@ -54,17 +54,17 @@ class Rule(models.Model):
     sealed_secret = models.BinaryField(default=vault.new_sealed_secret)
     muted_until = models.FloatField(default=0)
 
-    # Rises with every write, so that an evaluation made from an older row is thrown away.
+    # Every write raises the revision, for optimistic locking: an evaluation made from an older row is discarded.
     revision = models.IntegerField(default=0)
     due_at = models.FloatField(default=0)
-    # Why it cannot be evaluated.
+    # This says why the rule cannot be evaluated.
     problem = models.TextField(blank=True)
-    # `alerts.hysteresis.State`.
+    # These four fields store an `alerts.hysteresis.State`.
     firing = models.BooleanField(default=False)
     changed_at = models.FloatField(null=True, blank=True)
     calm_since = models.FloatField(null=True, blank=True)
     relapses = models.IntegerField(default=0)
-    # What the last message said. It lags behind `firing` while the rule is muted.
+    # These record what the last message said, which lags behind `firing` while the rule is muted.
     told_firing = models.BooleanField(default=False)
     told_groups = models.JSONField(default=list, blank=True)
 
@@ -115,7 +115,7 @@ class Delivery(models.Model):
 
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="deliveries")
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
-    # The same on every attempt, so that a receiver can drop repeats.
+    # The id is the same on every attempt, so that a receiver can drop repeats.
     message_id = models.UUIDField(default=uuid.uuid4)
     channel = models.CharField(choices=Channel)
     created_at = models.FloatField()

@@ -8,7 +8,7 @@ from msgspec import Struct
 from alerts.blame import Example, blame_for
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, PERCENTILES, period_text, value_text
 from alerts.models import Rule
-from alerts.readings import Standing
+from alerts.readings import Assessment
 from runs.models import Run
 from runs.queries.links import page_url, run_url
 
@@ -27,23 +27,23 @@ class Notice(Struct):
 
 
 class Link(NamedTuple):
-    # Our own words, never a sender's.
+    # Turnlight writes this text. It never quotes a sender.
     text: str
     url: str
     run_id: str
     turn: int | None
 
 
-def firing_notice(rule: Rule, standing: Standing, now: float) -> Notice:
-    blame = blame_for(rule, standing, now)
-    lines = [_finding(rule, standing), *filter(None, [blame.text]), _terms(rule)]
-    value, count = standing.reading
+def firing_notice(rule: Rule, assessment: Assessment, now: float) -> Notice:
+    blame = blame_for(rule, assessment, now)
+    lines = [_finding(rule, assessment), *filter(None, [blame.text]), _terms(rule)]
+    value, count = assessment.reading
     return Notice("firing", now, f"Firing: {rule.name}", lines, value, count, blame.stage, blame.examples)
 
 
-def recovery_notice(rule: Rule, standing: Standing, now: float) -> Notice:
-    finding = "Telemetry is arriving again." if rule.metric == NO_TELEMETRY else _finding(rule, standing)
-    return Notice("recovered", now, f"Recovered: {rule.name}", [finding, _terms(rule)], *standing.reading)
+def recovery_notice(rule: Rule, assessment: Assessment, now: float) -> Notice:
+    finding = "Telemetry is arriving again." if rule.metric == NO_TELEMETRY else _finding(rule, assessment)
+    return Notice("recovered", now, f"Recovered: {rule.name}", [finding, _terms(rule)], *assessment.reading)
 
 
 def trial_notice(rule: Rule, now: float) -> Notice:
@@ -73,7 +73,7 @@ def rule_url(rule: Rule) -> str:
 
 
 def links_of(rule: Rule, notice: Notice) -> list[Link]:
-    """To those of the worst calls that still exist."""
+    """Links to the notice's example runs, leaving out any that have been deleted."""
     runs = Run.objects.filter(tenant=rule.tenant_id, pk__in=[example.run for example in notice.examples])
     names = dict(runs.values_list("pk", "name"))
     links = []
@@ -96,13 +96,13 @@ def _terms(rule: Rule) -> str:
     return f"Rule: {condition_text(rule)}, for {scope_text(rule)}."
 
 
-def _finding(rule: Rule, standing: Standing) -> str:
-    (value, count), window = standing.reading, period_text(rule.window_seconds)
+def _finding(rule: Rule, assessment: Assessment) -> str:
+    (value, count), window = assessment.reading, period_text(rule.window_seconds)
     if rule.metric == NO_TELEMETRY:
         return f"Nothing has arrived for {window}."
     if rule.metric == NEW_ERROR:
-        return f"New kinds of error in the last {window}: {len(standing.groups) or 'none'}."
+        return f"New kinds of error in the last {window}: {len(assessment.groups) or 'none'}."
     if value is None:
         return f"{_subject(rule)}: nothing was measured in the last {window}."
-    unpriced = " Some usage has no price and is left out." if standing.is_partial else ""
+    unpriced = " Some usage has no price and is left out." if assessment.is_partial else ""
     return f"{_subject(rule)}: {reading_text(rule, value)} in the last {window} (sample size {count:,}).{unpriced}"

@@ -1,4 +1,4 @@
-"""Where a rule stands at one moment."""
+"""Assessing a rule at one moment: what its metric reads, and whether that breaches the rule."""
 
 from typing import Any, NamedTuple
 
@@ -20,27 +20,27 @@ SIGNS_OF_LIFE = ("runs", "turns", "run_duration")
 MAX_NEW_GROUPS = 100
 
 
-class Standing(NamedTuple):
+class Assessment(NamedTuple):
     verdict: Verdict
     reading: Reading
-    # For a rule on new errors.
+    # A rule on new errors lists their groups here.
     groups: tuple[int, ...] = ()
-    # For a rule on cost.
+    # A rule on cost sets this if some usage has no price.
     is_partial: bool = False
 
 
-def standing_of(rule: Rule, now: float) -> Standing:
+def assess(rule: Rule, now: float) -> Assessment:
     if rule.metric == NO_TELEMETRY:
-        return Standing(_silence(rule, now), Reading(None, 0))
+        return Assessment(_silence(rule, now), Reading(None, 0))
     since, until = window_of(rule, now)
     if rule.metric == NEW_ERROR:
         groups = new_groups(rule, since)
         verdict = Verdict.BREACHED if groups else Verdict.CLEAR
-        return Standing(verdict, Reading(len(groups), sum(groups.values())), tuple(groups))
+        return Assessment(verdict, Reading(len(groups), sum(groups.values())), tuple(groups))
     measured = measure(rule.tenant, rule.watched.rollups, since, until, rule.filters)
     reading = rule.watched.read(rule.statistic, measured)
     is_partial = rule.watched.unit == "usd" and measured[UNPRICED].count > 0
-    return Standing(verdict_on(rule, reading), reading, is_partial=is_partial)
+    return Assessment(verdict_on(rule, reading), reading, is_partial=is_partial)
 
 
 def verdict_on(rule: Rule, reading: Reading) -> Verdict:

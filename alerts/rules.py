@@ -73,7 +73,7 @@ def change_rule(by: Access, rule: Rule, changes: Mapping[str, Any]) -> None:
     columns = apply(rule, changes)
     with transaction.atomic():
         _write(rule, {name: getattr(rule, name) for name in columns})
-        deliveries.hurry(rule)
+        deliveries.retry_now(rule)
         _audit(by, "alert.changed", rule, destinations=rule.destinations)
 
 

@@ -12,7 +12,7 @@ from tenants.access import Access
 OneLineText = Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")]
 MetricName = Annotated[OneLineText, Meta(description=f"{', '.join(METRICS)}, score.NAME, or a source's own metric.")]
 LONGEST_MUTE_SECONDS = 366 * 86_400
-# Null clears these, and a column holds that as an empty string.
+# Null clears these fields, and is stored as an empty string.
 CLEARABLE = ("statistic", "agent", "version", "environment")
 
 
@@ -79,7 +79,7 @@ class Alert(TypedDict):
     changed_at: float | None
     muted: bool
     muted_until: float | None
-    # Why it cannot be evaluated.
+    # This says why the rule cannot be evaluated.
     problem: str | None
     created_at: float
 

@@ -108,7 +108,7 @@ class ApiView(APIView):
         return access
 
     def perform_authentication(self, request: Request) -> None:
-        """Left to the permission check, so that a health probe needs neither a session nor the database."""
+        """Authentication waits for the permission check, so that a health probe needs no session or database."""
 
     def body(self, shape: type[Body]) -> Body:
         """Unlike `request.data`, this also reads a chunked request."""
@@ -142,7 +142,7 @@ class ApiView(APIView):
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """For a path that no route matches. A program, which is known by its key, gets JSON in place of the page."""
+    """Answers a path that no route matches. A request with a key gets JSON in place of the HTML page."""
     if "Authorization" not in request.headers:
         return page_not_found(request, exception)
     message = "There is no such path. It takes no trailing slash, and a `/` in a run id is written `%2F`."

@@ -142,7 +142,7 @@ async def _narration(access: Access, run: Run) -> AsyncIterator[str]:
 
 
 def _next_lines(access: Access, run: Run, after: int) -> NarrationPage:
-    """A reader can take as long as it likes over a page, so it keeps neither a connection nor its rights meanwhile."""
+    """A reader can take as long as it likes over a page, so each page checks access and returns its connection."""
     try:
         now = still_allowed(access) if after else access
         return narration_page(now, run, PageQuery(after=after)) if now else {"lines": [], "next": None}

@@ -1,6 +1,6 @@
 __version__ = "0.1.0"
 
-# Each is a Django app, and may import only those before it.
+# Each package is a Django app, and may import only those before it.
 PACKAGES = (
     "common",
     "tenants",

@@ -9,13 +9,13 @@ from channels.db import database_sync_to_async
 from common.outages import UNAVAILABLE
 from common.sql import query
 
-# A job that runs every few seconds and has missed this long was down, and its unbroken stretch begins anew.
+# A job that runs every few seconds and has been silent this long was down, so its uptime starts again.
 BREAK_SECONDS = 8
 SECONDS_BETWEEN_RECORDS = 2
 
 
 def record_success(job: str) -> float:
-    """Returns since when the job has run without a break."""
+    """Returns the time at which the job's present uptime began."""
     now = time.time()
     [(since,)] = query(
         """
@@ -40,7 +40,7 @@ async def keep_recording(job: str) -> None:
 
 
 def up_since(job: str) -> float:
-    """Since when another process has run the job without a break. If it is down, that is now."""
+    """The time at which the job's uptime began in another process, or the present time if the job is down."""
     now = time.time()
     rows = query("SELECT since FROM common_jobhealth WHERE job = %s AND last_at >= %s", job, now - BREAK_SECONDS)
     return float(rows[0][0]) if rows else now

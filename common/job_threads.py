@@ -1,4 +1,4 @@
-"""Threads of their own for work that waits on other people's servers, so that it never holds up a Celery thread."""
+"""Separate threads for work that waits on outside servers, so that it never blocks a Celery thread."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ class JobThreads(Generic[Job]):
         self._free = threading.Semaphore(width)
 
     def wake(self) -> None:
-        """Starts on all that is due and has room, and returns at once."""
+        """Starts a thread for each due job, up to `width` threads, and returns without waiting."""
         while self._free.acquire(blocking=False):
             job = None
             try:

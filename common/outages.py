@@ -1,4 +1,4 @@
-"""Telling a database that is away from a statement that is wrong."""
+"""Telling a database outage from an error in a statement."""
 
 import select
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from django.db import InterfaceError, OperationalError
 
-# The database is away, full or busy. Nothing is wrong with the work, which can be tried again.
+# These mean that the database is down, full or busy. Nothing is wrong with the work, which can be tried again.
 UNAVAILABLE = (OperationalError, InterfaceError, psycopg.OperationalError, psycopg.InterfaceError)
 
 

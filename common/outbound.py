@@ -1,4 +1,4 @@
-"""The one way to a URL that a tenant chose. It must never lead into the operator's own network."""
+"""Requests to URLs that tenants chose, guarded against server-side request forgery into the operator's network."""
 
 import asyncio
 import socket
@@ -15,7 +15,7 @@ from django.core.exceptions import ValidationError
 
 Address = IPv4Address | IPv6Address
 
-# For the whole exchange, so that a receiver cannot hold a thread by answering a byte at a time.
+# This limits the whole exchange, so that a receiver cannot hold a thread by answering a byte at a time.
 TOTAL_SECONDS = 10.0
 CONNECT_SECONDS = 4.0
 RESOLVE_SECONDS = 4.0
@@ -70,7 +70,7 @@ def post(url: str, body: bytes, headers: dict[str, str]) -> Reply:
 
 
 def validate_url(url: str) -> None:
-    """Tells of a mistake while it can still be mended. The check that counts is made again for each request."""
+    """Reports a bad URL when it is entered. `post` checks the address again for each request."""
     try:
         target = httpx.URL(url)
         is_whole = target.scheme in DEFAULT_PORTS and target.host and 0 < _port(target) < 2**16
@@ -87,7 +87,7 @@ def validate_url(url: str) -> None:
 
 
 def origin_of(url: str) -> str:
-    """The part that is safe to show: a path or query is often the secret."""
+    """The URL's origin, which is safe to show: a path or query is often the secret."""
     target = httpx.URL(url)
     return f"{target.scheme}://{target.netloc.decode()}"
 
@@ -151,7 +151,7 @@ async def _post_to_first(addresses: list[Address], target: httpx.URL, body: byte
 
 
 def _request(address: Address, target: httpx.URL, body: bytes, headers: dict[str, str]) -> httpx.Request:
-    """Names the checked address, so that nothing looks the host up a second time."""
+    """The request goes to the checked IP address, so that nothing looks the host up a second time."""
     request = httpx.Request(
         "POST",
         target.copy_with(host=str(address), username="", password=""),
@@ -180,6 +180,6 @@ async def _exchange(request: httpx.Request) -> Reply:
 @cache
 def _tls() -> ssl.SSLContext:
     context = httpx.create_ssl_context(trust_env=False)
-    # Adds the machine's own authorities, and SSL_CERT_FILE.
+    # This adds the machine's own certificate authorities, and SSL_CERT_FILE.
     context.load_default_certs()
     return context

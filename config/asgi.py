@@ -23,7 +23,7 @@ ingest = Ingest()
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "lifespan":
-        await _live(receive, send)
+        await _lifespan(receive, send)
     elif scope["type"] == "websocket":
         await websocket_application(_keeping_separators(scope), receive, send)
     elif not await ingest.serve(scope, receive, send):
@@ -36,10 +36,10 @@ def _keeping_separators(scope: Any) -> Any:
     return scope | {"path": "".join(part if index % 2 else unquote(part) for index, part in enumerate(parts))}
 
 
-async def _live(receive: Any, send: Any) -> None:
+async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
     await send({"type": "lifespan.startup.complete"})
-    # While no web server is up, nobody can be heard, so no run is taken for lost.
+    # Runs are not marked lost while no web server is up, since their senders could not post. This records the uptime.
     recording = asyncio.create_task(job_health.keep_recording("web"))
     await receive()
     recording.cancel()

@@ -44,7 +44,7 @@ SECONDS_BETWEEN = {
     "forwarding.tasks.forward_runs": 2,
 }
 app.conf.beat_schedule = {
-    # A tick that nobody took in time is dropped, so that an outage leaves no pile of them.
+    # A periodic task that no worker took in time expires, so that an outage leaves no pile of them.
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 5}}
     for task, seconds in SECONDS_BETWEEN.items()
 }

@@ -198,7 +198,7 @@ if OIDC_ISSUER:
 _sign_on_pages = ["https:", urljoin(OIDC_ISSUER, "/")] if OIDC_ISSUER else []
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
-        # Scripts, styles, images, media and websockets alike.
+        # This covers scripts, styles, images, media and websockets.
         "default-src": ["'self'"],
         "base-uri": ["'none'"],
         "object-src": ["'none'"],
@@ -220,6 +220,6 @@ LOGGING = {
         name: {"handlers": ["stderr"], "level": "WARNING", "propagate": False}
         for name in ("django", "django.server", "uvicorn", "uvicorn.error", "uvicorn.access", "celery", "celery.task")
     }
-    # Below this level it writes a line for each 401 and 404, so anyone could fill the disk.
+    # Below this level Django writes a line for each 401 and 404, so anyone could fill the disk.
     | {"django.request": {"level": "ERROR"}},
 }

@@ -1,4 +1,4 @@
-"""Which runs are due to be forwarded. It follows the changes that live readers follow, so the drain does nothing more.
+"""Finds the runs that are due to be forwarded, from the change feed of live readers, so the drain has no extra work.
 
 A run is due once it has ended: until then, a later event can still name it or reveal more to redact.
 """

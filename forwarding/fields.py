@@ -8,7 +8,7 @@ from telemetry.sources.values import mapping
 
 # These become the span's own id, name and times.
 ENVELOPE = ("run_id", "id", "type", "ts", "event", "native_per_second")
-# Each of their keys is an attribute.
+# Each key inside these fields becomes an attribute.
 OPENED_OUT = ("measurements", "metadata")
 
 

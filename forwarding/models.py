@@ -1,4 +1,4 @@
-"""Times are Unix seconds."""
+"""Forwarding destinations, and each run's progress. Times are Unix seconds."""
 
 from django.db import models
 from django.db.models import Q
@@ -12,7 +12,7 @@ class Forwarder(models.Model):
 
     tenant = models.OneToOneField(Tenant, models.CASCADE, related_name="forwarder")
     sealed_endpoint = models.BinaryField()
-    # A JSON object.
+    # The headers are an encrypted JSON object.
     sealed_headers = models.BinaryField(null=True)
     # Runs last heard from before this are left out.
     since = models.FloatField()
@@ -36,10 +36,10 @@ class ForwardedRun(models.Model):
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="forwarded")
     forwarder = models.ForeignKey(Forwarder, models.CASCADE, related_name="runs")
     seq = models.IntegerField(db_default=0)
-    # Null when there is nothing more to send.
+    # This is null when the run has nothing more to send.
     due_at = models.FloatField(null=True)
     refusals = models.IntegerField(db_default=0)
-    # In hex. Fixed by the first request, so that later events join the same trace.
+    # These ids are in hex. The first request fixes them, so that later events join the same trace.
     trace_id = models.CharField(null=True)
     root_id = models.CharField(null=True)
 

@@ -19,7 +19,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from common import outbound
 from common.job_threads import JobThreads
 from forwarding.models import ForwardedRun, Forwarder
-from forwarding.traces import Ids, Placement, SeqRange, place
+from forwarding.traces import Ids, Placement, SpanBatch, place
 from runs.models import Run, Status, Turn
 from runs.store import log
 from runs.store.log import Event
@@ -30,12 +30,12 @@ logger = logging.getLogger(__name__)
 THREADS = 3
 LEASE_SECONDS = 45
 RUNS_PER_REQUEST = 100
-EVENTS_PER_STRETCH = 1000
+EVENTS_PER_PART = 1000
 # Receivers often stop at 4 MB. A request ends with the event that passes this size.
 REQUEST_BYTES = 1024 * 1024
 OUTERMOST_EVENTS = 200
 LONGEST_PAUSE_SECONDS = 300
-# These blame the request, not the receiver. Its runs are tried alone, and behind the others.
+# These statuses blame the request, not the receiver. Its runs are then retried one by one, after the other runs.
 REFUSED = (400, 413, 422)
 MAX_REFUSALS = 5
 # `bulk_update` would spend a quarter of a request's time on writing its statement.
@@ -114,7 +114,7 @@ def _gather(forwarder: Forwarder) -> tuple[ExportTraceServiceRequest, list[Part]
     return request, parts
 
 
-def _read_or_skip(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, SeqRange] | None:
+def _read_or_skip(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, SpanBatch] | None:
     try:
         return _read(forwarder, run, row)
     except (ValueError, TypeError, LookupError, ArithmeticError):
@@ -125,9 +125,9 @@ def _read_or_skip(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Pa
         return None
 
 
-def _read(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, SeqRange]:
-    # Each refusal halves the stretch, in case its size was the reason.
-    last = min(run.event_count, row.seq + (EVENTS_PER_STRETCH >> row.refusals))
+def _read(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, SpanBatch]:
+    # Each refusal halves the number of events, in case its size was the reason.
+    last = min(run.event_count, row.seq + (EVENTS_PER_PART >> row.refusals))
     events = _within_size(log.between(run, row.seq + 1, last), REQUEST_BYTES >> row.refusals)
     ids = Ids(forwarder.tenant, run)
     if row.trace_id and row.root_id:
@@ -135,8 +135,8 @@ def _read(forwarder: Forwarder, run: Run, row: ForwardedRun) -> tuple[Part, SeqR
     else:
         ending = log.between(run, max(events[-1].seq, run.event_count - OUTERMOST_EVENTS) + 1, run.event_count)
         placement = place(ids, [*events, *ending])
-    stretch = SeqRange(run, ids, placement, events, _turns(run, events))
-    return Part(row, placement, events[-1].seq, stretch.span_count), stretch
+    converted = SpanBatch(run, ids, placement, events, _turns(run, events))
+    return Part(row, placement, events[-1].seq, converted.span_count), converted
 
 
 def _within_size(events: Iterator[Event], room: int) -> list[Event]:

@@ -1,4 +1,4 @@
-"""A stretch of one run's log as OTLP spans. Every id is derived, so sending a stretch twice gives the same spans."""
+"""A range of one run's events as OTLP spans. Every id is derived, so sending a range twice gives the same spans."""
 
 import hashlib
 from bisect import bisect_right
@@ -27,7 +27,7 @@ SCOPE = "turnlight"
 class Placement(NamedTuple):
     trace_id: bytes
     root_id: bytes
-    # No event gives a root, so one is yet to be made from the run itself.
+    # This is set when no event is a root span, so one must be made from the run itself.
     needs_root: bool = False
 
 
@@ -65,7 +65,7 @@ def _trace_id(event: Event) -> bytes | None:
     return bytes.fromhex(given) if given else None
 
 
-class SeqRange:
+class SpanBatch:
     """`turns` are the numbered turns that these events fall in, where no sender's span stands for them."""
 
     def __init__(
@@ -128,7 +128,7 @@ class SeqRange:
         self._add("turn", self._ids.derived(f"turn {turn.at}"), self._placement.root_id, start, end, fields)
 
     def _add_event(self, event: Event) -> bool:
-        """False if it is no span of its own."""
+        """Returns False if the event does not become a span of its own."""
         recorded, root_id = event.facts.span, self._placement.root_id
         if recorded is None or event.muted & Muted.SPAN:
             return False

@@ -25,7 +25,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def publish(host: str, listener: socket.socket) -> str:
-    """Tell the processes to come which URL and host names they serve, unless the operator has. Returns the URL."""
+    """Tell child processes which URL and host names they serve, unless the operator has. Returns the URL."""
     bound, port = listener.getsockname()[:2]
     everywhere = ipaddress.ip_address(bound).is_unspecified
     name = "localhost" if everywhere else f"[{host}]" if ":" in host else host

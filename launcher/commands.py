@@ -1,4 +1,4 @@
-"""The commands that run for good: `serve` on one machine, and `web`, `worker` and `beat` on several."""
+"""The commands that run until they are stopped: `serve` on one machine, and `web`, `worker` and `beat` on several."""
 
 import fcntl
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from launcher import address, embedded, environment
 from launcher.locks import holding, lock_path
-from launcher.supervisor import Child, family, start_workers, watch
+from launcher.supervisor import Child, child_processes, start_workers, watch
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def serve(host: str, port: int) -> None:
     """Run everything: the database, the web server, workers and scheduled jobs."""
     with sole_server("Stop it, or set another TURNLIGHT_DATA_DIR."), address.bind(host, port) as listener:
         url = address.publish(host, listener)
-        with embedded.running(supervised=True) as services, family() as children:
+        with embedded.running(supervised=True) as services, child_processes() as children:
             setup_token = _prepare()
             environment.record_public_url(url)
             children.append(Child("web", listener=listener))
@@ -34,7 +34,7 @@ def serve(host: str, port: int) -> None:
 
 def web(host: str, port: int) -> None:
     """Run only a web server."""
-    with address.bind(host, port) as listener, embedded.running(), family() as children:
+    with address.bind(host, port) as listener, embedded.running(), child_processes() as children:
         url = address.publish(host, listener)
         setup_token = _prepare()
         environment.record_public_url(url)
@@ -45,7 +45,7 @@ def web(host: str, port: int) -> None:
 
 def worker() -> None:
     """Run only workers, which drain the inbox and do chores."""
-    with embedded.running(), family() as children:
+    with embedded.running(), child_processes() as children:
         _prepare()
         start_workers(children, with_beat=False)
         _announce(children, "The workers are running.")
@@ -53,8 +53,8 @@ def worker() -> None:
 
 
 def beat() -> None:
-    """Run only the clock for scheduled jobs. An installation needs exactly one."""
-    with embedded.running(), family() as children:
+    """Run only the scheduler of periodic jobs. An installation needs exactly one."""
+    with embedded.running(), child_processes() as children:
         _prepare()
         children.append(Child("beat"))
         _announce(children, "Beat is running.")
@@ -63,7 +63,7 @@ def beat() -> None:
 
 def _prepare() -> str:
     """Migrate, and check the key and Valkey. Returns the token of the set-up link, while there is one."""
-    with family() as children:
+    with child_processes() as children:
         children.append(Child("prepare"))
         return children[0].report()
 

@@ -9,7 +9,7 @@ from django.db import OperationalError, connection
 from common.sql import query
 from tenants.vault import WrongKey
 
-# Two numbers, which keeps it apart from the locks that are named by one.
+# Postgres keeps advisory locks with two keys apart from those with one.
 MIGRATION_LOCK = (0x7475726E, 1)
 
 

@@ -21,8 +21,8 @@ PLAIN_SHORT_PATH = re.compile(r"[\w/.-]{1,80}", re.ASCII)
 CONNECT_SECONDS = 3
 # An exporter gives up after 10 s, so a request is refused well before that.
 POOL_WAIT_SECONDS = 3
-# Lets each side notice within half a minute that the other's machine has vanished. By default that takes two hours,
-# and all that time a lost worker would keep its tenant's posts locked.
+# Keepalives let each side notice within half a minute that the other's machine has vanished. By default that takes
+# two hours, and all that time a lost worker would keep its tenant's posts locked.
 _PROBES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
 KEEPALIVES = {
     **_PROBES,

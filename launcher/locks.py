@@ -1,4 +1,4 @@
-"""Locks in files. The system frees one when its last holder ends, so none is ever stale."""
+"""File locks. The kernel frees one when its last holder ends, so none is ever stale."""
 
 import fcntl
 import os

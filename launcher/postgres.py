@@ -10,8 +10,8 @@ from pathlib import Path
 from launcher.programs import POSTGRES_MAJOR, program
 from launcher.service import Service, hand_over, service_uid
 
-# On the command line, where no configuration file can undo them.
-PROMISES = {
+# These go on the command line, where no configuration file can override them.
+FIXED_SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
     "unix_socket_directories": ".",
@@ -78,8 +78,8 @@ class Postgres(Service):
             (self.folder / left_by_a_crash).unlink(missing_ok=True)
 
     def command(self) -> list[str | Path]:
-        promises = [f"--{name}={value}" for name, value in PROMISES.items()]
-        return [program("postgres"), "-D", _own_folder(self.folder), *promises]
+        fixed = [f"--{name}={value}" for name, value in FIXED_SETTINGS.items()]
+        return [program("postgres"), "-D", _own_folder(self.folder), *fixed]
 
     def is_ready(self) -> bool:
         try:
@@ -101,7 +101,7 @@ class Postgres(Service):
             )
 
     def _create(self) -> None:
-        """Build the database beside its place and move it in, so that an interrupted start leaves no half of one."""
+        """Build the database in a temporary folder and rename it, so an interrupted start leaves no partial one."""
         draft = self.folder.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)

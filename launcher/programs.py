@@ -35,7 +35,7 @@ def _install(prefix: Path) -> None:
             if (prefix / "installed").exists():
                 return
             print("Downloading PostgreSQL and Valkey from conda-forge (about 55 MB, once)…", file=sys.stderr)
-            # In a process of its own, so that the supervisor never carries the installer's memory.
+            # The download has a process of its own, so that the supervisor never carries the installer's memory.
             download = Path(__file__).with_name("download.py")
             if subprocess.run([sys.executable, "-P", download, prefix, *PACKAGES]).returncode:
                 raise SystemExit(1)

@@ -1,4 +1,4 @@
-"""The inside of each process that the supervisor starts, as `python -m launcher.roles ROLE`.
+"""The entry point of each process that the supervisor starts, as `python -m launcher.roles ROLE`.
 
 A role imports only what it needs, because every module costs memory once per process.
 """
@@ -18,7 +18,8 @@ from django.db import connections
 
 from launcher import environment
 
-LINE_TO_SUPERVISOR = 0
+# The supervisor passes its control socket as standard input.
+CONTROL_SOCKET = 0
 # Streams and sockets never finish by themselves, and their readers resume where they were.
 SHUTDOWN_SECONDS = 1
 # Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing.
@@ -28,16 +29,16 @@ MAX_FRAME_BYTES = 64 * 1024
 
 
 def report_ready(message: str = "") -> None:
-    # What has been loaded by now lives for good, so the collector need not walk it again.
+    # The objects loaded so far are never freed, so the garbage collector need not walk them again.
     gc.collect()
     gc.freeze()
     gc.enable()
-    os.write(LINE_TO_SUPERVISOR, f"{message}\n".encode())
+    os.write(CONTROL_SOCKET, f"{message}\n".encode())
 
 
 def end_with_supervisor() -> None:
     try:
-        os.read(LINE_TO_SUPERVISOR, 1)
+        os.read(CONTROL_SOCKET, 1)
     finally:
         os._exit(1)
 
@@ -81,7 +82,7 @@ def web(descriptor: str) -> None:
 
 
 def drain() -> None:
-    # The solo pool runs a task in the process that received it: no parent to feed, and no hand-over to wait for.
+    # The solo pool runs a task in the process that received it, which saves a parent process and a hand-over.
     _work("drain", pool="solo", concurrency=1, once_ready=_warm_up)
 
 
@@ -100,16 +101,16 @@ def _warm_up() -> None:
 
 def chores(with_beat: str = "") -> None:
     threads = environment.count("TURNLIGHT_CHORE_THREADS", default=8)
-    clock = threading.Thread(target=_keep_time, daemon=True)
-    _work("chores", pool="threads", concurrency=threads, once_ready=clock.start if with_beat else lambda: None)
+    beat_thread = threading.Thread(target=_run_beat, daemon=True)
+    _work("chores", pool="threads", concurrency=threads, once_ready=beat_thread.start if with_beat else lambda: None)
 
 
 def beat() -> None:
     report_ready()
-    _keep_time()
+    _run_beat()
 
 
-def _keep_time() -> None:
+def _run_beat() -> None:
     from celery import current_app
     from celery.beat import Scheduler, Service
 
@@ -117,7 +118,7 @@ def _keep_time() -> None:
         # This scheduler keeps no file, so a kill has none to corrupt.
         Service(current_app, scheduler_cls=Scheduler).start()
     finally:
-        # A chores worker whose clock has stopped must be started again as a whole.
+        # A chores worker whose beat thread has stopped must be restarted as a whole.
         os._exit(1)
 
 
@@ -126,7 +127,7 @@ def _work(queue: str, *, pool: str, concurrency: int, once_ready: Callable[[], N
 
     # Celery warns root about pickled messages, which these workers do not accept.
     warnings.filterwarnings("ignore", module="celery.platforms")
-    # A tick that arrives while the worker stops is put back, which is no cause for a warning.
+    # A periodic task that arrives while the worker stops is requeued, which is no cause for a warning.
     logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)
     signals.worker_ready.connect(lambda **_: report_ready(), weak=False)
     signals.worker_ready.connect(lambda **_: once_ready(), weak=False)

@@ -26,7 +26,7 @@ def _stop_with_parent() -> None:
 
 
 def service_uid() -> int | None:
-    """Who runs the services when that cannot be the current user, since Postgres refuses root."""
+    """The user id that runs the services when that cannot be the current user, since Postgres refuses root."""
     return None if os.geteuid() else environment.data_dir().stat().st_uid or SERVICE_UID
 
 
@@ -39,7 +39,7 @@ def hand_over(folder: Path, uid: int | None) -> None:
 
 class Service(ABC):
     name: str
-    # The setting that replaces this service with an external one.
+    # This names the setting that replaces this service with an external one.
     setting: str
 
     def __init__(self) -> None:

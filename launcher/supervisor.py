@@ -18,9 +18,9 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Work that is cut short is done again from the inbox, so there is no need to wait long for it.
 GRACE_SECONDS = 4
 WATCH_SECONDS = 0.25
-# What dies sooner than this after its start waits this long, so that a lasting fault does not spin.
+# A process is restarted at most this often, so that a lasting fault does not cause a busy loop.
 RESTART_SECONDS = 2
-# Even on one core, it takes a second to keep one tenant from holding up the rest. More cost memory.
+# Even on one core, a second worker keeps one tenant from holding up the rest. Each further worker costs memory.
 DRAINS_BY_DEFAULT = 2
 # By default glibc gives each thread a heap of its own, which seldom shrinks.
 MALLOC_DEFAULTS = {"MALLOC_ARENA_MAX": "2"}
@@ -44,7 +44,7 @@ def raise_on_stop_signals() -> None:
 
 
 class Child:
-    """One role's process. Its standard input is a line to us: it says there that it is ready, and ends when we do."""
+    """One role's process. Its standard input is a control socket: it reports there when ready, and exits at EOF."""
 
     def __init__(self, role: str, *arguments: str, listener: socket.socket | None = None) -> None:
         self.name = role
@@ -53,13 +53,13 @@ class Child:
         self.start()
 
     def start(self) -> None:
-        self.line, theirs = socket.socketpair()
-        with theirs:
+        self.control_socket, child_end = socket.socketpair()
+        with child_end:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "launcher.roles", *self.arguments],
                 cwd=Path(environment.__file__).parent.parent,
                 env={**MALLOC_DEFAULTS, **os.environ, "TURNLIGHT_DATA_DIR": str(environment.data_dir())},
-                stdin=theirs.fileno(),
+                stdin=child_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 pass_fds=self.descriptors,
                 start_new_session=True,
@@ -70,7 +70,7 @@ class Child:
 
     def report(self) -> str:
         """Wait for what the process says once it is ready. If it ends instead, it has printed the reason."""
-        said = self.line.recv(4096).decode()
+        said = self.control_socket.recv(4096).decode()
         if not said:
             raise SystemExit(1 if self.process.wait() == 1 else f"The {self.name} process ended while starting.")
         return said.strip()
@@ -83,8 +83,8 @@ def start_workers(children: list[Child], *, with_beat: bool) -> None:
 
 
 @contextmanager
-def family() -> Iterator[list[Child]]:
-    """A list for children, all of which are stopped on the way out."""
+def child_processes() -> Iterator[list[Child]]:
+    """Gives a list to add children to, and stops all of them when the block ends."""
     children: list[Child] = []
     try:
         yield children
@@ -98,11 +98,11 @@ def family() -> Iterator[list[Child]]:
             except subprocess.TimeoutExpired:
                 child.process.kill()
                 child.process.wait()
-            child.line.close()
+            child.control_socket.close()
 
 
 def watch(parts: Sequence[Child | Service]) -> None:
-    """Start again whatever dies, until a signal asks us to stop."""
+    """Restart any process that dies, until a signal asks us to stop."""
     next_start = dict.fromkeys(parts, 0.0)
     while True:
         time.sleep(WATCH_SECONDS)
@@ -115,7 +115,7 @@ def watch(parts: Sequence[Child | Service]) -> None:
 def _restart(part: Child | Service) -> None:
     try:
         if isinstance(part, Child):
-            part.line.close()
+            part.control_socket.close()
             part.start()
         else:
             embedded.restart(part)

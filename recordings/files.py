@@ -1,4 +1,4 @@
-"""Where a tenant's recordings lie in the storage, and clearing those that a crash left without a row."""
+"""Naming a tenant's recording files, and deleting the orphans that a crash left without a row."""
 
 import secrets
 
@@ -14,7 +14,7 @@ def new_file_name(tenant: Tenant) -> str:
 
 
 def delete_orphans(tenant: Tenant) -> None:
-    """A row is committed before its file is begun, so a listed file that then has no row is no upload under way."""
+    """A row is committed before its file is begun, so a file with no row cannot be an upload in progress."""
     if names := _stored_names(_folder_of(tenant)):
         known = Recording.objects.filter(run__tenant=tenant).values_list("file_name", flat=True)
         for name in names.difference(known.iterator()):
@@ -22,7 +22,7 @@ def delete_orphans(tenant: Tenant) -> None:
 
 
 def _folder_of(tenant: Tenant) -> str:
-    """By number alone, a new database beside an old folder or bucket would take all its files for orphans."""
+    """The hash keeps a new database, whose tenant ids start again, from deleting an old bucket's files as orphans."""
     return f"{tenant.pk}-{tenant.hash('recordings') % 2**48:012x}"
 
 

@@ -8,13 +8,13 @@ from django.dispatch import receiver
 
 
 class Recording(models.Model):
-    """A run's audio. The newest whole one is played, since a merge can leave a run with two."""
+    """A run's audio. The newest complete recording is played, since a merge can leave a run with two."""
 
     run = models.ForeignKey("runs.Run", models.DO_NOTHING, db_constraint=False, related_name="recordings")
-    # Random, so that it tells nothing of the run.
+    # The name is random, so that it reveals nothing about the run.
     file_name = models.TextField()
     media_type = models.TextField()
-    # Null while the file is being written. The row comes first, so that no crash leaves a file without one.
+    # The size is null while the file is being written. The row is stored first, so a crash orphans no file.
     size = models.BigIntegerField(null=True)
     # The time of the first sample, by the clock of the run's events.
     started_at = models.FloatField()

@@ -56,7 +56,7 @@ class StoredRecording(TypedDict):
 
 
 class _Body(io.RawIOBase):
-    """A request's body as a file, whose beginning can then be looked at without being used up."""
+    """A request's body as a file, so that a buffered reader can peek at its first bytes."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read, self.received = read, 0
@@ -112,7 +112,7 @@ def delete_recording(access: Access, run_id: str) -> None:
 
 
 def _await_run(tenant: Tenant, run_id: str) -> None:
-    """Its first events may have been acknowledged a moment ago, and so be among the posts that wait now."""
+    """Waits for the posts now in the inbox, since the run's first events may be among them."""
     posts = Post.objects.filter(tenant_id=tenant.pk)
     earlier = posts.filter(pk__lte=posts.aggregate(last=Max("pk"))["last"] or 0)
     named = RunName.objects.filter(tenant=tenant, key=tenant.hash(run_id))

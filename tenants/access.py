@@ -27,7 +27,7 @@ AnyView = TypeVar("AnyView", bound=Callable[..., Any])
 PUBLIC = "public"
 SIGNED_IN = "signed_in"
 INGEST = "ingest"
-# Whoever holds TURNLIGHT_OPERATOR_TOKEN.
+# This rule admits whoever holds TURNLIGHT_OPERATOR_TOKEN.
 OPERATOR = "operator"
 
 # A busy key is looked up every few seconds, which should not mean a write each time.
@@ -39,7 +39,7 @@ UNREVOKED_KEY = f"""
     SELECT {columns_of(Key)}, {columns_of(Tenant)} FROM tenants_key JOIN tenants_tenant ON tenants_tenant.id = tenant_id
     WHERE digest = %s AND revoked_at IS NULL
 """
-STANDING = f"""
+TENANT_AND_ROLE = f"""
     SELECT {columns_of(Tenant)}, role FROM tenants_tenant JOIN tenants_membership ON tenant_id = tenants_tenant.id
     WHERE slug = %s AND user_id = %s
 """
@@ -47,7 +47,7 @@ STANDING = f"""
 
 @dataclass(frozen=True)
 class Access:
-    """One person's or key's standing in one tenant. An ingest key has no role."""
+    """One person's or key's access to one tenant. An ingest key has no role."""
 
     tenant: Tenant
     role: str | None
@@ -100,12 +100,12 @@ def _key_access(digest: str) -> Access | None:
 def access_for_user(user: User | AnonymousUser, slug: str, session_key: str | None = None) -> Access | None:
     if not isinstance(user, User) or "\0" in slug:
         return None
-    rows = query(STANDING, slug, user.pk)
+    rows = query(TENANT_AND_ROLE, slug, user.pk)
     return Access(instance_of(Tenant, rows[0]), rows[0][-1], user=user, session_key=session_key) if rows else None
 
 
 def still_allowed(access: Access) -> Access | None:
-    """The same standing as it is now, in one query. The role may have changed, so check it again."""
+    """Reads the same person's or key's access again, in one query. The role may have changed, so check it again."""
     if access.key:
         return _key_access(access.key.digest)
     if access.user is None:

@@ -31,7 +31,7 @@ ACTIONS = {
 def record_account_event(signal: Signal, request: HttpRequest, user: User | None = None, **details: Any) -> None:
     authenticator = details.get("authenticator")
     if authenticator and authenticator.type == "recovery_codes":
-        return  # They come and go with the authenticator app.
+        return  # Recovery codes are added and removed with the authenticator app.
     person = user or getattr(request, "user", None)
     if isinstance(person, User):
         audit.record_for_person(person, ACTIONS[signal])

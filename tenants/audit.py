@@ -12,7 +12,7 @@ from tenants.models import Tenant, User
 
 # A run id or a user id can be a phone number. As keyed hashes, entries can outlive an erasure.
 HASHED_DETAILS = ("run_id", "user_id")
-# A live page fetches its transcript again and again, and that is one look.
+# A live page fetches its transcript repeatedly, which is recorded as one view.
 REPEATED_VIEW_WINDOW = timedelta(minutes=10)
 RECORD = """
     INSERT INTO tenants_auditentry (tenant_id, at, actor, action, details)

@@ -3,7 +3,7 @@ from tenants.models import Installation, Tenant
 
 
 def installation_secret() -> bytes:
-    """The first process to ask seals it, but only with a key that opens what is already stored."""
+    """The first process to ask creates the secret, but only if its key decrypts what is already stored."""
     installation = Installation.objects.first()
     if installation is None:
         for sealed in Tenant.objects.order_by("id").values_list("sealed_secret", flat=True)[:1]:
@@ -23,7 +23,7 @@ def require_right_key() -> None:
 
 
 def is_damage(error: Exception) -> bool:
-    """The cipher fails alike on a wrong key and on altered bytes. With every key in use at hand, it is the bytes."""
+    """Decryption fails alike on a wrong key and on corrupt data. If every canary decrypts, the data is corrupt."""
     if not isinstance(error, vault.WrongKey):
         return False
     try:
@@ -34,7 +34,7 @@ def is_damage(error: Exception) -> bool:
 
 
 def retire_other_keys() -> None:
-    """Call this once all else is sealed with the first key."""
+    """Call this once everything else is encrypted with the first key."""
     Installation.objects.exclude(pk__in=(1, vault.key_number())).delete()
 
 

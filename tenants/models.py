@@ -25,13 +25,13 @@ def digest_of(secret: str) -> str:
 
 
 class Installation(models.Model):
-    """Sealed random bytes, which only the right key opens: row 1, and one for each key that may have sealed data."""
+    """Encrypted canaries that detect a wrong key. Row 1 is the installation's secret, and each key in use adds one."""
 
     sealed_canary = models.BinaryField(default=vault.new_sealed_secret)
 
 
 class User(AbstractBaseUser):
-    # Lower case. Whoever made the account typed it, so it names them and grants nothing.
+    # The address is in lower case. It is not verified, so it only names the account and grants nothing.
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
 
@@ -57,7 +57,7 @@ class Tenant(models.Model):
 
     @cached_property
     def secret(self) -> bytes:
-        """Keys this tenant's hashes and pseudonyms. It never changes, even when the encryption key does."""
+        """The key for this tenant's hashes and pseudonyms. It never changes, even when the encryption key does."""
         return vault.unseal(self.sealed_secret)
 
     def hash(self, text: str) -> int:
@@ -148,7 +148,7 @@ class Invitation(models.Model):
 class AuditEntry(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="audit_entries")
     at = models.DateTimeField(default=timezone.now)
-    # Text, so that the entry outlives the account or key. Empty for the server and its command line.
+    # The actor is text, so that the entry outlives the account or key. It is empty for the server and its commands.
     actor = models.CharField(blank=True)
     action = models.CharField()
     details = models.JSONField(default=dict, encoder=DjangoJSONEncoder)

@@ -12,7 +12,7 @@ from tenants.models import Installation, Membership, Role, Tenant
 
 
 def setup_link_token() -> str | None:
-    """The same in every process and after a restart, until an admin exists."""
+    """The token is the same in every process and after a restart, until an admin exists."""
     if Membership.objects.filter(role=Role.ADMIN).exists():
         return None
     return hmac.digest(installation_secret(), b"setup link", "sha256")[:20].hex()
@@ -25,7 +25,7 @@ def is_setup_token(token: str) -> bool:
 
 @transaction.atomic
 def create_first_admin(email: str, password: str, slug: str, name: str) -> Access:
-    """They also take over the tenants that commands have made, none of which has an admin yet."""
+    """The first admin also takes over the tenants that commands have made, none of which has an admin yet."""
     Installation.objects.select_for_update().get_or_create(pk=1)
     if setup_link_token() is None:
         raise ValidationError("This server has just been set up by someone else.")

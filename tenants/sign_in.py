@@ -22,7 +22,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return bool(can_give and super().is_reauthentication_required(**details))
 
     def get_reset_password_from_key_url(self, key: str) -> str:
-        """Never built from the Host header, which the person asking for the reset chooses."""
+        """The link is never built from the Host header, which the person asking for the reset chooses."""
         user_id, _, token = key.partition("-")
         return f"{settings.PUBLIC_URL}{reverse('account_reset_password_from_key', args=[user_id, token])}"
 

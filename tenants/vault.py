@@ -36,7 +36,7 @@ def unseal(sealed: bytes | memoryview) -> bytes:
 
 
 def key_number() -> int:
-    """Tells the key that seals from any other, and gives nothing of it away."""
+    """A fingerprint of the key that encrypts, which reveals nothing about the key."""
     return int.from_bytes(hashlib.sha256(b"number " + settings.ENCRYPTION_KEYS[0].strip().encode()).digest()[:7])
 
 

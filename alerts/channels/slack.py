@@ -7,7 +7,7 @@ from alerts.notices import Link, Notice, rule_url
 from common import outbound
 from tenants.vault import unseal_text
 
-# Slack refuses a whole message over one longer section.
+# Slack refuses the whole message if one section is longer than this.
 SECTION_CHARACTERS = 3000
 
 
@@ -15,7 +15,7 @@ def send(delivery: Delivery, notice: Notice, links: list[Link]) -> outbound.Repl
     targets = [*((link.url, link.text) for link in links), (rule_url(delivery.rule), "Change or mute this rule")]
     marked_up = [f"<{_escaped(url)}|{_escaped(text)}>" for url, text in targets]
     message = {
-        # Shown in notifications.
+        # Slack shows this text in notifications.
         "text": _escaped(f"{notice.title}. {notice.lines[0]}"),
         "mrkdwn": False,
         "unfurl_links": False,

@@ -12,7 +12,7 @@ from common.connections import release_connection
 from tenants.access import Access, still_allowed
 
 Cursor = TypeVar("Cursor")
-# Gives the bytes of the page at a cursor, and the cursor of the next one if there is one.
+# A `Pages` function gives the bytes of the page at a cursor, and the cursor of the next one if there is one.
 Pages = Callable[[Access, Cursor], tuple[bytes, Cursor | None]]
 
 CSV, JSON_LINES = "text/csv", "application/x-ndjson"

@@ -31,7 +31,7 @@ class RunChanged(RequestError):
 
 
 def export_run(access: Access, run: Run) -> StreamingHttpResponse:
-    """The events that it holds now."""
+    """Exports the events that the run holds now. Any that arrive during the export are left out."""
     if not access.sees_content:
         raise ContentWithheld("Exporting a run's events needs a member's access.")
     if run.content_expired or log.lacks_content(run):
@@ -39,8 +39,8 @@ def export_run(access: Access, run: Run) -> StreamingHttpResponse:
 
     def page_at(access: Access, after: int) -> tuple[bytes, int | None]:
         last = min(after + EVENTS_A_PAGE, run.event_count)
-        stretch = [(event, event.fields) for event in log.between(run, after + 1, last)]
-        events = [_to_post(access.tenant, run, event, fields) for event, fields in stretch if fields is not None]
+        stored = [(event, event.fields) for event in log.between(run, after + 1, last)]
+        events = [_to_post(access.tenant, run, event, fields) for event, fields in stored if fields is not None]
         if len(events) < last - after:
             raise RunChanged("Some events are damaged, or the run was erased, merged or expired during the export.")
         return _encode_lines(events), last if last < run.event_count else None

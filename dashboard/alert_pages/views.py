@@ -12,7 +12,7 @@ from alerts import rules
 from alerts.models import Channel, Delivery, Rule
 from alerts.notices import condition_text, reading_text, scope_text
 from alerts.preview import preview
-from alerts.readings import standing_of
+from alerts.readings import assess
 from common.errors import RequestError
 from dashboard.alert_pages.chart import chart_of
 from dashboard.alert_pages.forms import STARTING_POINTS, ConditionForm, RuleForm
@@ -143,7 +143,7 @@ def _back(request: HttpRequest, access: Access, rule: Rule, message: str) -> Htt
 def _described(rule: Rule) -> dict[str, Any]:
     row = {"rule": rule, "condition": condition_text(rule), "scope": scope_text(rule)}
     with suppress(RequestError):
-        value, samples = standing_of(rule, time.time()).reading
+        value, samples = assess(rule, time.time()).reading
         row |= {"value": None if value is None else reading_text(rule, value), "samples": samples}
     return row
 

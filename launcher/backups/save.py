@@ -35,7 +35,7 @@ def save(path: Path) -> None:
             with ZipFile(file, "w", strict_timestamps=False) as archive, progress_bars() as progress:
                 archive.writestr(MANIFEST, json.dumps(manifest))
                 _add_database(archive, progress)
-                # These come second, so that each recording which the dump names is already on the disk.
+                # Recordings come after the dump, so that each recording which the dump names is already on the disk.
                 _add_recordings(archive, progress)
             file.flush()
             os.fsync(file.fileno())

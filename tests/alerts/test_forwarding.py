@@ -107,11 +107,11 @@ def test_parlora_operations_keep_their_parents_lengths_and_observations(sender, 
 
 
 @pytest.mark.parametrize("sample", ["aitp/run", "aitp/run-failed", "parlora/session-crashed"])
-@pytest.mark.parametrize("events_per_stretch", [1000, 7])
+@pytest.mark.parametrize("events_per_part", [1000, 7])
 def test_every_event_is_sent_once_in_one_tree_however_the_run_is_cut(
-    sender, receiver, monkeypatch, sample, events_per_stretch
+    sender, receiver, monkeypatch, sample, events_per_part
 ):
-    monkeypatch.setattr(forwarding, "EVENTS_PER_STRETCH", events_per_stretch)
+    monkeypatch.setattr(forwarding, "EVENTS_PER_PART", events_per_part)
     sender.post((SAMPLES / f"{sample}.jsonl").read_bytes())
     mark_lost(up_since=0, now=time.time() + 400)
     forward()

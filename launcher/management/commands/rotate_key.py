@@ -38,7 +38,7 @@ class Command(BaseCommand):
 
 
 def sealed_columns() -> Iterator[tuple[type[models.Model], str]]:
-    """In the order of the models, which has the inbox before the set-aside rows that are copied from it.
+    """Yields encrypted columns in model order, which puts the inbox before the set-aside rows copied from it.
 
     The canaries are left for last, so that no process starts without a key that some row still needs.
     """
