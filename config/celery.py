@@ -48,5 +48,5 @@ app.conf.beat_schedule = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 5}}
     for task, seconds in SECONDS_BETWEEN.items()
 }
-app.autodiscover_tasks(PACKAGES)
+app.autodiscover_tasks(list(PACKAGES))
 app.set_default()

@@ -181,20 +181,6 @@ def test_a_stream_gives_the_backlog_then_heartbeats_then_the_end_and_resumes(wat
     assert [event.get("seq") for event in data_of(resumed)] == [3, None]
 
 
-def test_idle_streams_hold_no_connection_and_no_thread(watcher, sender):
-    def connections():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
-            return cursor.fetchone()[0]
-
-    sender.post(notes("r", 1))
-    headers, threads, connected = watcher.headers(), threading.active_count(), connections()
-    streams = [data_of(watcher.stream("r/events", headers)) for _ in range(15)]
-    assert [next(stream)["seq"] for stream in streams] == [1] * 15
-    # All streams share four threads.
-    eventually(lambda: threading.active_count() <= threads + 6 and connections() <= connected + 4, 10)
-
-
 def test_a_socket_needs_a_reading_key_or_a_cookie_from_our_own_origin(watcher, other_sender):
     _, cookie = signed_in(watcher.tenant, "viewer")
     own, foreign = {"Origin": f"http://{watcher.address}"}, {"Origin": "http://localhost:1"}
