@@ -5,7 +5,7 @@ from tenants.models import Tenant
 
 
 class Erasure(models.Model):
-    """When some tombstones were made, so that they can expire."""
+    """The time at which some tombstones were made, which is kept so that they can expire."""
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="erasures")
     at = models.FloatField()
@@ -18,7 +18,7 @@ class RedactionJob(models.Model):
     tenant = models.OneToOneField(Tenant, models.CASCADE, related_name="+")
     last_post = models.BigIntegerField(default=0)
     after_run = models.BigIntegerField(default=0)
-    # Null until the inbox has been drained up to `last_post`.
+    # This is null until the inbox has been drained up to `last_post`.
     last_run = models.BigIntegerField(null=True)
     total_runs = models.IntegerField(default=0)
     scanned_runs = models.IntegerField(default=0)

@@ -1,4 +1,7 @@
-"""Ticks that overlap would do no harm, but they would take up the threads that rollups and alerts need."""
+"""The periodic privacy tasks.
+
+Each runs one at a time. Overlapping would be harmless, but would take up the threads that rollups and alerts need.
+"""
 
 import time
 
@@ -8,7 +11,7 @@ from common.locks import Lock, alone
 from privacy.expiry.sweep import sweep
 from privacy.rescan.job import advance_jobs
 
-# After this a task ends, and the next tick finds the work again, along with any that has become due.
+# A task stops after this long. Its next run finds the remaining work, along with any that has become due.
 WORK_SECONDS = 20
 
 

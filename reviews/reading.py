@@ -17,7 +17,7 @@ class ShownReview(TypedDict):
     # One of these two is set.
     rating: int | None
     comment: str | None
-    # Null once the account is gone.
+    # The author is null once their account has been deleted.
     author: str | None
     created_at: float
     removable: bool
@@ -28,15 +28,15 @@ class Reviews(TypedDict):
 
 
 def reviews_of(access: Access, run: Run) -> list[ShownReview]:
-    """The oldest first. A comment is left out once its words have expired."""
+    """Gives the run's reviews, oldest first. A comment is left out once its words have expired."""
     if not access.sees_content:
         return []
     reviews = list(Review.objects.filter(run=run).select_related("user", "key").order_by("pk"))
     events = log.events_by_key({run: [review.event_key for review in reviews]}, Depth.CONTENT)
-    # One that was added since the run was loaded is not found.
+    # A review that was added after the run was loaded has no event here, and is left out.
     reviews = [review for review in reviews if (run.pk, review.event_key) in events]
-    places = [review.turn_at for review in reviews if review.turn_at is not None]
-    turns = Turn.objects.filter(run=run, counted=True, at__lte=max(places)).order_by("at") if places else None
+    positions = [review.turn_at for review in reviews if review.turn_at is not None]
+    turns = Turn.objects.filter(run=run, counted=True, at__lte=max(positions)).order_by("at") if positions else None
     starts = [] if turns is None else list(turns.values_list("at", flat=True))
     shown = [_shown(access, review, events[run.pk, review.event_key], starts) for review in reviews]
     return [review for review in shown if review["rating"] or review["comment"]]

@@ -27,7 +27,7 @@ from tenants.access import Access
 
 RATINGS = range(1, 6)
 MOST_CHARACTERS = 4000
-# A run's page shows them all.
+# A run's page shows all its reviews at once, so their number is capped.
 MOST_REVIEWS = 500
 WITHDRAWN = "review.withdrawn"
 
@@ -126,7 +126,7 @@ def _append(revision: Revision, access: Access, run: Run, turn: Turn | None, fie
 
 
 def _withdraw(revision: Revision, run: Run, review: Review) -> None:
-    """A log has no gaps, so the event stays, emptied."""
+    """Empties the review's event. The event itself stays, since a log's seqs can have no gaps."""
 
     def empty(event: Event) -> None:
         if event.key == review.event_key:

@@ -29,29 +29,29 @@ class Status(models.TextChoices):
 
 class Run(models.Model):
     tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="runs")
-    # The public `run_id`: the sender's, with anything personal in it replaced by a pseudonym.
+    # This is the public `run_id`: the sender's id, with anything personal in it replaced by a pseudonym.
     name = models.TextField()
     # Retention counts from `arrived_at`, and silence from `seen_at`. Both are by the server's clock.
     arrived_at = models.FloatField()
     seen_at = models.FloatField()
     event_count = models.IntegerField(default=0)
-    # Rises when stored events are rewritten, so that open pages know to load them again.
+    # This rises when stored events are rewritten, so that open pages know to load them again.
     generation = models.IntegerField(default=0)
     on_hold = models.BooleanField(default=False)
     content_expired = models.BooleanField(default=False)
     # `user_id` is content. `user_key`, the keyed hash of the normalised original, outlives it.
     user_id = models.TextField(null=True)
     user_key = models.BigIntegerField(null=True)
-    # From heartbeats.
+    # Heartbeats set these three fields.
     state = models.TextField(null=True)
     state_since = models.FloatField(null=True)
     beat_interval = models.FloatField(null=True)
-    # What the next drain needs to go on: `runs.pipeline.memory`.
+    # This is the encrypted state that one drain leaves for the next: see `runs.pipeline.memory`.
     sealed_memory = models.BinaryField(null=True)
-    # Of its latest events, in order: `runs.store.log.keys`.
+    # These are the keys of the run's latest events, in order: see `runs.store.log.keys`.
     recent_keys = models.BinaryField(null=True)
 
-    # All below is derived from the log.
+    # All the fields below are derived from the log.
     status = models.CharField(choices=Status, default=Status.RUNNING)
     listed = models.BooleanField(default=True)
     source = models.TextField(null=True)
@@ -71,11 +71,11 @@ class Run(models.Model):
     tokens_out = models.BigIntegerField(null=True)
     tokens_cached = models.BigIntegerField(null=True)
     cost_usd = models.FloatField(null=True)
-    # Some usage has no price, so `cost_usd` is too low.
+    # This is set if some usage has no price, so that `cost_usd` is too low.
     cost_partial = models.BooleanField(default=False)
     usage_seconds = models.FloatField(null=True)
     worst_wait_ms = models.FloatField(null=True)
-    # The latest value of each score, by name.
+    # This maps each score's name to its latest value.
     scores = models.JSONField(default=dict)
     packed_tally = models.BinaryField(null=True)
 
@@ -91,7 +91,7 @@ class Run(models.Model):
         ]
 
     def __hash__(self) -> int:
-        """A drain keys its work by run, and the inherited method takes five calls."""
+        """A drain uses runs as dictionary keys, and the inherited method costs five function calls."""
         return self.id
 
     @cached_property
@@ -99,7 +99,8 @@ class Run(models.Model):
         try:
             return packing.unpack_tally(self.packed_tally)
         except DecodeError:
-            # An empty tally has the run derived again from its log, which counts it twice until the next rebuild.
+            # An empty tally makes the next change derive the run again from its log. The rollups then count the run
+            # twice until the next rebuild.
             logger.warning("The figures of run number %d are damaged. `turnlight rebuild` mends them.", self.pk)
             return Tally()
 
@@ -123,7 +124,7 @@ class Block(models.Model):
 
     pk = models.CompositePrimaryKey("run_id", "last_seq")
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="blocks")
-    # The lowest and highest place among turns.
+    # These are the lowest and highest `Event.at` in the block.
     first_at = models.BigIntegerField()
     last_at = models.BigIntegerField()
     first_seq = models.IntegerField()
@@ -132,9 +133,10 @@ class Block(models.Model):
     format = models.SmallIntegerField(db_default=1)
     span_count = models.SmallIntegerField()
     has_remark = models.BooleanField()
-    # A byte for each event. It alone changes often, so it is not compressed with the rest.
+    # This holds one byte of `Muted` bits for each event. It alone changes often, so it is not compressed with the rest.
     muted = models.BinaryField()
-    # The layers of `packing.compress_layers`. The last two are null once the content has expired.
+    # These are the layers of `runs.store.log.format_1.compress_layers`. The last two are null once the content has
+    # expired.
     packed_facts = models.BinaryField()
     packed_texts = models.BinaryField(null=True)
     packed_content = models.BinaryField(null=True)
@@ -144,7 +146,7 @@ class Block(models.Model):
 
 
 class EventKey(models.Model):
-    """Leads to an event that is no longer among its run's `recent_keys`."""
+    """Maps an event's key to its seq, once the key is no longer among its run's `recent_keys`."""
 
     pk = models.CompositePrimaryKey("run_id", "key")
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="event_keys")
@@ -159,11 +161,11 @@ class Turn(models.Model):
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="turns")
     at = models.BigIntegerField()
     ts = models.FloatField()
-    # When the caller next spoke, or else when the run ended. Null while the turn is still open.
+    # This is when the caller next spoke, or else when the run ended. It is null while the turn is still open.
     followed_at = models.FloatField(null=True)
     wait_ms = models.FloatField(null=True)
     caller_follows = models.BooleanField()
-    # False for marks that no conversation surrounds. Such a row is not shown or numbered.
+    # This is false if the marks hold no utterance, reply or wait. Such a row is not shown or numbered.
     counted = models.BooleanField()
     unanswered = models.BooleanField()
     interrupted = models.BooleanField()
@@ -194,7 +196,8 @@ class Failure(models.Model):
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="failures")
     tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     ts = models.FloatField()
-    # Equal for errors of one source whose messages differ only in variable parts: see `runs.derive.error_groups`.
+    # Errors of one source share a group if their messages differ only in variable parts: see
+    # `runs.derive.error_groups`.
     group = models.BigIntegerField()
     seq = models.IntegerField()
     source = models.TextField()
@@ -211,9 +214,10 @@ class Change(models.Model):
 
     tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     made_at = models.FloatField()
-    # Primary keys.
+    # This lists the primary keys of the runs that changed.
     changed = models.JSONField()
-    # [primary key, earlier name, primary key of the run that now holds it or null if it was deleted].
+    # This lists the runs that were renamed, merged or deleted. Each is [its primary key, its earlier name, the primary
+    # key of the run that now holds its events or null if it was deleted].
     gone = models.JSONField()
 
     class Meta:
@@ -255,7 +259,8 @@ class BaseRollup(models.Model):
     count = models.BigIntegerField()
     sum = models.FloatField()
     step = models.IntegerField()
-    # These measurements belong to no stored run, mostly since it was deleted. A rebuild leaves them alone.
+    # This is set if the measurements belong to no stored run, usually because it was deleted. A rebuild leaves them
+    # alone.
     kept = models.BooleanField()
     packed_sketch = models.BinaryField()
 
@@ -264,11 +269,11 @@ class BaseRollup(models.Model):
 
 
 class Rollup(BaseRollup):
-    """Charts and alerts read these."""
+    """The rollups that charts and alerts read."""
 
 
 class RebuiltRollup(BaseRollup):
-    """These replace a tenant's rollups when its rebuild ends."""
+    """The rollups that a rebuild is building. They replace the tenant's `Rollup` rows when it ends."""
 
 
 class Rebuild(models.Model):
@@ -294,7 +299,7 @@ class Total(models.Model):
     family = models.TextField()
     labels = models.JSONField()
     sum = models.FloatField(default=0)
-    # Observations per bucket, not cumulative, with the overflow last. Empty for a counter.
+    # These count the observations per bucket, not cumulatively, with the overflow last. A counter has none.
     buckets = models.JSONField(default=list)
 
     class Meta:
@@ -305,7 +310,8 @@ class Price(models.Model):
     """A tenant's own price, which wins over the published one."""
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="prices")
-    # Both in lower case. `*` in the model stands for any text, and an empty provider for any provider.
+    # The model and provider are in lower case. `*` in the model stands for any text, and an empty provider for any
+    # provider.
     model = models.TextField()
     provider = models.TextField()
     given_rates = models.JSONField()

@@ -1,4 +1,4 @@
-"""Pending work lives in Postgres, so any of these can be lost or repeated without harm."""
+"""The Celery tasks of runs. Pending work lives in Postgres, so any task can be lost or repeated without harm."""
 
 import logging
 import time
@@ -34,12 +34,12 @@ def drain(tenant_id: int, for_backlog: bool) -> None:
         wake(tenant_id, for_backlog=True)
         return
     except Exception as error:
-        # The sweep of the inbox wakes a worker again once the pause is over.
+        # `sweep_inbox` wakes a worker again once the back-off is over.
         if record_fault(tenant_id, error):
             logger.exception("A fault stops the drains of tenant number %d. Its posts wait in the inbox", tenant_id)
         return
     if worked and for_backlog and not oldest_arrivals():
-        # The workers have caught up, so the figures need not wait for the next tick to do the same.
+        # The workers have caught up, so the rollups are merged now instead of at the next scheduled time.
         merge_rollups.delay()
 
 

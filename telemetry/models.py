@@ -41,7 +41,7 @@ class IngestCount(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="ingest_counts")
     hour = models.BigIntegerField()
     outcome = models.CharField(choices=Outcome)
-    # Fixed wording of ours, which never quotes the sender.
+    # The reason is fixed wording of ours, which never quotes the sender.
     reason = models.TextField()
     count = models.BigIntegerField()
     last_at = models.FloatField()

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 from django.db.models import QuerySet
 
 from common.errors import RequestError, RunNotFound
-from privacy.erasure.tombstones import add_tombstones, delete_and_bury
+from privacy.erasure.tombstones import add_tombstones, delete_with_tombstones
 from privacy.erasure.unstored import Ids, catch_up, drop_set_aside, set_aside_ids
 from runs.models import Run, RunName
 from runs.pipeline.redacting import redactor_of
@@ -38,7 +38,7 @@ class Erased(TypedDict):
 
 class Found(NamedTuple):
     runs: QuerySet[Run]
-    # The keyed hashes of all their ids, and of the ids of runs that exist only as set-aside events.
+    # These are the keyed hashes of all the runs' ids, and of the ids of runs that exist only as set-aside events.
     keys: set[int]
     has_set_aside: bool
 
@@ -58,9 +58,9 @@ def erase_caller(by: Access, user_id: str, include_held: bool = False) -> Erased
 
 
 def find_caller(tenant: Tenant, user_id: str) -> Found:
-    """By their id, however a phone number or an address is typed, or by its pseudonym.
+    """Finds a caller's runs by the caller's id, however a phone number or an email is typed, or by its pseudonym.
 
-    A number can be in service in several countries. Those may be different people, so only one is ever found.
+    A number can be in service in several countries. Those may be different people, so only one caller is ever found.
     """
     set_aside, pseudonym_of = list(set_aside_ids(tenant)), redactor_of(tenant).identifier
     unstored = {caller: tenant.hash(normalise_identity(caller)) for ids in set_aside for caller in ids.callers}
@@ -82,13 +82,13 @@ def find_caller(tenant: Tenant, user_id: str) -> Found:
 
 
 def _was_erased(tenant: Tenant, user_id: str) -> bool:
-    """A request that is repeated must not go on to the next country's caller."""
+    """Says whether this caller was erased before. A repeated request must not go on to another country's caller."""
     reference = audit.reference(tenant, normalise_identity(user_id))
     return tenant.audit_entries.filter(action="caller.erased", details__user_id=reference, details__runs__gt=0).exists()
 
 
 def _find(tenant: Tenant, keys: set[int], set_aside: list[Ids]) -> Found:
-    """A set-aside event can be what ties a trace to its run, or a run to its caller, so ids are followed to the end."""
+    """Follows ids until no more turn up, since a set-aside event can tie a trace to its run, or a run to its caller."""
     while True:
         named = RunName.objects.filter(tenant=tenant, key__in=keys).values("run")
         keys.update(RunName.objects.filter(run__in=named).values_list("key", flat=True))
@@ -96,7 +96,8 @@ def _find(tenant: Tenant, keys: set[int], set_aside: list[Ids]) -> Found:
         if keys.issuperset(key for runs in linked for key in runs):
             break
         keys.update(*linked)
-    # By name, so that a trace which is merged into another run meanwhile is still found.
+    # The runs are selected through `RunName`, so that a trace which is merged into another run meanwhile is still
+    # found.
     named = RunName.objects.filter(tenant=tenant, key__in=keys).values("run")
     return Found(tenant.runs.filter(pk__in=named), keys, bool(linked))
 
@@ -116,7 +117,7 @@ def _erase(by: Access, found: Found, include_held: bool, drained: bool, action: 
         known = RunName.objects.filter(tenant=tenant, key__in=found.keys).values_list("key", flat=True)
         add_tombstones(tenant, found.keys.difference(known))
         while batch := first_batch(runs):
-            erased += rewrite_runs(tenant, batch, delete_and_bury, among=runs)
+            erased += rewrite_runs(tenant, batch, delete_with_tombstones, among=runs)
     finally:
         audit.record(by, action, runs=erased, on_hold=held, **named)
     _refuse_held(found.runs, "The others were erased.")

@@ -22,7 +22,10 @@ POLL_SECONDS = 0.05
 
 
 class Ids(NamedTuple):
-    """The keyed hashes of one event's run ids, and its caller. An event that cannot be read has `mentions` too."""
+    """The keyed hashes of one event's run ids, and the ids of its caller.
+
+    If the event cannot be read, any of its strings could be an id, so `mentions` holds the hashes of them all.
+    """
 
     runs: set[int]
     callers: list[str]
@@ -48,7 +51,10 @@ def set_aside_ids(tenant: Tenant) -> Iterator[Ids]:
 
 
 def drop_set_aside(tenant: Tenant, is_erased: Callable[[Ids], bool]) -> None:
-    """The other events of a batch stay. A batch that cannot be decoded could be anyone's, and goes whole."""
+    """Drops the erased events and keeps the rest.
+
+    A batch that cannot be decoded could be anyone's, so it is deleted.
+    """
     for pk in SetAside.objects.filter(tenant=tenant).values_list("pk", flat=True):
         with transaction.atomic():
             row = SetAside.objects.filter(pk=pk)

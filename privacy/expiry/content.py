@@ -14,20 +14,21 @@ LAST_SEQ = 2**31 - 1
 
 
 def expire_content(tenant: Tenant, batch: list[Run], among: QuerySet[Run]) -> int:
-    """Takes a `first_batch`, and returns how many of its runs were still among those due."""
+    """Clears the content of a batch from `first_batch`, and returns how many of its runs were still in `among`."""
     still = among.filter(pk__in=[run.pk for run in batch])
     if is_large(batch[0]):
         _clear_ahead(tenant, batch[0], still)
     with revise(tenant) as revision:
         expired = list(still)
-        # This starts again, since an optimistic rewrite may have put back a block that it had read before.
+        # This clears from the first event again, since an optimistic rewrite may have put back a block that it read
+        # earlier.
         log.clear_content(expired, 0, LAST_SEQ)
         _finish(revision, expired)
     return len(expired)
 
 
 def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> None:
-    """Drains get their turn between slices."""
+    """Clears a large run in several transactions, so that the tenant's drains can take the lock in between."""
     for after in range(0, run.event_count, EVENTS_AT_ONCE):
         with revise(tenant):
             if not still.exists():

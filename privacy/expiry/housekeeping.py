@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 JOB = "tidying"
 SET_ASIDE_SECONDS = 7 * DAY
-# As long as a set-aside batch can be retried, its run remembers what to redact from it.
+# A run remembers the values to redact for as long as a set-aside batch of its events can be retried.
 DIALOGUE_SECONDS = SET_ASIDE_SECONDS
 
 
@@ -37,7 +37,7 @@ def expire_set_aside(now: float) -> int:
 
 
 def tidy(now: float) -> None:
-    """This reads the whole table of runs once."""
+    """Does the hourly clean-up, which reads the whole table of runs once."""
     _forget_dialogues(last_tidied_at() - DIALOGUE_SECONDS, now - DIALOGUE_SECONDS)
     expire_tombstones(now)
     _forget_label_values(now)
@@ -61,13 +61,13 @@ def _delete_orphaned_recordings() -> None:
         try:
             delete_orphans(tenant)
         except Exception:
-            # Each tenant would wait out the same dead bucket. The next tidying tries again.
+            # If the storage is down, every other tenant would wait for the same timeout. The next `tidy` tries again.
             logger.exception("Looking for recordings that have no run failed")
             return
 
 
 def _forget_dialogues(since: float, until: float) -> None:
-    """Their memory holds, encrypted, the very values that were redacted."""
+    """Clears the dialogue state of runs last seen in this range. It holds, encrypted, the values that were redacted."""
     silent = Run.objects.filter(seen_at__gte=since, seen_at__lt=until, sealed_memory__isnull=False)
     for tenant_id, rows in groupby(silent.order_by("tenant").values_list("tenant", "pk"), itemgetter(0)):
         tenant = Tenant.objects.get(pk=tenant_id)

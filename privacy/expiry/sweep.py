@@ -16,7 +16,7 @@ from privacy.expiry import housekeeping
 from privacy.expiry.content import expire_content
 from privacy.expiry.metrics import expire_metrics
 from runs.models import Run, Status
-from runs.rewrite.batches import Isolation, first_batch
+from runs.rewrite.batches import FailureIsolator, first_batch
 from runs.rewrite.deleting import delete_runs
 from runs.rewrite.optimistic import rewrite_runs
 from tenants.models import Tenant
@@ -49,7 +49,7 @@ def runs_past(tenant: Tenant, days: int | None, now: float) -> QuerySet[Run]:
 
 
 def runs_due(tenant: Tenant, days: int | None, now: float) -> QuerySet[Run]:
-    """Even with a period of 0, a call in progress is left to end."""
+    """Gives the runs to delete. Even with a period of 0, a call in progress gets up to a day to end."""
     return runs_past(tenant, days, now).exclude(status=Status.RUNNING, arrived_at__gte=now - DAY)
 
 
@@ -58,7 +58,7 @@ def content_due(tenant: Tenant, days: int | None, now: float) -> QuerySet[Run]:
 
 
 def sweep(now: float | None = None, seconds: float = math.inf, thorough: bool = True) -> Counter[str]:
-    """Tenants take turns, a batch each. Unless `thorough`, what is costly to look for is looked for once an hour."""
+    """Deletes expired data, one batch per tenant in turn. Unless `thorough`, metrics and `tidy` wait for the hour."""
     now, deadline = now or time.time(), time.monotonic() + seconds
     hourly_before = math.inf if thorough else now - HOUR
     done = Counter(set_aside=housekeeping.expire_set_aside(now))
@@ -82,7 +82,7 @@ def _next_step(steps: Iterator[Step]) -> Step | None:
     except UNAVAILABLE:
         raise
     except Exception:
-        # One tenant's trouble must not keep the others' data.
+        # A failure in one tenant must not stop the other tenants' data from expiring.
         logger.exception("A tenant's sweep failed")
         return "failed", 1
 
@@ -90,7 +90,7 @@ def _next_step(steps: Iterator[Step]) -> Step | None:
 def _steps(tenant: Tenant, now: float, metrics_due: bool) -> Iterator[Step]:
     for step in _batches(tenant, now, metrics_due):
         yield step
-        # An admin who lengthens a period again stops the deleting at once.
+        # The periods are read again after each batch, so that an admin who lengthens one stops the deleting at once.
         tenant.refresh_from_db(fields=PERIODS)
 
 
@@ -108,8 +108,8 @@ def _batches(tenant: Tenant, now: float, metrics_due: bool) -> Iterator[Step]:
 
 def _each_batch(name: str, due: Callable[[], QuerySet[Run]], work: Callable[..., int]) -> Iterator[Step]:
     """A run on which the work fails is left for the next sweep. `among` lets the work check again under its lock."""
-    isolation = Isolation()
-    while batch := first_batch(due().exclude(pk__in=isolation.failed)):
-        yield name, isolation.run(partial(work, among=due()), batch)
-    if isolation.failed:
+    isolator = FailureIsolator()
+    while batch := first_batch(due().exclude(pk__in=isolator.failed)):
+        yield name, isolator.run(partial(work, among=due()), batch)
+    if isolator.failed:
         yield "failed", 1

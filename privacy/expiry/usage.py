@@ -22,7 +22,7 @@ class Usage(NamedTuple):
     runs: int
     events: int
     oldest_at: float | None
-    # Estimates, without indexes.
+    # These three sizes are estimates, and leave out indexes.
     content_bytes: float
     timing_bytes: float
     metric_bytes: float
@@ -31,7 +31,7 @@ class Usage(NamedTuple):
 
 class Loss(NamedTuple):
     runs: int
-    # Further runs, which stay and lose their content.
+    # This counts the further runs that would stay but lose their content.
     content: int
     metric_days: int
     held: int

@@ -1,4 +1,4 @@
-"""The background job that applies a tenant's redaction policy to its stored runs. Its place is kept in Postgres."""
+"""The background job that applies a tenant's redaction policy to its stored runs, with its progress in Postgres."""
 
 import logging
 import time
@@ -13,7 +13,7 @@ from privacy.models import RedactionJob
 from privacy.rescan.labels import rescan_labels
 from privacy.rescan.runs import rescan_runs
 from runs.pipeline.redacting import redactor_of
-from runs.rewrite.batches import Isolation, first_batch
+from runs.rewrite.batches import FailureIsolator, first_batch
 from telemetry.models import Post
 from tenants import audit
 from tenants.access import Access
@@ -68,10 +68,10 @@ def _advance(job: RedactionJob) -> bool:
         return bool(row.update(last_run=tenant.runs.aggregate(last=Max("pk", default=0))["last"]))
     try:
         if runs := first_batch(tenant.runs.filter(pk__gt=job.after_run, pk__lte=job.last_run).order_by("pk")):
-            isolation = Isolation()
-            changed = isolation.run(partial(rescan_runs, tenant, redactor_of(tenant)), runs)
+            isolator = FailureIsolator()
+            changed = isolator.run(partial(rescan_runs, tenant, redactor_of(tenant)), runs)
             counts = {"scanned_runs": F("scanned_runs") + len(runs), "changed_runs": F("changed_runs") + changed}
-            row.update(after_run=runs[-1].pk, failed=job.failed or bool(isolation.failed), **counts)
+            row.update(after_run=runs[-1].pk, failed=job.failed or bool(isolator.failed), **counts)
         else:
             rescan_labels(tenant, redactor_of(tenant))
             row.update(finished_at=time.time())

@@ -6,14 +6,14 @@ from common.locks import Lock, hold
 from runs.models import Series
 from runs.rollups.families import FAMILIES
 from runs.rollups.merge import Cell, apply_cells, merge_pending
-from runs.rollups.series import Identity, delete_empty_series, series_ids
+from runs.rollups.series import SeriesIdentity, delete_empty_series, series_ids
 from runs.rollups.sketch import unpack_sketch
 from telemetry.redaction import Redactor
 from tenants.models import Tenant
 
 
 def rescan_labels(tenant: Tenant, redactor: Redactor) -> None:
-    """Stored runs have moved their own measurements. This moves those that deleted runs left behind."""
+    """Moves the measurements of deleted runs to redacted labels. Stored runs have already moved their own."""
     merge_pending(tenant)
     for series in tenant.series.all():
         if identity := _redacted_identity(redactor, series):
@@ -23,12 +23,12 @@ def rescan_labels(tenant: Tenant, redactor: Redactor) -> None:
         hold(Lock.ROLLUPS, tenant.pk)
         for total in tenant.totals.filter(family__in=FAMILIES):
             labels = dict(zip(FAMILIES[total.family].labels, total.labels, strict=False))
-            # Merging it into another counter would look like a burst of traffic.
+            # The total is deleted, since merging it into another counter would look like a burst of traffic.
             if redactor.scan(labels).fields != labels:
                 total.delete()
 
 
-def _redacted_identity(redactor: Redactor, series: Series) -> Identity | None:
+def _redacted_identity(redactor: Redactor, series: Series) -> SeriesIdentity | None:
     labels = {name: getattr(series, name) for name in ("agent", "version", "environment", "model", "tags")}
     score = series.metric.removeprefix("score.") if series.metric.startswith("score.") else ""
     scan = redactor.scan(fields := labels | {"text": score})
@@ -41,7 +41,7 @@ def _redacted_identity(redactor: Redactor, series: Series) -> Identity | None:
 
 
 @transaction.atomic
-def _move_kept(series: Series, identity: Identity) -> None:
+def _move_kept(series: Series, identity: SeriesIdentity) -> None:
     hold(Lock.ROLLUPS, series.tenant_id)
     kept = series.rollups.filter(kept=True)
     if rows := list(kept.values_list("step", "start", "sum", "packed_sketch")):

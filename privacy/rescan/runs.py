@@ -20,7 +20,7 @@ from tenants.models import Tenant
 
 
 def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
-    """Returns how many changed. The search takes no lock, so drains wait only for runs that hold a match."""
+    """Returns how many runs changed. The search takes no lock, so drains wait only for runs that hold a match."""
     matches: dict[int, dict[int, bool]] = {run.pk: {} for run in runs}
     for batch in log.pages(runs, Depth.CONTENT):
         for run, events in batch.items():
@@ -36,7 +36,10 @@ def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
 
 
 def _portions(run: Run, changes_facts: dict[int, bool]) -> list[set[int]]:
-    """The seqs to rewrite in one revision each. New facts mean deriving the whole run again, so those go together."""
+    """Groups the seqs to rewrite, one group per revision.
+
+    Changing an event's facts means deriving the whole run again, so all such events go in one group.
+    """
     if not (is_large(run) and changes_facts):
         return [set(changes_facts)]
     portions: dict[int | None, set[int]] = defaultdict(set)
@@ -75,7 +78,10 @@ def _rescan_event(redactor: Redactor, event: Event) -> Scan:
 
 
 def _strings_among_facts(event: Event) -> Fields:
-    """Stands in for expired content. Labels keep their keys, so that version 1.2.3.4 is not taken for an address."""
+    """Builds fields to scan from an event's facts, for an event whose content has expired.
+
+    Labels keep their keys, so that version 1.2.3.4 is not taken for an IP address.
+    """
     labels = {label.name: label.value for label in event.facts.labels}
     texts: list[str] = []
 
@@ -90,13 +96,14 @@ def _strings_among_facts(event: Event) -> Fields:
 
 
 def _new_ids(tenant: Tenant, redactor: Redactor, run: Run) -> tuple[str, str | None]:
-    # A trace's id is no one's, and the drain knows an unnamed trace by it.
+    # A run named after its trace keeps that name. A trace id is not personal, and the drain relies on the name to
+    # recognise a trace that has no run id yet.
     is_trace = tenant.hash(run.name) in (*run.tally.rooted_traces, *run.tally.open_traces)
     return run.name if is_trace else redactor.identifier(run.name), run.user_id and redactor.identifier(run.user_id)
 
 
 def _rename(revision: Revision, run: Run, name: str) -> None:
-    """The run's earlier ids still lead to it."""
+    """Gives the run a new name. Its earlier ids still lead to it."""
     tenant = revision.tenant
     others = RunName.objects.filter(tenant=tenant).exclude(run=run)
     revision.renamed(run, run.name)

@@ -1,4 +1,4 @@
-"""Bringing runs' derived figures forward over their next events. Drains and rebuilds share this one path."""
+"""Updating runs' derived figures with their next events. Drains and rebuilds both use this code."""
 
 from msgspec.structs import replace
 
@@ -27,9 +27,10 @@ FAILURE_COLUMNS = {
 
 
 def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) -> None:
-    """Labels must have been taken. Sets `muted` on the batch's events, and stores it on earlier ones.
+    """Adds the events to their runs' figures, turns and ledger. `take_labels` must have seen the events first.
 
-    `lost` marks the runs as having fallen silent. Otherwise they have been heard from, and are revived.
+    This sets `muted` on the batch's events, and updates it on stored ones. `lost` marks the runs as having fallen
+    silent. Without it, a run that was lost is no longer lost.
     """
     for run, labels in series_labels(tenant, [run for run in batch if not run.tally.series_labels]).items():
         run.tally.series_labels = labels
@@ -50,7 +51,7 @@ def advance(tenant: Tenant, ledger: Ledger, batch: Batch, lost: bool = False) ->
 
 def _take(
     ledger: Ledger, run: Run, events: list[Event], remuted: list[tuple[Event, int]] | None, lost: bool
-) -> turns.Change:
+) -> turns.TurnChange:
     tally, end_before = run.tally, (run.ended_at, run.status == Status.LOST)
     run.status = Status.LOST if lost else Status.RUNNING
     tally.lost_ts = run.seen_at if lost else None
@@ -58,7 +59,9 @@ def _take(
     show_times(run)
     marks = _uncount(ledger, run, remuted) if remuted else []
     _count(ledger, run, events)
-    return turns.Change(run, marks + turns.marks_of(events), end_before != (run.ended_at, run.status == Status.LOST))
+    return turns.TurnChange(
+        run, marks + turns.marks_of(events), end_before != (run.ended_at, run.status == Status.LOST)
+    )
 
 
 def _count(ledger: Ledger, run: Run, events: list[Event]) -> None:
@@ -81,7 +84,7 @@ def _count(ledger: Ledger, run: Run, events: list[Event]) -> None:
 
 
 def _uncount(ledger: Ledger, run: Run, remuted: list[tuple[Event, int]]) -> list[Mark]:
-    """Take out what earlier spans reported, now that their descendants turn out to report it too."""
+    """Subtracts the usage and errors of stored spans whose descendants turn out to report them too."""
     changed = []
     for event, muted_before in remuted:
         after = event_samples([event])

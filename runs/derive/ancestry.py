@@ -5,13 +5,13 @@ from runs.models import Run
 from runs.store import log
 from runs.store.log import Batch, Depth, Event
 
-# Parents that never arrive, such as remote ones, would otherwise pile up.
+# This caps `Tally.awaited`. Parents that never arrive, such as remote ones, would otherwise pile up there.
 MOST_AWAITED = 5_000
 _SIGN_BIT = 1 << 63
 
 
 def span_key(trace: int, span_id: str) -> int:
-    """The trace's keyed hash keys its spans too, and lets a parent's key be worked out from the facts alone."""
+    """Combines a trace's keyed hash with a span id, so that a parent's key can be worked out from the facts alone."""
     return trace ^ (int(span_id, 16) - _SIGN_BIT)
 
 
@@ -37,7 +37,7 @@ class _Tree:
         self.awaited = awaited = run.tally.awaited
         self.spans = {event.key: event for event in events if event.facts.trace}
         self.stored: list[tuple[Event, int]] = []
-        # Ancestors outside the batch, with the bits that they have earned.
+        # This maps the key of each ancestor outside the batch to the `Muted` bits that its descendants call for.
         self.unknown: dict[int, int] = {}
         for key, span in self.spans.items():
             bits = awaited.pop(key, 0) if key else 0

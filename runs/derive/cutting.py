@@ -1,4 +1,4 @@
-"""Cutting a stretch of marks into turns. Pure. `Moment` states the rules that sources rely on."""
+"""Cutting a sequence of marks into turns, with no database access. `Moment` states the rules that sources rely on."""
 
 from msgspec import Struct, structs
 
@@ -7,21 +7,21 @@ from runs.formats.records import Mark
 from telemetry.sources.facts import Moment, Stage, Usage
 
 CALLER_STAGES = ("stt", "eou")
-# A turn is refolded whenever it grows, so the middle of a longer one is summed up into a single mark.
+# A turn is computed again whenever it grows, so the middle of one with more marks than this is summed up in one mark.
 MOST_MARKS = 600
 FIRST_MARKS_KEPT, LAST_MARKS_KEPT = 300, 200
-# In marks: how far ahead the caller's words are looked for.
+# The caller's words are looked for up to this many marks ahead.
 LOOK_AHEAD = 3
 
 
 class _Turn(Struct, gc=False):
     marks: list[Mark]
-    # The kinds of report of the caller's utterance that it holds.
+    # These are the values of `Moment.opens` in the turn: the ways in which the caller's utterance was reported.
     reports: set[str]
     agent_acted: bool = False
     agent_spoke: bool = False
     has_wait: bool = False
-    # Kept as marks are added, since looking back over them at each one would take quadratic time.
+    # These are updated as marks are added, since looking back over all the marks each time would take quadratic time.
     stage_names: tuple[str, ...] = ()
     first_reply_end: float | None = None
     words: int = 0
@@ -62,12 +62,18 @@ def cut(marks: list[Mark]) -> list[list[Mark]]:
 
 
 def is_decided_alone(first: Mark) -> bool:
-    """Whether a turn begins here whatever follows. `_words_follow` looks no further than the first words."""
+    """Says whether later marks cannot change if a turn begins at this mark.
+
+    That is so when the mark has the caller's words, since `_words_follow` looks no further than the first words.
+    """
     return first.moment is not None and bool(first.moment.opens and first.moment.words)
 
 
 def _position(mark: Mark) -> tuple[int, bool, float, int]:
-    """At one instant, an utterance comes before its effects, and a span before those inside it."""
+    """Gives a mark's sort key.
+
+    At one instant, an utterance comes before its effects, and a span before its children.
+    """
     return mark.at, not (mark.moment and mark.moment.opens), -mark.end, mark.span_key or mark.seq
 
 

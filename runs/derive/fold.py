@@ -1,4 +1,4 @@
-"""One turn's marks, folded into its figures. Pure."""
+"""Computing one turn's figures from its marks, with no database access."""
 
 from collections.abc import Iterable
 
@@ -9,29 +9,30 @@ from telemetry.sources.facts import Interruption, Reply, Stage, Synthesis
 
 # A caller who speaks again or hangs up this soon had not been waiting for an answer.
 AT_ONCE_SECONDS = 1.5
-# Allowed on top where only the end of the next utterance is known.
+# Where only the end of the caller's utterance is known, the utterance is taken to have lasted this long.
 UTTERANCE_SECONDS = 1.5
 FIRST_AUDIO_STAGES = ("tts_ttfb", "realtime_ttfb")
 
 
-class Outcome(Struct, gc=False):
-    """The figures that a drain needs."""
+class TurnOutcome(Struct, gc=False):
+    """The figures of a turn that a drain computes at once."""
 
     counted: bool
     wait_ms: float | None
     unanswered: bool
     interrupted: bool
     failed: bool
-    # When the caller stopped speaking, if they have no answer yet.
+    # This is when the caller stopped speaking, if they have no answer yet.
     waiting_since: float | None
 
 
-class Figures(Struct):
-    """The rest, worked out on reading."""
+class TurnFigures(Struct):
+    """The figures of a turn that are not stored, and are computed when it is read."""
 
-    # Stage: milliseconds. For the model, its first call; for tools, all of them.
+    # This maps each stage to milliseconds. It counts a stage's first occurrence, except that tools are added up.
     stages: dict[str, float]
-    # Each stage of the wait in order, less what an earlier one covers. These add up to at most the wait.
+    # These are the stages of the wait in order, each less its overlap with earlier ones. They add up to at most the
+    # wait.
     breakdown: list[tuple[str, float]]
     unexplained_ms: float | None
     tokens_in: int | None
@@ -39,15 +40,16 @@ class Figures(Struct):
     cost_usd: float | None
     cost_partial: bool
     tools: list[str]
-    # The events whose `user_text` and `agent_text` are this turn's words, and those with an error.
+    # These are the seqs of the events whose `user_text` and `agent_text` are this turn's words, and of those with an
+    # error.
     user_seq: int | None
     agent_seqs: list[int]
     error_seqs: list[int]
-    # Events in the middle of a very long turn whose words and tool names are left out above.
+    # This counts the events in the middle of a very long turn whose words and tool names are left out above.
     omitted: int
 
 
-def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: bool) -> Outcome:
+def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: bool) -> TurnOutcome:
     spoke_until = speech_end = first_audio = wait_ms = None
     audible = interrupted = has_error = voice_failed = False
     reply, synthesis = Reply.NONE, Synthesis.NONE
@@ -75,7 +77,7 @@ def outcome_of(marks: list[Mark], followed_at: float | None, caller_follows: boo
     answered = heard or (reply >= Reply.GIVEN and not voice_failed and not _owes_audio(marks, synthesis))
     since = None if answered or spoke_until is None else speech_end or spoke_until
     gave_up = since is not None and followed_at is not None and followed_at - since > AT_ONCE_SECONDS
-    return Outcome(
+    return TurnOutcome(
         counted=spoke_until is not None or bool(reply) or wait_ms is not None or has_realtime_reply(marks),
         wait_ms=wait_ms,
         unanswered=gave_up or (since is not None and has_error and followed_at is not None),
@@ -96,12 +98,12 @@ def _has_stage(marks: list[Mark], name: str) -> bool:
 
 
 def has_realtime_reply(marks: list[Mark]) -> bool:
-    """Such a model may transcribe neither side, and its reply is then all that shows of a turn."""
+    """A realtime model may transcribe neither side, and its reply is then the only sign of a turn."""
     return _has_stage(marks, "realtime_ttfb")
 
 
 def began_at(marks: list[Mark]) -> float:
-    """When the caller began this turn, as far as can be told."""
+    """Gives the time at which the caller began this turn, as far as can be told."""
     first = marks[0]
     if first.moment and first.moment.speech_start:
         return first.moment.speech_start
@@ -110,7 +112,7 @@ def began_at(marks: list[Mark]) -> float:
     return first.end - UTTERANCE_SECONDS
 
 
-def fold(marks: list[Mark], wait_ms: float | None) -> Figures:
+def fold(marks: list[Mark], wait_ms: float | None) -> TurnFigures:
     stages = [stage for mark in marks for stage in mark.stages]
     usages = [mark.usage for mark in marks if mark.usage]
     firsts: dict[str, float] = {stage.name: stage.ms for stage in reversed(stages)}
@@ -118,7 +120,7 @@ def fold(marks: list[Mark], wait_ms: float | None) -> Figures:
         firsts["tool"] = round(sum(ms for _, ms in _uncovered(s for s in stages if s.name == "tool")), 3)
     breakdown = _within(wait_ms, _uncovered(_before_first_audio(stages)))
     costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
-    return Figures(
+    return TurnFigures(
         stages=firsts,
         breakdown=breakdown,
         unexplained_ms=None if wait_ms is None else max(0.0, round(wait_ms - sum(ms for _, ms in breakdown), 3)),
@@ -140,7 +142,7 @@ def sum_known(counts: Iterable[int | None]) -> int | None:
 
 
 def _tools(marks: list[Mark]) -> list[str]:
-    """Calls seen in a model's messages or in the history repeat those that were reported, if any were."""
+    """Gives the tool calls that were reported, or else those in messages and history, which would only repeat them."""
     moments = [mark.moment for mark in marks if mark.moment]
     asked = dict(call for moment in moments for call in moment.asked)
     return [tool for moment in moments for tool in moment.tools] or list(asked.values())
@@ -152,7 +154,7 @@ def _closest_replies(marks: list[Mark]) -> list[int]:
     chosen = [mark for reply, mark in replies if reply == closest]
     first = chosen[0] if chosen else None
     if first and first.moment and first.moment.opens == "prompt":
-        # An agent's span holds its answer. What the calls inside it returned is working.
+        # An agent's span holds its final answer. The calls inside that span returned only intermediate results.
         chosen = [mark for mark in chosen if mark is first or mark.end > first.end]
     return [mark.seq for mark in chosen]
 
@@ -170,7 +172,7 @@ def _before_first_audio(stages: list[Stage]) -> list[Stage]:
 
 
 def _uncovered(stages: Iterable[Stage]) -> list[tuple[str, float]]:
-    """Each stage, less whatever it shares with one that finished earlier."""
+    """Gives each stage's length, less its overlap with stages that finished earlier."""
     parts: list[tuple[str, float]] = []
     covered: list[tuple[float, float]] = []
     for stage in sorted(stages, key=lambda stage: stage.start + stage.ms / 1000 if stage.start else float("inf")):

@@ -8,9 +8,12 @@ NAMED_LABELS = ("agent", "version", "environment")
 
 
 def take_labels(run: Run, events: list[Event]) -> None:
-    """Labels that change nothing are dropped from the facts: most spans repeat those of their resource."""
+    """Updates the run's labels from these events.
+
+    Labels that change nothing are dropped from the events' facts, since most spans repeat those of their resource.
+    """
     held = run.tally.labels
-    settled = None
+    last_span_labels = None
     changed = False
     for event in events:
         facts = event.facts
@@ -18,10 +21,10 @@ def take_labels(run: Run, events: list[Event]) -> None:
             run.tally.accounts.append(facts.account)
         if not facts.labels:
             continue
-        if facts.labels != settled:
+        if facts.labels != last_span_labels:
             winners = tuple(label for label in facts.labels if _wins(held, label.name, label.rank, label.value, event))
             changed = changed or bool(winners)
-            settled, facts.labels = facts.labels if facts.trace else None, winners
+            last_span_labels, facts.labels = facts.labels if facts.trace else None, winners
         else:
             facts.labels = ()
     if changed:

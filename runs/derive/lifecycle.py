@@ -8,7 +8,7 @@ from runs.models import Run, Status
 from runs.store.log import Event
 from telemetry.sources.facts import Lifecycle
 
-# Enough to recognise the stragglers of recent traces in a run that has very many.
+# A run remembers this many traces, which is enough to recognise late spans of its recent ones.
 TRACES_REMEMBERED = 1_000
 LONGEST_SPAN_SECONDS = 30 * DAY
 

@@ -1,4 +1,4 @@
-"""Taking whole runs out of the rollups, and deriving them again from their logs. Both cost the runs' size."""
+"""Taking whole runs out of the rollups, and deriving them again from their logs. Both read the whole of each log."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ from runs.store.revision import Revision
 
 
 def withdraw(ledger: Ledger, runs: Iterable[Run], kinds: tuple[Kind, ...] = ("removed",)) -> None:
-    """Enter everything that these runs have added to the rollups again, as these kinds."""
+    """Enters every sample that these runs have added to the rollups in the ledger, once for each of `kinds`."""
     labels = {run: run.tally.series_labels for run in runs if run.tally.series_labels}
     for run, samples in _contributions(list(labels)):
         for kind in kinds:
@@ -61,7 +61,10 @@ def rederive(revision: Revision, ledger: Ledger, runs: list[Run]) -> None:
 
 
 def finish_rebuilding(revision: Revision, runs: Iterable[Run]) -> None:
-    """A rebuild begins by clearing every tally. Whoever next changes such a run must derive it first."""
+    """Derives those of the runs that a rebuild has not reached yet.
+
+    A rebuild begins by clearing every tally, so any code that changes a run must call this first.
+    """
     rederive(revision, revision.rebuilt, [run for run in runs if run.event_count and run.tally.series_labels is None])
 
 

@@ -8,7 +8,7 @@ Occurrences, each of value 1: `errors`, `unpriced`, `turns`, `unanswered`, `inte
 
 from collections.abc import Iterable
 
-from runs.formats.records import Muted, TurnRow
+from runs.formats.records import Muted, TurnRecord
 from runs.models import Run
 from runs.store.ledger import Sample
 from runs.store.log import Event
@@ -39,7 +39,7 @@ def event_samples(events: Iterable[Event]) -> list[Sample]:
     return samples
 
 
-def turn_samples(turns: Iterable[TurnRow]) -> list[Sample]:
+def turn_samples(turns: Iterable[TurnRecord]) -> list[Sample]:
     samples: list[Sample] = []
     for turn in turns:
         if turn.counted:

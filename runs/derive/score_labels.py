@@ -7,7 +7,7 @@ from runs.models import Series
 from telemetry.sources.facts import Facts
 from tenants.models import Tenant
 
-# Drains that run at the same moment can each admit up to this many.
+# A score has at most this many labels. Drains that run at the same moment can each admit up to this many.
 MOST_LABELS = 20
 LONGEST_LABEL = 60
 # `score.NAME=*` counts every label of that score, which makes each one's share known.
@@ -21,13 +21,13 @@ def label_in(metric: str) -> tuple[str, str] | None:
 
 
 class ScoreLabels:
-    """It remembers what it admits, so it serves one drain."""
+    """Admits the labels of a tenant's scores. It caches those that it has seen, so use one instance per drain."""
 
     def __init__(self, tenant: Tenant) -> None:
         self._tenant = tenant
 
     def measure(self, facts: Facts) -> None:
-        """Gives a score that has no number its measures."""
+        """Sets the measures of a score whose value is a word: one for its label, and one for `ANY`."""
         notes = dict(facts.notes)
         if facts.measures or "score" not in notes or "value" not in notes:
             return

@@ -22,11 +22,14 @@ def month_of(ts: float) -> int:
 
 
 def series_labels(tenant: Tenant, runs: list[Run]) -> dict[Run, SeriesLabels]:
-    """A value past its cap becomes `other`. The month is that of the run's arrival, so a rebuild gives the same."""
+    """Gives the labels under which each run is charted. A value past its label's cap becomes `other`.
+
+    Caps count by the month of the run's arrival, so that a rebuild gives the same labels.
+    """
     labels = {run: _as_sent(tenant, run) for run in runs}
-    if unsettled := [run for run in runs if labels[run] != run.tally.series_labels]:
-        values = _AdmittedValues(tenant, {month_of(run.arrived_at) for run in unsettled})
-        labels |= {run: values.capped(month_of(run.arrived_at), labels[run]) for run in unsettled}
+    if relabelled := [run for run in runs if labels[run] != run.tally.series_labels]:
+        values = _AdmittedValues(tenant, {month_of(run.arrived_at) for run in relabelled})
+        labels |= {run: values.capped(month_of(run.arrived_at), labels[run]) for run in relabelled}
         LabelValue.objects.bulk_create(values.new, ignore_conflicts=True)
     return labels
 
@@ -54,7 +57,7 @@ class _AdmittedValues:
         )
 
     def _admit(self, month: int, label: str, value: str) -> str:
-        """A value from the month before always gets in, so that a flood of new ones cannot push it out."""
+        """A value from the month before is always admitted, so that a flood of new ones cannot push it out."""
         admitted = self._keys[month, label]
         if not value or (key := self._tenant.hash(value)) in admitted:
             return value

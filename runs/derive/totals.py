@@ -66,7 +66,7 @@ def show_totals(run: Run) -> None:
     run.cost_partial = "unpriced" in measures
     run.usage_seconds = tally.gauges["usage_seconds"][1] if "usage_seconds" in tally.gauges else None
     sources = tally.sources
-    run.source = sources[0] if len(sources) == 1 else max(sources, key=_how_telling, default=None)
+    run.source = sources[0] if len(sources) == 1 else max(sources, key=_specificity, default=None)
 
 
 def _count(tally: Tally, metric: str) -> int | None:
@@ -74,6 +74,6 @@ def _count(tally: Tally, metric: str) -> int | None:
     return None if totals is None else round(totals[1]) if totals[1] < LARGEST_BIGINT else LARGEST_BIGINT
 
 
-def _how_telling(source: str) -> tuple[int, str]:
+def _specificity(source: str) -> tuple[int, str]:
     rank = GENERIC_NAMES.index(source) if source in GENERIC_NAMES else len(GENERIC_NAMES)
     return rank, source

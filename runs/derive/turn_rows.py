@@ -6,10 +6,10 @@ from itertools import starmap
 from msgspec.structs import astuple
 
 from common.sql import copy_rows, integers, query, rows_at
-from runs.formats.records import TurnRow
+from runs.formats.records import TurnRecord
 
 TYPES = ("int8", "int8", "float8", "float8", "float8", "bool", "bool", "bool", "bool", "bytea")
-COLUMNS = ", ".join(TurnRow.__struct_fields__)
+COLUMNS = ", ".join(TurnRecord.__struct_fields__)
 AROUND = f"""
     SELECT turn.* FROM unnest(%s::int8[], %s::int8[], %s::int8[]) AS wanted (run, low, high), LATERAL (
         (SELECT {COLUMNS} FROM runs_turn WHERE run_id = run AND at <= low ORDER BY at DESC LIMIT %s)
@@ -18,27 +18,27 @@ AROUND = f"""
     ) AS turn ORDER BY run_id, at
 """
 
-# A run's primary key, and the lowest and highest place wanted.
+# A window is a run's primary key, and the lowest and highest `Turn.at` wanted.
 Window = tuple[int, int, int]
 
 
-def turns_around(windows: list[Window], before: int, after: int = 1) -> dict[int, list[TurnRow]]:
-    """Each run's in order: so many that begin before its window, those that begin in it, and so many after."""
-    turns: dict[int, list[TurnRow]] = defaultdict(list)
+def turns_around(windows: list[Window], before: int, after: int = 1) -> dict[int, list[TurnRecord]]:
+    """Gives each run's turns in order: those that begin in its window, with `before` earlier and `after` later ones."""
+    turns: dict[int, list[TurnRecord]] = defaultdict(list)
     if windows:
         for row in query(AROUND, *map(integers, zip(*windows, strict=True)), before, after):
-            turns[row[0]].append(TurnRow(*row))
+            turns[row[0]].append(TurnRecord(*row))
     return turns
 
 
-def stored_turns(run_ids: list[int]) -> list[TurnRow]:
-    """Without their marks."""
+def stored_turns(run_ids: list[int]) -> list[TurnRecord]:
+    """Gives all the turns of these runs, with their marks left empty."""
     columns = COLUMNS.replace("packed_marks", "''::bytea")
     rows = query(f"SELECT {columns} FROM runs_turn WHERE run_id = ANY (%s::int8[])", integers(run_ids))
-    return list(starmap(TurnRow, rows))
+    return list(starmap(TurnRecord, rows))
 
 
-def replace_turns(outdated: list[TurnRow], written: list[TurnRow]) -> None:
+def replace_turns(outdated: list[TurnRecord], written: list[TurnRecord]) -> None:
     if outdated:
         query(
             "DELETE FROM runs_turn WHERE " + rows_at("runs_turn", run_id="int8", at="int8"),
@@ -46,7 +46,7 @@ def replace_turns(outdated: list[TurnRow], written: list[TurnRow]) -> None:
             integers([row.at for row in outdated]),
         )
     if written:
-        copy_rows("runs_turn", dict(zip(TurnRow.__struct_fields__, TYPES, strict=True)), map(astuple, written))
+        copy_rows("runs_turn", dict(zip(TurnRecord.__struct_fields__, TYPES, strict=True)), map(astuple, written))
 
 
 def worst_wait(run_id: int) -> float | None:

@@ -1,4 +1,4 @@
-"""The shapes that deriving keeps between drains. Marks and tallies are stored by position: add only at the end."""
+"""The records kept between drains. Marks and tallies are stored by position, so add fields only at the end."""
 
 from itertools import islice
 from typing import Any, Literal
@@ -7,13 +7,13 @@ from msgspec import Struct, field
 
 from telemetry.sources.facts import Moment, Stage, Stored, Usage
 
-# Agent, version, environment, and (name, value) of each declared tag.
+# These are the agent, the version, the environment, and the (name, value) of each declared tag.
 SeriesLabels = tuple[str, str, str, tuple[tuple[str, str], ...]]
 NO_LABELS: SeriesLabels = ("", "", "", ())
 
 
 class Muted:
-    """Bits of `Event.muted`, at most eight. Plain integers, since the drain tests them for every event."""
+    """The bits of `Event.muted`, at most eight. They are plain integers, since the drain tests them for every event."""
 
     USAGE = 1  # A descendant span reports usage.
     ERROR = 2  # A descendant span reports the error.
@@ -26,18 +26,18 @@ class Mark(Stored):
 
     at: int
     seq: int
-    # For an OTLP span. It orders marks with equal `at` the same way whichever arrived first.
+    # Only an OTLP span has this key. It orders marks with equal `at` the same way whichever arrived first.
     span_key: int | None
     end: float
     moment: Moment | None = None
     stages: tuple[Stage, ...] = ()
     usage: Usage | None = None
     error: str | None = None
-    # How many marks this one stands for, in a turn too long to keep them all.
+    # This counts the marks that this one stands for, in a turn too long to keep them all.
     summarises: int = 0
 
 
-class TurnRow(Struct, gc=False):
+class TurnRecord(Struct, gc=False):
     """The columns of a `Turn`."""
 
     run_id: int
@@ -55,22 +55,22 @@ class TurnRow(Struct, gc=False):
 class Tally(Stored):
     """A run's running figures. Every part is bounded, so that an event costs the same in a run of any length."""
 
-    # Metric: [count, sum, highest].
+    # This maps each metric to its [count, sum, highest value].
     measures: dict[str, list[float]] = field(default_factory=dict)
-    # Name: (rank, value).
+    # These two map each name to its (rank, value). A higher rank wins.
     labels: dict[str, tuple[int, str]] = field(default_factory=dict)
     gauges: dict[str, tuple[int, float]] = field(default_factory=dict)
-    # The labels under which this run is counted in the rollups.
+    # The run is counted in the rollups under these labels. They are None until the run has been derived.
     series_labels: SeriesLabels | None = None
     sources: list[str] = field(default_factory=list)
     first_ts: float | None = None
     last_ts: float | None = None
-    # Trace: its earliest start, until its root arrives.
+    # This maps each trace whose root span has not arrived to its earliest start.
     open_traces: dict[int, float] = field(default_factory=dict)
     rooted_traces: list[int] = field(default_factory=list)
-    # Key of a span that has not arrived: the `Muted` bits that its descendants have earned it.
+    # This maps the key of each span that has not arrived to the `Muted` bits that its descendants call for.
     awaited: dict[int, int] = field(default_factory=dict)
-    # (time, status) of the last end event, and of the root span that ended last.
+    # These are the (time, status) of the last end event, and of the root span that ended last.
     declared_end: tuple[float, str] | None = None
     root_end: tuple[float, str] | None = None
     reported_duration_ms: float | None = None
@@ -80,15 +80,15 @@ class Tally(Stored):
     accounts: list[str] = field(default_factory=list)
     listed: bool = False
     last_turn_failed: bool = False
-    # Set while the caller has spoken and not yet heard an answer: (since when, the last stage to finish).
+    # This is (since when, the last stage to finish) while the caller has spoken and not yet heard an answer.
     waiting: tuple[float, str | None] | None = None
-    # (`Turn.at`, wait, unanswered) of the latest turns.
+    # Each of the latest turns is here as (`Turn.at`, wait, unanswered).
     recent_turns: list[tuple[int, float | None, bool]] = field(default_factory=list)
-    # (`Event.at`, seq, who, the first of the text) of the latest thing said. It is content: see `Event.line`.
+    # This is the latest thing said, as `Event.line` gives it. It is content, so it must expire and be redacted.
     last_said: tuple[int, int, Literal["user", "agent"], str] | None = None
-    # The last event that these figures include.
+    # This is the seq of the last event that these figures include.
     derived_seq: int = 0
-    # When a lost run was last heard from, which a heartbeat can make later than its last event.
+    # This is when a lost run was last heard from, which a heartbeat can make later than its last event.
     lost_ts: float | None = None
 
 

@@ -3,7 +3,7 @@
 from common.units import DAY
 
 YEAR_2020 = 1_577_836_800
-# In microseconds, with room left in a bigint.
+# Positions (`at`) are in microseconds. This one is after all others, and leaves room in a bigint.
 END_OF_TIME = 2**62
 LAST_POSITION = END_OF_TIME // 2
 

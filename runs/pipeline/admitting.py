@@ -40,7 +40,7 @@ def _stored_keys(batches: list[RunBatch]) -> dict[int, set[int]]:
 
 
 def _take_heartbeats(batch: RunBatch) -> bool:
-    """A heartbeat sets its run's state, and is not stored. Returns whether there was one."""
+    """Applies heartbeats to the run's state and removes them from the batch. Returns whether there were any."""
     run, count, events = batch.run, len(batch.incoming), []
     for each in batch.incoming:
         if beat := each.reading.heartbeat:

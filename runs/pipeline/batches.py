@@ -27,7 +27,7 @@ class Guard(Protocol):
 
 
 class Context:
-    """What the steps need of one tenant. It caches what it looks up, so it serves one drain."""
+    """What the steps need to know of one tenant. It caches what it looks up, so use one instance per drain."""
 
     def __init__(self, tenant: Tenant, guard: Guard = operator.call) -> None:
         self.tenant, self.guard = tenant, guard

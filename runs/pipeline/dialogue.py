@@ -9,7 +9,7 @@ from runs.rewrite.events import rewrite_log
 from runs.store.revision import Revision
 from telemetry.redaction import Dialogue
 
-# What a later event reveals is removed from this many events before it.
+# A value that a later event reveals is removed from at most this many stored events before it.
 REWRITTEN_EVENTS = 5_000
 
 
@@ -21,7 +21,7 @@ def resume(context: Context, batch: RunBatch, memory: Memory) -> Dialogue:
 
 
 def redact_new_events(context: Context, batch: RunBatch, dialogue: Dialogue) -> None:
-    # The history that a sender posts at the end is heard after the live transcript that it completes.
+    # The history that a sender posts at the end is processed after the live transcript that it completes.
     incoming = sorted(batch.incoming, key=lambda each: each.reading.recalled)
     for each in incoming:
         each.scanned.at = each.event.at

@@ -13,9 +13,10 @@ from runs.store import log
 from runs.store.log import Event
 from runs.store.words import words_of
 
-# History that opens before anything live goes this far ahead of it.
+# A history item that precedes the whole live transcript is placed this far before the caller's first line.
 LEAD_MICROSECONDS = 10_000
-# How far past its place a history item is looked for. Further on, equal words are another turn's.
+# A history item is looked for in this many live lines after the previous item. Further on, equal words belong to
+# another turn.
 LINES_SEARCHED = 8
 
 
@@ -27,7 +28,7 @@ class LiveLine(NamedTuple):
 
 class LiveTranscript:
     def __init__(self, run: Run, new_events: list[Event], redact: Callable[[str], str], after: int) -> None:
-        """History only moves forward, so it needs no line before the place `after`."""
+        """Loads the lines after the position `after`. History only moves forward, so it needs no earlier ones."""
         said = [*log.said_after(run, after), *new_events]
         self._redact = redact
         self._lines = sorted(
@@ -38,7 +39,7 @@ class LiveTranscript:
         )
 
     def place(self, memory: Memory, event: Event, claimed_at: int | None) -> None:
-        """Give a history item its place. A caller's line or a tool's failure that is already there adds nothing."""
+        """Sets a history item's `at`. A caller's line or a tool failure that was reported live is not counted again."""
         ahead = self._lines[bisect_right(self._lines, memory.recalled_at, key=attrgetter("at")) :]
         text, by_caller = event.user_text or event.agent_text, bool(event.user_text)
         live = _live_match(ahead, by_caller, words_of(self._redact(text))) if text else None
@@ -74,7 +75,11 @@ def _until_caller(lines: list[LiveLine]) -> list[LiveLine]:
 
 
 def _place_between(memory: Memory, ahead: list[LiveLine], by_caller: bool, claimed_at: int | None) -> int:
-    """At its own time if it has one, but after the item before it, and a reply before the caller's next line."""
+    """Gives the position of a history item that matches no live line.
+
+    That is its own time if it has one, but always after the previous item, and for a reply before the caller's next
+    line.
+    """
     next_caller = next((line.at for line in ahead if line.by_caller), None)
     if claimed_at is None:
         first = next_caller - LEAD_MICROSECONDS if next_caller else memory.last_at + 1

@@ -17,18 +17,18 @@ class OpenSpan(Stored):
 
 
 class Memory(Stored):
-    """It is stored by position, so add fields only at the end. Every part is bounded."""
+    """A run's pipeline state. It is stored by position, so add fields only at the end. Every part is bounded."""
 
     dialogue: bytes = b""
-    # The places of the last event that was placed by arrival, and of the last item of history.
+    # These are the `at` of the last event that was placed by arrival, and of the last history item.
     last_at: int = 0
     recalled_at: int = 0
     open_spans: list[OpenSpan] = field(default_factory=list)
-    # Keys of whole spans whose start has not arrived.
+    # These are the pairing keys of spans whose end event arrived, with a duration, before their start event.
     ended_early: list[str] = field(default_factory=list)
-    # Hashes of the parts of prompts that the log already holds.
+    # These are the hashes of the parts of prompts that the log already holds.
     repeated: dict[int, None] = field(default_factory=dict)
-    # Tool failures reported live, which the history will tell again.
+    # This counts the tool failures that were reported live, which the history will report again.
     tool_errors: int = 0
 
 
@@ -41,7 +41,7 @@ def load_memory(run: Run) -> Memory:
 
 
 def load_memory_unless_damaged(run: Run) -> Memory:
-    """Gives an empty memory in place of a damaged one, which suits only a caller that is about to clear it."""
+    """Gives an empty memory in place of a damaged one. Use this only where the memory is about to be cleared."""
     try:
         return load_memory(run)
     except vault.WrongKey as error:

@@ -6,7 +6,7 @@ from runs.formats.records import Muted
 from runs.models import Run
 from runs.pipeline.batches import Context, IncomingEvent, RunBatch
 from runs.pipeline.redacting import redact_id
-from runs.rewrite.deleting import bury, delete_runs, merge_run
+from runs.rewrite.deleting import delete_runs, merge_run, turn_ids_into_tombstones
 from runs.store import log
 from runs.store.log import Depth
 from runs.store.names import free_pseudonym, pks_by_key, runs_by_key
@@ -24,7 +24,7 @@ def assign_to_runs(
     """Makes, names and merges runs as the events' ids ask. Events of an erased run are refused."""
     keys = {key for each in incoming for key in (each.run_key, each.event.facts.trace) if key is not None}
     names = _Names(context, revision, keys)
-    # Names come first, so that a trace which is named later in this drain never becomes a run.
+    # Run ids are bound first, so that a trace which is named later in this drain never becomes a run of its own.
     names.bind_all(incoming)
     by_key: dict[int | None, RunBatch] = {}
     for each in incoming:
@@ -99,7 +99,10 @@ class _Names:
             self._merge(traced, named)
 
     def _name(self, first: IncomingEvent, run_key: int, traced: Run | None, rename: bool) -> None:
-        """A trace that has a name already stays whole, and the further id leads to it as well."""
+        """Links a new run id to a run.
+
+        If the event's trace already has a named run, the new id leads to that run too.
+        """
         assert first.reading.run_id is not None
         name = redact_id(first.reading.run_id, self._redactor, first.scanned.scan)
         run = traced or self._create(first, name)
@@ -120,10 +123,10 @@ class _Names:
         return key in self._runs or bool(pks_by_key(self._tenant, [key]))
 
     def _merge(self, traced: Run, named: Run | None) -> None:
-        # A run whose id is its own trace's can have taken in others earlier in this drain.
+        # A run whose id is its own trace's id may have had other traces merged into it earlier in this drain.
         earlier = self.batches.pop(traced, RunBatch(traced))
         if named is None:
-            bury([traced])
+            turn_ids_into_tombstones([traced])
             delete_runs(self._revision, [traced])
         else:
             events = [event for page in log.pages([traced], Depth.CONTENT) for event in page[traced]]

@@ -7,7 +7,7 @@ from runs.store import log
 from runs.store.log import Event
 from telemetry.sources.facts import Pairing, Span
 
-# A span that has stayed open while this many later ones did too is taken never to end.
+# A run remembers this many open spans. An older one is taken never to end.
 MOST_OPEN_SPANS = 1_000
 ALL_BITS = 0xFF
 

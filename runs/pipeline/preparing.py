@@ -1,4 +1,4 @@
-"""The steps that see each event alone. Taking all events through one at a time keeps the CPU's caches warm."""
+"""The steps that see each event alone. Each handles all events before the next begins, to keep CPU caches warm."""
 
 from runs.derive.ancestry import span_key
 from runs.derive.error_groups import group_of
@@ -12,7 +12,7 @@ from telemetry.sources.facts import Reading
 
 
 def read_and_scan(context: Context, posted: list[PostedEvent]) -> list[IncomingEvent]:
-    """A source says what each event means, and redaction removes what the event gives away by itself."""
+    """Has a source read each event's facts, and redacts what can be recognised in the event without its run."""
     guard, redactor = context.guard, context.redactor
     readings = [guard(read, fields) for fields, _ in posted]
     scanned = [
@@ -57,7 +57,7 @@ def group_errors(context: Context, incoming: list[IncomingEvent]) -> None:
 
 
 def note_callers_words(context: Context, incoming: list[IncomingEvent]) -> None:
-    """Turns are cut from facts alone. Prompts are compared by a hash, and speech needs only a flag."""
+    """Turns are cut from facts alone, so the facts note the caller's words: as a flag for speech, or else as a hash."""
     for each in incoming:
         if moment := each.event.facts.moment:
             moment.recalled = each.reading.recalled

@@ -27,7 +27,7 @@ def _redactor(policy: bytes, secret: bytes) -> Redactor:
 
 
 def redact_event(event: Event, redact: Redact) -> None:
-    """Redacts its texts, and those of its facts that can quote a caller: tags, notes and the span's name."""
+    """Redacts the event's texts, and the facts that can quote a caller: tags, notes and the span's name."""
     event.user_text = event.user_text and redact(event.user_text)
     event.agent_text = event.agent_text and redact(event.agent_text)
     event.error_text = event.error_text and redact(event.error_text)
@@ -42,7 +42,10 @@ def redact_event(event: Event, redact: Redact) -> None:
 
 
 def redact_names(event: Event, redact: Redact) -> None:
-    """Redacts the names that an agent's makers chose. A dialogue must not, or a caller called Ava would rename one."""
+    """Redacts the names that an agent's makers chose, such as those of agents, models and tools.
+
+    Never pass `Dialogue.apply` here, or a caller named Ava would rename an agent called Ava.
+    """
 
     def optional(name: str | None) -> str | None:
         return name and redact(name)
@@ -76,7 +79,10 @@ def redact_stored(event: Event, redact_content: Callable[[Fields], Fields], reda
 
 
 def redact_id(sent_id: str, redactor: Redactor, scan: Scan) -> str:
-    """Gives a run's or a caller's id as it may be shown. Its key or a path rule can remove one that looks harmless."""
+    """Gives a run's or a caller's id as it may be shown.
+
+    An id that looks harmless is still pseudonymised if the scan removed it because of its field's name or a path rule.
+    """
     if (shown := redactor.identifier(sent_id)) != sent_id:
         return shown
     findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(sent_id, ())]

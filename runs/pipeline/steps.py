@@ -49,7 +49,7 @@ def append(context: Context, revision: Revision, incoming: list[IncomingEvent]) 
 
 
 def annotate(revision: Revision, run: Run, fields: Fields, at: int) -> None:
-    """Appends an event of our own, such as a rating. It is no sign of life, and the run remembers nothing of it."""
+    """Appends an event of our own, such as a rating. It changes neither `seen_at` nor the run's `Memory`."""
     context = Context(revision.tenant)
     batch = RunBatch(run, prepare(context, [PostedEvent(fields, fields["ts"])]))
     placing.number_events(batch)

@@ -13,12 +13,12 @@ from runs.pricing.rates import Rates, Tariff
 from telemetry.sources.facts import Facts
 from tenants.models import Tenant
 
-# From a call's time and its input tokens.
+# Such a function chooses a tariff from a call's time and its number of input tokens.
 TariffFor = Callable[[float, int | None], Tariff]
 
 
 class PriceBook:
-    """It remembers what it looks up, so it serves one drain or one request."""
+    """Prices a tenant's model calls. It caches what it looks up, so use one instance per drain or request."""
 
     def __init__(self, tenant: Tenant) -> None:
         self._tenant = tenant
@@ -36,10 +36,10 @@ class PriceBook:
         provider, model = (provider or "").strip().lower(), (model or "").strip().lower()
         spellings = (model, undated(model), model.rpartition("/")[2], undated(model.rpartition("/")[2]))
         fitting = [
-            (_rank(price, place), price)
+            (_rank(price, spelling), price)
             for price in self._own
             if letters_of(price.provider) in letters_of(provider + model.rpartition("/")[0])
-            for place, name in enumerate(spellings)
+            for spelling, name in enumerate(spellings)
             if _fits(price.model, name)
         ]
         if fitting:
@@ -56,7 +56,7 @@ def rates_of(price: Price) -> Rates:
 
 
 def _fits(pattern: str, model: str) -> bool:
-    """Only `*` is special."""
+    """Matches a model's name against a pattern in which only `*` is special."""
     if "*" not in pattern:
         return pattern == model
     return fnmatchcase(model, pattern.replace("[", "[[]").replace("?", "[?]"))

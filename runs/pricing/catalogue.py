@@ -16,7 +16,7 @@ DATE = re.compile(r"-(20\d\d)-?(\d\d)-?(\d\d)(?=$|[-:])")
 PREFIXED = re.compile(r"([^/]+)/(.+)|([a-z_-]+):(.+)")
 # A model on someone's own machines has no list price, whoever made it.
 SELF_HOSTED = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp|local|^\d+\.\d+\.\d+\.\d+")
-# Many services speak this one's protocol, and so go by its name.
+# Many services use this provider's protocol, so senders report them under its name.
 IMITATED = "openai"
 
 
@@ -47,7 +47,7 @@ def providers() -> dict[str, Provider]:
 @lru_cache(maxsize=2048)
 def published(provider_name: str, model: str) -> Published | None:
     """Both names are in lower case."""
-    for provider, name in _places(provider_name, model):
+    for provider, name in _lookups(provider_name, model):
         if listing := _listed(provider, name):
             return Published(provider, listing)
     return None
@@ -61,8 +61,8 @@ def letters_of(name: str) -> str:
     return "".join(filter(str.isalnum, name))
 
 
-def _places(provider_name: str, model: str) -> Iterator[tuple[Provider, str]]:
-    """Where to look, and under what name, from the most to the least certain."""
+def _lookups(provider_name: str, model: str) -> Iterator[tuple[Provider, str]]:
+    """Yields each provider to look in and the model name to look for, from the most to the least certain."""
     if SELF_HOSTED.search(provider_name):
         return
     provider = _provider_called(provider_name)
@@ -74,13 +74,13 @@ def _places(provider_name: str, model: str) -> Iterator[tuple[Provider, str]]:
         yield provider, bare
         return
     if prefixed:
-        yield from _places(prefix, bare)
+        yield from _lookups(prefix, bare)
     if not SELF_HOSTED.search(prefix):
         yield from ((maker, model) for maker in providers().values() if matches(maker.own_models, model))
 
 
 def _provider_called(name: str) -> Provider | None:
-    """It may be an id, a class such as `GroqLLMService`, or a host such as `api.groq.com`."""
+    """Finds a provider by its id, a class name such as `GroqLLMService`, or a host such as `api.groq.com`."""
     known = providers().values()
     for part in map(letters_of, (name, *name.split("."))):
         if found := [provider for provider in known if part.startswith(letters_of(provider.id))]:

@@ -11,10 +11,11 @@ from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 from msgspec import Raw, msgpack
 
-from runs.pricing.listings import Clause, Listing, Period, Provider
+from runs.pricing.listings import Listing, NamePattern, Period, Provider
 from runs.pricing.rates import Rates
 
-# Their name: ours, and what to divide by. No source reports the other units, such as images and searches.
+# This maps each of the library's units to our name for it and a divisor. No source reports its other units, such as
+# images and searches.
 UNITS = {
     "input_mtok": ("input", 1),
     "output_mtok": ("output", 1),
@@ -41,7 +42,7 @@ def _provider(provider: types.Provider) -> Provider:
     )
 
 
-def _clause(clause: Any) -> Clause:
+def _clause(clause: Any) -> NamePattern:
     [(kind, value)] = vars(clause).items()
     return kind, [_clause(part) for part in value] if isinstance(value, list) else value
 

@@ -1,4 +1,4 @@
-"""The shapes in which the published prices are kept. Pure."""
+"""The records in which the published prices are kept."""
 
 import re
 from typing import Any
@@ -8,15 +8,16 @@ from msgspec import Raw, Struct
 from common.units import DAY
 from runs.pricing.rates import Rates
 
-# A kind of test, and the text that it compares with or the tests that it joins.
-Clause = tuple[str, Any]
+# A pattern is a kind of test, and the text that it compares with or the patterns that it joins.
+NamePattern = tuple[str, Any]
 
 
 class Period(Struct, array_like=True):
-    # Each applies to a whole call that has more input tokens than its number. The first is the usual one.
+    # A tier's rates apply to the whole of a call that has more input tokens than its number. The first tier is the
+    # usual one.
     tiers: list[tuple[int, Rates]]
     since: float = 0
-    # When it begins and ends each day, in seconds from midnight UTC.
+    # A period that recurs daily begins and ends at these seconds from midnight UTC.
     daily: tuple[int, int] | None = None
 
     def covers(self, ts: float) -> bool:
@@ -28,23 +29,23 @@ class Period(Struct, array_like=True):
 
 class Listing(Struct, array_like=True):
     model: str
-    names: Clause
-    # The last that covers a call applies, or else the first.
+    names: NamePattern
+    # The last period that covers a call applies, or else the first period.
     periods: list[Period]
     least_seconds: float
 
 
 class Provider(Struct, array_like=True):
     id: str
-    names: Clause | None
-    own_models: Clause | None
-    # Those whose models it also sells, at their prices.
+    names: NamePattern | None
+    own_models: NamePattern | None
+    # These are the providers whose models this one also sells, at their prices.
     resells: list[str]
-    # A packed list of `Listing`, opened only to look up a name that is new to this process.
+    # This is a packed list of `Listing`, which is decoded only to look up a name that is new to this process.
     listings: Raw
 
 
-def matches(clause: Clause | None, name: str) -> bool:
+def matches(clause: NamePattern | None, name: str) -> bool:
     match clause:
         case ("equals", text):
             return bool(name == text.lower())

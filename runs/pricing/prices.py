@@ -16,7 +16,7 @@ from telemetry.limits import MAX_NAME_CHARACTERS
 from tenants import audit
 from tenants.access import Access
 
-# Each drain reads them all.
+# Each drain reads all of a tenant's prices, so their number is capped.
 MOST_PRICES = 200
 MOST_MODELS_SHOWN = 100
 RECENT_DAYS = 30
@@ -58,7 +58,7 @@ class RepricingState(TypedDict):
 
 class PriceList(TypedDict):
     prices: list[OwnPrice]
-    # Those of the last 30 days, the ones with unpriced calls first.
+    # These are the models used in the last 30 days, with those that have unpriced calls first.
     models: list[ModelInUse]
     repricing: RepricingState | None
 

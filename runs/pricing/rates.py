@@ -1,4 +1,4 @@
-"""What one model call costs at given rates. Pure."""
+"""What one model call costs at given rates."""
 
 from typing import Annotated
 
@@ -31,7 +31,10 @@ class Rates(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
 
 
 class Tariff:
-    """Rates made ready for use. What a part of the tokens costs is kept as its difference from the whole's rate."""
+    """Rates prepared for pricing calls.
+
+    The rate for a special kind of token, such as cached input, is kept as its difference from the input or output rate.
+    """
 
     def __init__(self, rates: Rates, least_seconds: float = 0) -> None:
         self.rates, self._least_seconds = rates, least_seconds
@@ -46,7 +49,7 @@ class Tariff:
         self._audio_cached = _above(both, self._input) - self._cached - self._audio_in
 
     def cost(self, usage: Usage) -> float | None:
-        """None if nothing was reported in a unit that has a rate."""
+        """Returns the cost in US dollars, or None if nothing was reported in a unit that has a rate."""
         rates, usd = self.rates, None
         if self._by_tokens and (usage.tokens_in is not None or usage.tokens_out is not None):
             usd = (self._of_input(usage) + self._of_output(usage)) / MILLION

@@ -35,7 +35,7 @@ class Agent(TypedDict):
     agent: str | None
     runs: int
     last_seen: int
-    # The newest first.
+    # The newest version comes first.
     versions: list[Version]
 
 
@@ -44,7 +44,7 @@ class Agents(TypedDict):
     environments: list[str]
     models: list[str]
     metrics: list[str]
-    # What `group_by` takes.
+    # These are the values that `group_by` accepts.
     dimensions: list[str]
 
 

@@ -46,7 +46,7 @@ class Side(TypedDict):
 class Difference(TypedDict):
     base: Estimate | None
     new: Estimate | None
-    # New less base.
+    # The change is the new value minus the base.
     change: Estimate | None
     verdict: Verdict
 
@@ -71,13 +71,13 @@ class Comparison(TypedDict):
     base: Side
     new: Side
     verdict: Literal["slower", "faster", "same", "too_few"]
-    # The stage that slowed down most.
+    # This names the stage that slowed down most.
     blame: str | None
     text: str
     timings: list[TimingRow]
     rates: list[MeanRow]
     scores: list[MeanRow]
-    # Each label's share of its score.
+    # These compare each label's share of its score.
     labels: list[MeanRow]
 
 
@@ -199,7 +199,7 @@ def _conclude(rows: list[TimingRow]) -> tuple[Literal["slower", "faster", "same"
 
 
 def _most_changed(rows: list[TimingRow], direction: Verdict, wait: TimingRow | None) -> TimingRow | None:
-    """By the time added to an average turn: a stage that few turns have, or only its tail, weighs less."""
+    """Picks the stage that changed an average turn most. It weighs less if few turns have it, or only its p95 moved."""
 
     def weight(row: TimingRow) -> float:
         statistic, difference = _deciding(row)

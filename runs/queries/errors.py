@@ -50,14 +50,14 @@ class Example(TypedDict):
 
 
 class ErrorGroup(TypedDict):
-    # For the `error_group` filter of the run list.
+    # The `error_group` filter of the run list takes this id.
     id: str
     source: str
-    # Without its variable parts.
+    # The message is shown without its variable parts.
     message: str | None
     count: int
     run_count: int
-    # Ever, not only in the range asked for.
+    # This is the group's first stored error, even if that is before the range asked for.
     first_seen: float
     last_seen: float
     trend: list[TrendPoint]
@@ -74,7 +74,7 @@ class ErrorPage(TypedDict):
 
 
 def error_groups(access: Access, query: ErrorQuery) -> ErrorPage:
-    """The most frequent first."""
+    """Gives a page of error groups, the most frequent first."""
     since, until = query.period()
     step = step_for(until - since)
     failures = _failures(access, query).filter(ts__gte=since, ts__lt=until)
@@ -137,7 +137,7 @@ def _versions(failures: QuerySet[Failure]) -> tuple[dict[int, list[VersionCount]
 
 
 def _examples(access: Access, failures: QuerySet[Failure]) -> dict[int, list[Example]]:
-    """The latest error of each group in each of its latest runs."""
+    """Gives examples for each group: the latest error in each of the runs that had one most recently."""
     per_run, params = (
         failures.order_by("group", "run_id", "-ts")
         .distinct("group", "run_id")

@@ -25,7 +25,7 @@ class PageQuery(Query):
 
 class EventPage(TypedDict):
     events: list[Fields]
-    # The `after` of the following page.
+    # Pass this as `after` to get the following page.
     next: int | None
 
 
@@ -40,7 +40,7 @@ class SpanRow(TypedDict):
     error_source: str | None
     stage: str | None
     model: str | None
-    # Of this call alone. A span that only restates its descendants' usage has none.
+    # This is the cost of this call alone. A span that only restates its descendants' usage has none.
     cost_usd: float | None
     cost_partial: bool
     seq: int
@@ -83,14 +83,14 @@ def event_of(access: Access, run: Run, event: Event) -> Fields:
 
 
 def span_page(access: Access, run: Run, query: PageQuery) -> SpanPage:
-    """In the order of the log. An open span has no duration."""
+    """Gives a page of spans in the order of the log. An open span has no duration."""
     events = log.spans(run, query.after, depth_for(access, run, Depth.TEXTS), at_once=query.limit + 1)
     spans = [_span_row(event) for event in islice(events, query.limit + 1)]
     return {"spans": spans[: query.limit], "next": spans[-2]["seq"] if len(spans) > query.limit else None}
 
 
 def measures_of(run: Run) -> RunMeasures:
-    """What the run measured besides turns, such as Parlora's audio health."""
+    """Gives what the run measured besides turns, such as Parlora's audio health."""
     return {
         "measures": {
             name: {"count": int(count), "sum": total, "mean": total / count, "max": highest}

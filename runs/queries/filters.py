@@ -21,7 +21,7 @@ SORT_KEYS = {
     "cost": "coalesce(cost_usd, -1)",
     "errors": "error_count::float8",
 }
-# The parameters that go into a condition as they are.
+# These parameters go into their SQL conditions unchanged.
 CONDITIONS = {
     **{name: f"{name} = %s" for name in ("status", "agent", "version", "environment", "source")},
     "model": "%s = ANY (model_names)",
@@ -39,9 +39,9 @@ SCORE = """
     WHEN 'number' THEN (scores -> %s::text)::float WHEN 'boolean' THEN (scores -> %s::text)::bool::int END
 """
 
-# A run's sort key and its primary key.
+# A sort key is the value by which a run is sorted, and then its primary key.
 SortKey = tuple[float, int]
-# SQL, and then its parameters.
+# A clause is some SQL, followed by its parameters.
 Clause = tuple[str, *tuple[Any, ...]]
 ErrorGroupId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}$")]
 
@@ -55,11 +55,11 @@ class RunQuery(Query):
     model: Text | None = None
     user_id: Text | None = None
     tag: dict[str, Text] = field(default_factory=dict)
-    # NAME, NAME.min or NAME.max.
+    # Each key is NAME, NAME.min or NAME.max.
     score: dict[str, Text] = field(default_factory=dict)
     since: Time | None = None
     until: Time | None = None
-    # Runs that were going on at some time in this range.
+    # These two select the runs that were going on at some time in the range.
     active_since: Time | None = None
     active_until: Time | None = None
     has_errors: bool | None = None
@@ -74,7 +74,7 @@ class RunQuery(Query):
 
 @dataclass(frozen=True)
 class Selection:
-    """Runs in descending order of their places."""
+    """A query for runs, in descending order of their `SortKey`."""
 
     sort_key: str
     conditions: tuple[Clause, ...]
@@ -82,11 +82,11 @@ class Selection:
     def where(self, *conditions: Clause) -> Self:
         return replace(self, conditions=self.conditions + conditions)
 
-    def after(self, place: SortKey) -> Self:
-        return self.where((f"({self.sort_key}, id) < (%s, %s)", *place))
+    def after(self, key: SortKey) -> Self:
+        return self.where((f"({self.sort_key}, id) < (%s, %s)", *key))
 
     def first(self, most: int, *columns: Clause) -> list[Any]:
-        """Each one's place, and then these columns, which can refer to its `id` alone."""
+        """Gives a row for each of the first runs: its `SortKey`, and then `columns`, which can refer only to `id`."""
         where = " AND ".join(f"({condition[0]})" for condition in self.conditions)
         sql = f"""
             SELECT {", ".join(["place, id", *(column[0] for column in columns)])} FROM (
@@ -97,7 +97,7 @@ class Selection:
 
 
 def filter_runs(access: Access, query: RunQuery) -> Selection:
-    """Every filter but the words of `q`."""
+    """Applies every filter except the words of `q`, which `runs.queries.search` looks for."""
     if (query.q or query.user_id) and not access.sees_content:
         raise ContentWithheld("Searching by words or by caller needs a member's access.")
     conditions: list[Clause] = [("tenant_id = %s AND listed", access.tenant.pk)]
@@ -116,7 +116,7 @@ def filter_runs(access: Access, query: RunQuery) -> Selection:
 
 
 def error_group_id(group: int) -> str:
-    """As text, since JavaScript cannot hold a 64-bit number."""
+    """Gives a group's id as text, since JavaScript cannot hold a 64-bit number."""
     return group.to_bytes(8, signed=True).hex()
 
 

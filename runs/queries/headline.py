@@ -27,7 +27,7 @@ OPENINGS: dict[str, str] = {
 
 class Headline(TypedDict):
     text: str
-    # The turn that it speaks of.
+    # This is the number of the turn that the text speaks of.
     turn: int | None
     tone: Literal["good", "slow", "bad"]
 
@@ -37,7 +37,7 @@ def headline_of(access: Access, run: Run) -> Headline:
 
 
 def headline_from(run: Run, turn: TurnRow | None) -> Headline:
-    """Takes the worst turn. It is made from facts alone, so viewers get the same sentence."""
+    """Makes the headline from the run's worst turn. It uses facts alone, so viewers get the same sentence."""
     troubled = run.status in (Status.FAILED, Status.LOST)
     if turn and turn["unanswered"]:
         return {"text": _dead_air(run, turn), "turn": turn["n"], "tone": "bad"}

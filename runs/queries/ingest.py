@@ -62,7 +62,7 @@ class Fault(TypedDict):
 class IngestHealth(TypedDict):
     since: float
     until: float
-    # Events by outcome: accepted, duplicate, refused and set_aside.
+    # This counts events by outcome: accepted, duplicate, refused and set_aside.
     totals: dict[str, int]
     hours: list[Hour]
     reasons: list[Reason]
@@ -70,7 +70,7 @@ class IngestHealth(TypedDict):
     backlog: Backlog
     drain_fault: Fault | None
     set_aside_count: int
-    # The newest of them.
+    # Only the newest set-aside batches are listed.
     set_aside: list[SetAsideBatch]
 
 
@@ -115,7 +115,7 @@ def backlog_of(posts: QuerySet[Post]) -> Backlog:
 
 
 def retry_set_aside(access: Access, ids: list[int] | None = None) -> int:
-    """With no ids it retries every batch. Returns how many went back to the inbox."""
+    """Retries these batches, or all of them if `ids` is None, and returns how many went back to the inbox."""
     with transaction.atomic():
         if retried := put_back(access.tenant, ids):
             audit.record(access, "batches.retried", count=retried)

@@ -18,7 +18,7 @@ class Estimate(TypedDict):
 
 
 def percentile(measured: Measured, share: float) -> Estimate | None:
-    """Between two order statistics, which assumes nothing about the shape, widened by the sketch's own error."""
+    """The interval lies between two order statistics, so it suits any distribution. It includes the sketch's error."""
     if not measured.count:
         return None
     spread = Z * math.sqrt(share * (1 - share) / measured.count)
@@ -37,7 +37,7 @@ def mean(measured: Measured) -> Estimate | None:
 
 
 def rate(part: Measured, whole: Measured) -> Estimate | None:
-    """Wilson's interval, which stays sound at rates near zero."""
+    """Uses Wilson's interval, which stays sound at rates near zero."""
     if not (total := whole.count):
         return None
     value = min(1, part.count / total)

@@ -10,7 +10,7 @@ from runs.queries.filters import RunQuery, Selection, SortKey, filter_runs
 from runs.queries.summaries import RunSummary, load_runs, summary_of
 from tenants.access import Access
 
-# Past this many false leads a search gives what it has, with a `next` to go on from.
+# After checking this many candidates, a search returns the matches that it has, with a `next` to go on from.
 MOST_CANDIDATES = 3000
 CANDIDATES_AT_ONCE = 500
 
@@ -21,21 +21,21 @@ class ListedRun(RunSummary):
 
 class RunPage(TypedDict):
     runs: list[ListedRun]
-    # The `cursor` of the following page.
+    # Pass this as `cursor` to get the following page.
     next: str | None
 
 
 def list_runs(access: Access, query: RunQuery) -> RunPage:
     runs = filter_runs(access, query)
     if query.cursor:
-        runs = runs.after(_place_of(query.cursor))
+        runs = runs.after(_sort_key_of(query.cursor))
     snippets: dict[int, list[search.Snippet]] = {}
     if query.q and query.q.strip():
         snippets, last = _search(runs, search.terms_of(query.q, access.tenant.pk), query.limit)
         ids = list(snippets)
     else:
-        places = runs.first(query.limit + 1)
-        ids, last = [pk for _, pk in places[: query.limit]], places[-2] if len(places) > query.limit else None
+        sort_keys = runs.first(query.limit + 1)
+        ids, last = [pk for _, pk in sort_keys[: query.limit]], sort_keys[-2] if len(sort_keys) > query.limit else None
     rows = []
     for pk, run in load_runs(access.tenant, ids).items():
         rows.append(row := cast(ListedRun, summary_of(access, run)))
@@ -44,7 +44,7 @@ def list_runs(access: Access, query: RunQuery) -> RunPage:
     return {"runs": rows, "next": last and f"{last[0]!r}_{last[1]}"}
 
 
-def _place_of(cursor: str) -> SortKey:
+def _sort_key_of(cursor: str) -> SortKey:
     try:
         key, _, pk = cursor.partition("_")
         if math.isfinite(float(key)) and 0 <= int(pk) < 2**63:
@@ -57,7 +57,7 @@ def _place_of(cursor: str) -> SortKey:
 def _search(
     runs: Selection, terms: list[search.Term], limit: int
 ) -> tuple[dict[int, list[search.Snippet]], SortKey | None]:
-    """The true matches, and the place to go on from if there may be more."""
+    """Returns the snippets of the runs that match, and the sort key to go on from if there may be more."""
     found: dict[int, list[search.Snippet]] = {}
     candidates, size, tried = search.candidates(runs, terms, MOST_CANDIDATES), limit + 1, 0
     while terms and (batch := list(islice(candidates, min(size, MOST_CANDIDATES - tried)))):

@@ -17,7 +17,7 @@ from tenants.access import Access
 SPARKLINE_POINTS = 30
 METRICS = ("wait", "turns", "unanswered", "runs", "runs_with_errors", "cost", "unpriced")
 
-Window = dict[str, Measured]
+MeasuredByMetric = dict[str, Measured]
 
 
 class LiveQuery(Query):
@@ -28,9 +28,9 @@ class LiveQuery(Query):
 
 class Tile(TypedDict):
     value: float | None
-    # How many measurements are behind the value.
+    # This counts the measurements behind the value.
     count: int
-    # One for each step from `since`, oldest first.
+    # There is one point for each step from `since`, oldest first.
     points: list[float | None]
 
 
@@ -38,12 +38,12 @@ class Tiles(TypedDict):
     now: float
     since: int
     step: int
-    # Its sparkline shows the calls begun in each step.
+    # The value counts the calls in progress, but the points count the calls begun in each step.
     active: Tile
     wait_p50: Tile
     wait_p95: Tile
     unanswered: Tile
-    # The share of runs that had an error.
+    # This is the share of runs that had an error.
     error_rate: Tile
     cost: Tile
     cost_partial: bool
@@ -60,7 +60,7 @@ def live_tiles(access: Access, query: LiveQuery) -> Tiles:
     starts = range(since - since % step, int(now) + 1, step)
     steps = [{metric: points[metric].get(start) or Measured() for metric in METRICS} for start in starts]
 
-    def tile(counted: str, figure: Callable[[Window], float | None]) -> Tile:
+    def tile(counted: str, figure: Callable[[MeasuredByMetric], float | None]) -> Tile:
         value, *rest = (None if (each := figure(part)) is None else significant(each) for part in (whole, *steps))
         return {"value": value, "count": whole[counted].count, "points": rest}
 
@@ -84,5 +84,5 @@ def active_runs(access: Access) -> QuerySet[Run]:
     return Run.objects.filter(tenant=access.tenant, status=Status.RUNNING, listed=True)
 
 
-def _error_rate(part: Window) -> float | None:
+def _error_rate(part: MeasuredByMetric) -> float | None:
     return part["runs_with_errors"].count / part["runs"].count if part["runs"].count else None

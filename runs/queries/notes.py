@@ -15,9 +15,9 @@ MOST_PER_TURN = 100
 
 
 class Note(TypedDict):
-    # tool, recording, dropped or score.
+    # The kind is tool, recording, dropped or score.
     kind: str
-    # The tool, for a tool call.
+    # For a tool call, this names the tool.
     name: str | None
     duration_ms: float | None
     event: Fields
@@ -26,20 +26,20 @@ class Note(TypedDict):
 def notes_of(
     access: Access, run: Run, turns: list[Turn], from_start: bool, following: Turn | None
 ) -> list[tuple[list[Note], int]]:
-    """Each turn's notes, and how many more it has. What came before the first turn is shown with it."""
+    """Gives each turn's notes, and how many more were left out. Notes from before the first turn are shown with it."""
     if not turns:
         return []
-    places = [{mark.seq: mark.at for mark in turn.marks if mark.moment and mark.moment.tools} for turn in turns]
+    positions = [{mark.seq: mark.at for mark in turn.marks if mark.moment and mark.moment.tools} for turn in turns]
     starts = [turn.at for turn in turns]
     since, before = -END_OF_TIME if from_start else starts[0], following.at if following else END_OF_TIME
     for remark in log.remarks(run, since, before):
-        places[max(0, bisect_right(starts, remark.at) - 1)][remark.seq] = remark.at
-    shown = [sorted(found, key=found.__getitem__)[:MOST_PER_TURN] for found in places]
+        positions[max(0, bisect_right(starts, remark.at) - 1)][remark.seq] = remark.at
+    shown = [sorted(found, key=found.__getitem__)[:MOST_PER_TURN] for found in positions]
     events = log.events_at([(run.pk, seq) for seqs in shown for seq in seqs], depth_for(access, run)).values()
     notes = {event.seq: note for event in events if (note := _note(access, run, event))}
     return [
         ([notes[seq] for seq in seqs if seq in notes], len(found) - len(seqs))
-        for seqs, found in zip(shown, places, strict=True)
+        for seqs, found in zip(shown, positions, strict=True)
     ]
 
 

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, inspect
 
 from common.errors import RequestError
 
-# The year 5138. Anything larger was meant as milliseconds.
+# This is in the year 5138. Anything larger was meant as milliseconds.
 LATEST_TIME = 1e11
 MAX_SEQ = 2**31 - 2
 

@@ -1,4 +1,7 @@
-"""Adding up rollups over any range of minutes. They hold no content, so these take a tenant, as alerts need."""
+"""Adding up rollups over any range of minutes.
+
+Rollups hold no content, so these functions take a tenant in place of an `Access`, which lets alerts call them.
+"""
 
 import math
 import time
@@ -37,7 +40,7 @@ ROLLUPS = """
     ) found
 """
 
-# The metric, then the value of each label grouped by. An unknown label is None.
+# A group is a metric, and the value of each label grouped by. An unknown label is None.
 Group = tuple[str, tuple[str | None, ...]]
 
 
@@ -65,7 +68,7 @@ class Measured:
         return self.percentiles(share)[0] if self.count else None
 
     def percentiles(self, *shares: float) -> list[float]:
-        """By nearest rank, within 1%. There must be at least one measurement."""
+        """Gives percentiles by nearest rank, to within 1%. There must be at least one measurement."""
         if len(self.sketch) == 1:
             return [self.sum / self.count] * len(shares)
         buckets = sorted(self.sketch)
@@ -84,7 +87,7 @@ def total_of(parts: Iterable[Measured]) -> Measured:
 def measure(
     tenant: Tenant, metrics: Collection[str], since: float, until: float, filters: Mapping[str, str] | None = None
 ) -> dict[str, Measured]:
-    """Each metric over the minutes that the range touches. `filters` are labels, or declared tags as `tag.NAME`."""
+    """Adds up each metric over the minutes that the range touches. `filters` are labels, or tags as `tag.NAME`."""
     points = measure_points(tenant, metrics, since, until, DAY, filters)
     return {metric: total_of(points.get((metric, ()), {}).values()) for metric in metrics}
 
@@ -98,7 +101,7 @@ def measure_points(
     filters: Mapping[str, str] | None = None,
     group_by: Sequence[str] = (),
 ) -> dict[Group, dict[int, Measured]]:
-    """Each group's measurements by the start of their step, which is a multiple of 60. Empty steps are left out."""
+    """Gives each group's measurements by the start of their step, a multiple of 60. Empty steps are left out."""
     groups = _groups_of_series(tenant, metrics, filters or {}, group_by)
     stretches = list(_cover(*whole_minutes(since, until), [size for size in STEPS if step % size == 0]))
     if not groups or not stretches:
@@ -117,7 +120,7 @@ def whole_minutes(since: float, until: float) -> tuple[int, int]:
 
 
 def usual_stages(tenant: Tenant, agent: str | None) -> dict[str, float]:
-    """The agent's median for each stage that it has measured often enough in the last week."""
+    """Gives the agent's median for each stage that it has measured often enough in the last week."""
     return _usual_stages(tenant, agent or "", int(time.time() // USUAL_CACHE_SECONDS))
 
 
@@ -152,14 +155,14 @@ def _groups_of_series(
 
 
 def _label(tenant: Tenant, name: str) -> str:
-    """The SQL for a known dimension. A tag's name is the tenant's text, so it is reached by its position."""
+    """Gives the SQL for a known dimension. Tenants choose tag names, so the SQL refers to a tag by its index."""
     if name in LABELS:
         return name
     return f"coalesce(tags ->> declared[{tenant.declared_tags.index(name.removeprefix('tag.')) + 1}], '')"
 
 
 def _cover(first: int, last: int, steps: list[int]) -> Iterator[tuple[int, int, int]]:
-    """The fewest rollups that cover the range exactly, as (step, first start, end)."""
+    """Yields the fewest ranges of rollups that cover the time exactly, each as (step, first start, end)."""
     if first >= last:
         return
     *finer, step = steps

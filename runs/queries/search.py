@@ -16,18 +16,19 @@ MAX_TERMS = 12
 MAX_SNIPPETS = 3
 CONTEXT_CHARACTERS = 70
 MOST_LOOK_STRETCHES = 64
-# Runs are checked one by one, so many at a time, for as long as at least this share of them hold the words.
+# The first runs are checked directly, in batches that grow from the first size to the second. The search turns to the
+# index once less than `COMMON_SHARE` of a batch holds the words.
 FIRST_LOOK_RUNS, MOST_LOOK_RUNS, COMMON_SHARE = 64, 512, 1 / 16
 # Checking a run for a word costs about as much as reading this many entries of the index.
 RARE_FACTOR = 5
 TERM = re.compile(r'["“”„«「『]([^"“”»」』]*)["“”»」』]|(\S+)')
-# What `words_of` would see as a word, before it folds case and accents.
+# This matches what `words_of` would see as a word, before it folds case and accents.
 WRITTEN_WORD = re.compile(f"[{UNSPACED}][\u3099\u309a]?|(?:[^\\W_{UNSPACED}]+|[{INDIC}\u0300-\u036f])+")
 
-# `arraycontains` is `@>` without its index, which is the wrong way into one run's few rows.
+# `arraycontains` is `@>` without the GIN index, which would be slower than reading one run's few rows.
 HOLDS_TERM = "EXISTS (SELECT FROM runs_words WHERE run_id = runs_run.id AND arraycontains(hashes, %s::int[]) OFFSET 0)"
 INDEXED_RUNS = "SELECT run_id FROM runs_words WHERE hashes @> %s::integer[]"
-# Each run's first stretches beyond a seq that may hold a term.
+# This finds each run's first `Words` rows after a given seq that may hold a term.
 STRETCHES = """
     SELECT found.* FROM unnest(%(runs)s::bigint[], %(afters)s::integer[]) wanted(run_id, after), LATERAL (
         SELECT run_id, first_seq, last_seq FROM runs_words WHERE run_id = wanted.run_id AND first_seq > wanted.after
@@ -55,7 +56,7 @@ class Term:
     """A word, or words that must follow one another."""
 
     words: list[bytes]
-    # As an array parameter.
+    # The words' hashes are formatted as an SQL array parameter.
     hashes: str
 
     def is_in(self, text: str) -> bool:
@@ -71,7 +72,7 @@ def terms_of(q: str, tenant_id: int) -> list[Term]:
 
 
 def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[SortKey]:
-    """The runs that may hold every term, in order: at least the first `most`. Only rarer words need the index."""
+    """Yields, in order, at least the first `most` runs that may hold every term. Only rarer words need the index."""
     size, holds = FIRST_LOOK_RUNS, [(HOLDS_TERM, term.hashes) for term in terms]
     while True:
         rows = runs.first(size, *holds)
@@ -87,7 +88,7 @@ def candidates(runs: Selection, terms: list[Term], most: int) -> Iterator[SortKe
 
 
 def _looked_up(terms: list[Term], frequencies: list[int]) -> Iterator[Clause]:
-    """The index gives the runs with the rarer terms, and the rest are checked there."""
+    """Yields conditions that find the rarer terms through the index, and check the other terms run by run."""
     rare = []
     for term, frequency in zip(terms, frequencies, strict=True):
         if frequency <= RARE_FACTOR * max(1, min(frequencies)):
@@ -98,7 +99,7 @@ def _looked_up(terms: list[Term], frequencies: list[int]) -> Iterator[Clause]:
 
 
 def snippets_of(run_ids: list[int], terms: list[Term]) -> dict[int, list[Snippet]]:
-    """Only for the runs in which every term really was said."""
+    """Gives snippets for only those runs in which every term really was said."""
     found: dict[int, list[Said]] = {run_id: [] for run_id in run_ids}
     for term in sorted(terms, key=lambda term: -len(term.words)):
         lacking = [run_id for run_id, lines in found.items() if not any(term.is_in(line.text) for line in lines)]

@@ -59,7 +59,7 @@ class Job(TypedDict):
 
 class OperatorStatus(TypedDict):
     backlog: Backlog
-    # How long the oldest acknowledged post has been waiting for a drain.
+    # This is how long the oldest acknowledged post has been waiting for a drain.
     drain_lag_seconds: float
     furthest_behind: list[TenantBacklog]
     drain_faults: list[TenantFault]

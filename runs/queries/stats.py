@@ -19,10 +19,10 @@ from tenants.access import Access
 # A sender's clock may run a little fast, and its latest events should still be counted.
 CLOCK_LEEWAY_SECONDS = 300
 MAX_POINTS = 10_000
-# The longest range that each step is the default for.
+# Each pair is the length of a range, and the default step for ranges up to that length.
 DEFAULT_STEPS = ((3 * HOUR, MINUTE), (12 * HOUR, 5 * MINUTE), (8 * DAY, HOUR))
 HISTOGRAM_BARS = 40
-# Bars end here, and one more holds the rest, so that a single outlier does not flatten the picture.
+# Bars end at this percentile, and one more holds the rest, so that a single outlier does not flatten the picture.
 HISTOGRAM_SHARE = 0.995
 
 Step = Annotated[int, Meta(ge=1, le=366 * DAY, description="Seconds per point, rounded up to whole minutes.")]
@@ -98,7 +98,7 @@ def stats(access: Access, query: StatsQuery) -> Stats:
 
 
 def stats_of(access: Access, query: StatsQuery, metrics: Collection[str]) -> dict[str, Stats]:
-    """The query's answer for each of these metrics in place of its own, in as many statements as one takes."""
+    """Answers the query for each of these metrics in place of its own, in as few statements as one metric takes."""
     since, until = whole_minutes(*query.period())
     step = step_for(until - since, query.step)
     names = list(dict.fromkeys(name.strip() for name in query.group_by.split(",") if name.strip()))
@@ -155,7 +155,7 @@ def significant(value: float) -> float:
 
 
 def _bar_width(measured: Measured) -> float:
-    """1, 2 or 5 times a power of ten. All series share it, so that their bars can be laid over each other."""
+    """Gives 1, 2 or 5 times a power of ten. All series share the width, so that their bars can be overlaid."""
     least = max(map(abs, measured.percentiles(1 - HISTOGRAM_SHARE, HISTOGRAM_SHARE))) / HISTOGRAM_BARS or 1
     power: float = 10 ** math.floor(math.log10(least))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)

@@ -65,7 +65,7 @@ class RunSummary(TypedDict):
 
 
 def get_run(access: Access, run_id: str) -> Run:
-    """By any id that it has had. The other functions take the run that this gives."""
+    """Finds a run by any id that it has had. The other queries take the run that this returns."""
     run = find_run(access.tenant, run_id)
     if run is None:
         raise RunNotFound("This tenant has no run with that id.")
@@ -77,7 +77,7 @@ def shows_content(access: Access, run: Run) -> bool:
 
 
 def load_runs(tenant: Tenant, pks: Collection[int]) -> dict[int, Run]:
-    """Those that still exist, in the order given, without what only a drain needs."""
+    """Loads the runs that still exist, in the order given, without the columns that only a drain needs."""
     rows = query(BY_PK, integers(pks), tenant.pk) if pks else []
     found = {row[0]: instance_of(Run, row, without=NOT_SHOWN) for row in rows}
     return {pk: found[pk] for pk in pks if pk in found}
@@ -121,7 +121,7 @@ def summary_of(access: Access, run: Run) -> RunSummary:
 
 
 def waiting_of(run: Run) -> Waiting | None:
-    """A heartbeat knows the stage while it hangs. Events tell only which stage finished last."""
+    """Says what the caller is waiting for. A heartbeat names the stage, while events tell only which finished last."""
     since, finished = run.tally.waiting or (None, None)
     if run.state in STAGE_OF_STATE and (began := since or run.state_since):
         return {"since": began, "stage": STAGE_OF_STATE[run.state]}

@@ -7,7 +7,7 @@ from typing import Annotated, TypedDict
 from django.db.models import F, QuerySet
 from msgspec import Meta
 
-from runs.derive.fold import Figures, fold
+from runs.derive.fold import TurnFigures, fold
 from runs.formats.records import Mark
 from runs.models import Run, Turn
 from runs.queries.notes import Note, notes_of
@@ -40,7 +40,7 @@ class TurnError(TypedDict):
 class TurnRow(TypedDict):
     n: int
     start: float
-    # When the caller began to speak, if the sender says.
+    # This is when the caller began to speak, if the sender says.
     speech_start: float | None
     user: str | None
     agent: str | None
@@ -52,7 +52,7 @@ class TurnRow(TypedDict):
     tts_ttfb_ms: float | None
     realtime_ttfb_ms: float | None
     unexplained_ms: float | None
-    # The stages of the wait in order, without overlap. With `unexplained_ms` they add up to it.
+    # These are the stages of the wait in order, without overlap. With `unexplained_ms` they add up to the wait.
     breakdown: list[Part]
     slow_stage: str | None
     slow_ms: float | None
@@ -67,15 +67,15 @@ class TurnRow(TypedDict):
     unanswered: bool
     errors: list[TurnError]
     notes: list[Note]
-    # How many events of a very long turn are left out here. The log has them all.
+    # This counts the events of a very long turn that are left out here. The log has them all.
     omitted: int
 
 
 class TurnPage(TypedDict):
     turns: list[TurnRow]
-    # The turn that `turn` or `seq` asked for.
+    # This is the number of the turn that `turn` or `seq` asked for.
     focus: int | None
-    # The `after` of the pages on either side.
+    # Pass one of these as `after` to get the page on that side.
     previous: int | None
     next: int | None
 
@@ -98,7 +98,7 @@ def turn_page(access: Access, run: Run, query: TurnQuery) -> TurnPage:
 
 
 def worst_turn(access: Access, run: Run) -> TurnRow | None:
-    """The first that got no reply, or else the one with the longest wait. It comes without its notes."""
+    """Gives the first turn that got no reply, or else the one with the longest wait, without its notes."""
     order = ("-unanswered", F("wait_ms").desc(nulls_last=True), "at")
     turn = _counted(run).defer("packed_marks").order_by(*order).first()
     return _rows(access, run, [turn], _number_at(run, turn.at))[0] if turn else None
@@ -128,7 +128,9 @@ def _rows(access: Access, run: Run, turns: list[Turn], first_number: int) -> lis
     return [_row(first_number + n, turn, folded[n], texts, usual) for n, turn in enumerate(turns)]
 
 
-def _row(n: int, turn: Turn, figures: Figures, texts: Mapping[int | None, Texts], usual: dict[str, float]) -> TurnRow:
+def _row(
+    n: int, turn: Turn, figures: TurnFigures, texts: Mapping[int | None, Texts], usual: dict[str, float]
+) -> TurnRow:
     stages = {name: round(ms, 3) for name, ms in figures.stages.items()}
     replies = (texts[seq].agent for seq in figures.agent_seqs if seq in texts)
     slow_stage, slow_ms = _slow_stage(figures, usual)
@@ -168,7 +170,7 @@ def _row(n: int, turn: Turn, figures: Figures, texts: Mapping[int | None, Texts]
     }
 
 
-def _slow_stage(figures: Figures, usual: dict[str, float]) -> tuple[str | None, float | None]:
+def _slow_stage(figures: TurnFigures, usual: dict[str, float]) -> tuple[str | None, float | None]:
     """Only stages of the wait can be blamed for it. The model's later calls count, as one may follow a tool."""
     taken = [(stage, round(max(ms, figures.stages[stage]), 3)) for stage, ms in figures.breakdown]
     return max(taken, key=lambda part: part[1] - usual.get(part[0], 0)) if taken else (None, None)

@@ -19,7 +19,7 @@ EVENTS_AT_ONCE = 3_000
 
 
 def first_batch(runs: QuerySet[Run]) -> list[Run]:
-    """Gives some of the first runs, which are small together, or else one large run."""
+    """Gives as many of the first runs as fit within both limits, or else one large run."""
     batch: list[Run] = []
     events = 0
     for run in runs[:RUNS_AT_ONCE]:
@@ -38,11 +38,11 @@ def in_groups(items: list[T]) -> Iterator[list[T]]:
     return (items[start : start + RUNS_AT_ONCE] for start in range(0, len(items), RUNS_AT_ONCE))
 
 
-class Isolation:
+class FailureIsolator:
     """Does work on batches so that a run on which it fails holds up no other. The work must be safe to repeat."""
 
     def __init__(self) -> None:
-        # These are primary keys.
+        # These are the primary keys of the runs on which the work failed.
         self.failed: list[int] = []
 
     def run(self, work: Callable[[list[Run]], int], batch: list[Run]) -> int:
@@ -53,7 +53,7 @@ class Isolation:
             if is_outage(error) or (isinstance(error, WrongKey) and not is_damage(error)):
                 raise
             if len(batch) == 1:
-                # One stack is enough when every run fails alike.
+                # Only the first failure logs its traceback, since every run may fail in the same way.
                 logger.error("Run number %d was skipped after an error", batch[0].pk, exc_info=not self.failed)
                 self.failed.append(batch[0].pk)
                 return 0

@@ -7,7 +7,7 @@ from runs.store.revision import Revision
 
 
 def delete_runs(revision: Revision, runs: list[Run]) -> int:
-    """Returns how many there were. Their measurements stay in the rollups, with nothing that leads back to them."""
+    """Deletes the runs and returns their number. Their measurements stay in the rollups, with no link to them."""
     finish_rebuilding(revision, runs)
     withdraw(revision.corrected, runs, ("removed", "kept"))
     _delete_related(runs)
@@ -16,7 +16,7 @@ def delete_runs(revision: Revision, runs: list[Run]) -> int:
     return len(runs)
 
 
-def bury(runs: list[Run]) -> list[int]:
+def turn_ids_into_tombstones(runs: list[Run]) -> list[int]:
     """Turns the ids of runs that are about to be deleted into tombstones, and returns their keys."""
     names = RunName.objects.filter(run__in=runs)
     keys = list(names.values_list("key", flat=True))
@@ -25,7 +25,10 @@ def bury(runs: list[Run]) -> list[int]:
 
 
 def merge_run(revision: Revision, run: Run, into: Run) -> None:
-    """The caller moves its events. A related model that sets `follows_merge` is handed over, as its names are."""
+    """Deletes `run` in favour of `into`. The calling code must move the events.
+
+    Rows of related models that set `follows_merge`, such as `RunName`, are handed over to `into`.
+    """
     withdraw(revision.observed, [run])
     for relation in relations("follows_merge"):
         rows_where(relation, pk=run.pk).update(**{relation.field.name: into.pk})

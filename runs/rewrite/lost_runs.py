@@ -8,7 +8,7 @@ from common.sql import query
 from runs.derive.advance import advance
 from runs.derive.replay import finish_rebuilding
 from runs.models import Run, Status
-from runs.rewrite.batches import Isolation, in_groups
+from runs.rewrite.batches import FailureIsolator, in_groups
 from runs.store.revision import revise
 from telemetry.inbox.posts import oldest_arrivals
 from tenants.models import Tenant
@@ -37,14 +37,14 @@ def mark_lost(up_since: float, now: float | None = None) -> None:
     for tenant_id, run_id, seen_at, deadline in rows:
         if deadline < waiting.get(tenant_id, now):
             silent[tenant_id].append(Run(pk=run_id, seen_at=seen_at))
-    isolation = Isolation()
+    isolator = FailureIsolator()
     for tenant in Tenant.objects.filter(pk__in=silent):
         for batch in in_groups(silent[tenant.pk]):
-            isolation.run(partial(_mark, tenant), batch)
+            isolator.run(partial(_mark, tenant), batch)
 
 
 def _mark(tenant: Tenant, silent: list[Run]) -> int:
-    """A run that has been heard from since it was found is left alone."""
+    """Marks the runs as lost, except any that has been heard from since `mark_lost` selected it."""
     seen_at = {run.pk: run.seen_at for run in silent}
     with revise(tenant) as revision:
         running = Run.objects.filter(pk__in=seen_at, status=Status.RUNNING)

@@ -24,8 +24,8 @@ Work = Callable[[Revision, list[Run]], Result]
 NEVER_WAIT = "SET LOCAL lock_timeout = '20ms'"
 IS_IN_THE_WAY = "SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
 VERSION = "SELECT xmin::text FROM runs_run WHERE id = %s"
-# It tries for the log at the first interval, for at most the second.
-RETRY_SECONDS, PATIENCE_SECONDS = 0.002, 5
+# An optimistic rewrite tries for the log lock every `RETRY_SECONDS`, and gives up after `TIMEOUT_SECONDS`.
+RETRY_SECONDS, TIMEOUT_SECONDS = 0.002, 5
 
 
 class Conflict(Exception):
@@ -33,10 +33,10 @@ class Conflict(Exception):
 
 
 def rewrite_runs(tenant: Tenant, batch: list[Run], work: Work[Result], among: QuerySet[Run] | None = None) -> Result:
-    """`work` gets the runs of a `first_batch` as they now are, less any that have gone or left `among`.
+    """Calls `work` with the runs of a `first_batch`, loaded afresh, less any that were deleted or have left `among`.
 
     A large run that has ended is seldom touched, so it is rewritten with optimistic locking: the work goes on beside
-    the drains, and commits only if nothing has changed the run. Otherwise the work is done again with the log held.
+    the drains, and commits only if nothing has changed the run. Otherwise the work is done again under the log lock.
     """
     runs = (Run.objects.all() if among is None else among).filter(pk__in=[run.pk for run in batch])
     if is_large(batch[0]) and batch[0].status != Status.RUNNING:
@@ -64,7 +64,7 @@ def _optimistically(tenant: Tenant, run_id: int, runs: QuerySet[Run], work: Work
 
 
 def _take_log(tenant: Tenant) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not try_to_hold(Lock.LOG, [tenant.pk]):
         if query(IS_IN_THE_WAY) or time.monotonic() > deadline:
             raise Conflict

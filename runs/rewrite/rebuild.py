@@ -14,7 +14,7 @@ from common.locks import Lock, alone
 from common.sql import query
 from runs.derive.replay import finish_rebuilding
 from runs.models import Rebuild, RebuiltRollup, Rollup, Run, Words
-from runs.rewrite.batches import Isolation, first_batch
+from runs.rewrite.batches import FailureIsolator, first_batch
 from runs.rewrite.optimistic import rewrite_runs
 from runs.rollups.merge import COLUMNS, merge_pending
 from runs.store import log
@@ -39,13 +39,13 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
         if not is_alone:
             raise RebuildFailed(f"{tenant.slug} is already being rebuilt.")
         runs = tenant.runs.filter(pk__lte=_begin(tenant)).order_by("pk").only("tenant", "event_count", "status")
-        isolation, after = Isolation(), 0
+        isolator, after = FailureIsolator(), 0
         while batch := first_batch(runs.filter(pk__gt=after)):
-            yield isolation.run(partial(rewrite_runs, tenant, work=_derive_and_index), batch)
+            yield isolator.run(partial(rewrite_runs, tenant, work=_derive_and_index), batch)
             after = batch[-1].pk
-        if failed := list(runs.filter(pk__in=isolation.failed[:10]).values_list("name", flat=True)):
+        if failed := list(runs.filter(pk__in=isolator.failed[:10]).values_list("name", flat=True)):
             raise RebuildFailed(
-                f"{len(isolation.failed):,} of {tenant.slug}'s runs could not be rebuilt, so its charts stay as they "
+                f"{len(isolator.failed):,} of {tenant.slug}'s runs could not be rebuilt, so its charts stay as they "
                 f"were. The errors are above. Mend their cause, or erase those runs: {', '.join(map(repr, failed))}."
             )
         _swap_rollups(tenant)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runs.derive.replay import finish_rebuilding
 from runs.models import Repricing, Run
 from runs.pricing.book import PriceBook
-from runs.rewrite.batches import Isolation, first_batch
+from runs.rewrite.batches import FailureIsolator, first_batch
 from runs.rewrite.events import rewrite_log
 from runs.rewrite.optimistic import rewrite_runs
 from runs.store import log
@@ -19,13 +19,13 @@ from tenants import audit
 from tenants.access import Access
 from tenants.models import Tenant
 
-# Other chores, alerts among them, wait meanwhile.
+# One call works for this long in all, since other periodic tasks, alerts among them, wait meanwhile.
 SECONDS_AT_ONCE = 1
 
 
 @transaction.atomic
 def start_repricing(access: Access, since: float) -> Repricing:
-    """Starts again from the newest run. What an unfinished one was to cover is still covered."""
+    """Starts repricing from the newest run. If an unfinished job reached further back, the new one does too."""
     earlier = Repricing.objects.select_for_update().filter(tenant=access.tenant, finished_at=None).first()
     job = Repricing(access.tenant.pk, since=min(since, earlier.since) if earlier else since, asked_at=time.time())
     job.save()
@@ -40,8 +40,8 @@ def continue_repricing() -> None:
 
 
 def _work_on(job: Repricing, deadline: float) -> None:
-    book, isolation = PriceBook(job.tenant), Isolation()
-    # It matches nothing if the job is started again, or another tick gets further, meanwhile.
+    book, isolator = PriceBook(job.tenant), FailureIsolator()
+    # This query matches nothing if the job is started again meanwhile, or if another task gets further with it.
     unchanged = Repricing.objects.filter(pk=job.pk, asked_at=job.asked_at, runs_checked=job.runs_checked)
     runs = Run.objects.filter(tenant=job.tenant, created_at__gte=job.since).order_by("-pk")
     runs = runs.only("event_count", "status")
@@ -50,7 +50,7 @@ def _work_on(job: Repricing, deadline: float) -> None:
         if not batch:
             job.finished_at = time.time()
             break
-        job.runs_changed += isolation.run(partial(_reprice_outdated, job.tenant, book), batch)
+        job.runs_changed += isolator.run(partial(_reprice_outdated, job.tenant, book), batch)
         job.last_run_id, job.runs_checked = batch[-1].pk, job.runs_checked + len(batch)
     progress = {name: getattr(job, name) for name in ("finished_at", "last_run_id", "runs_checked", "runs_changed")}
     unchanged.update(**progress)

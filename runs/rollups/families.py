@@ -1,4 +1,7 @@
-"""Every counter and histogram. Versions are no label: totals never expire, so releases would use up the label."""
+"""Every Prometheus counter and histogram.
+
+None has a version label: totals never expire, so releases would use up the values that a label may have.
+"""
 
 from telemetry import sources
 from telemetry.sources.facts import Family
@@ -24,7 +27,7 @@ OWN = (
 )
 FAMILIES = {family.name: family for family in (*OWN, *sources.FAMILIES)}
 
-# A rollup's metric: its family, and the value of the label that tells it from the family's other metrics.
+# This maps a rollup's metric to its family, and to the label value that tells it from the family's other metrics.
 FAMILY_OF_METRIC: dict[str, tuple[str, str]] = {
     "cost": ("cost_usd", ""),
     "errors": ("errors", ""),

@@ -10,7 +10,7 @@ from common.locks import Lock, hold, try_to_hold
 from common.outages import is_outage
 from common.sql import copy_rows, integers, query, rows_at
 from runs.formats import packing
-from runs.rollups.series import Identity, series_ids
+from runs.rollups.series import SeriesIdentity, series_ids
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
 from runs.rollups.totals import add_totals
 from runs.store.ledger import Entries, Entry, Kind, unpack_entries
@@ -111,7 +111,7 @@ def _add_to_rollups(entries: dict[int, Entries]) -> None:
 
 def _cells(entries: dict[int, list[Entry]]) -> dict[CellKey, Cell]:
     # Values are gathered first, since a sketch costs less per value the more it takes at once.
-    values: dict[tuple[int, Identity, int, Kind], list[float]] = defaultdict(list)
+    values: dict[tuple[int, SeriesIdentity, int, Kind], list[float]] = defaultdict(list)
     for tenant_id, theirs in entries.items():
         for entry in theirs:
             values[tenant_id, (entry.metric, entry.labels, entry.model), entry.minute, entry.kind] += entry.values

@@ -13,13 +13,13 @@ from runs.formats.records import SeriesLabels
 from runs.models import RebuiltRollup, Rollup, Series
 from tenants.models import Tenant
 
-# Metric, labels, model.
-Identity = tuple[str, SeriesLabels, str]
+# A series is identified by its metric, its labels and its model.
+SeriesIdentity = tuple[str, SeriesLabels, str]
 COLUMNS = "tenant_id, key, metric, agent, version, environment, model, tags"
 
 
-def series_ids(wanted: set[tuple[int, Identity]]) -> dict[tuple[int, Identity], int]:
-    """By tenant and identity. Call this while holding those tenants' rollups."""
+def series_ids(wanted: set[tuple[int, SeriesIdentity]]) -> dict[tuple[int, SeriesIdentity], int]:
+    """Gives the id of each (tenant, identity), creating any new series. Hold those tenants' `Lock.ROLLUPS` first."""
     keys = {(tenant_id, _key_of(identity)): identity for tenant_id, identity in wanted}
     rows = query(
         f"SELECT tenant_id, key, id FROM runs_series WHERE {rows_at('runs_series', tenant_id='int8', key='int8')}",
@@ -36,11 +36,11 @@ def series_ids(wanted: set[tuple[int, Identity]]) -> dict[tuple[int, Identity], 
     return {(tenant_id, keys[tenant_id, key]): series_id for tenant_id, key, series_id in rows}
 
 
-def _key_of(identity: Identity) -> int:
+def _key_of(identity: SeriesIdentity) -> int:
     return int.from_bytes(hashlib.blake2b(packing.pack(identity), digest_size=8).digest(), signed=True)
 
 
-def _row(tenant_id: int, key: int, identity: Identity) -> dict[str, object]:
+def _row(tenant_id: int, key: int, identity: SeriesIdentity) -> dict[str, object]:
     metric, (agent, version, environment, tags), model = identity
     labels = {"agent": agent, "version": version, "environment": environment, "model": model, "tags": dict(tags)}
     return {"tenant_id": tenant_id, "key": key, "metric": metric, **labels}

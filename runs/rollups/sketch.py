@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from common.units import DAY, HOUR, MINUTE
 
-# Bucket: how many measurements fell in it. Buckets sort as their values do, and 0 holds zero.
+# A sketch maps each bucket to how many measurements fell in it. Buckets sort as their values do, and 0 holds zero.
 Sketch = dict[int, int]
 
 STEPS = (MINUTE, HOUR, DAY)
@@ -33,7 +33,7 @@ def value_of(bucket: int) -> float:
 
 def sketch_of(values: Iterable[float]) -> Sketch:
     sketch: Sketch = {}
-    # Counts, and durations in whole milliseconds, repeat.
+    # Equal values are counted together, since counts and durations in whole milliseconds often repeat.
     for value, times in Counter(values).items():
         bucket = bucket_of(value)
         sketch[bucket] = sketch.get(bucket, 0) + times

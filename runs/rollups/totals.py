@@ -18,7 +18,7 @@ MAX_SERIES_PER_FAMILY = 500
 Labels = tuple[str, ...]
 
 
-class Total(Struct):
+class TotalRow(Struct):
     """The columns of a `runs.models.Total`."""
 
     tenant_id: int
@@ -28,11 +28,14 @@ class Total(Struct):
     buckets: list[int] = field(default_factory=list)
 
 
-COLUMNS = ", ".join(Total.__struct_fields__)
+COLUMNS = ", ".join(TotalRow.__struct_fields__)
 
 
 def add_totals(entries: dict[int, Entries]) -> None:
-    """By tenant. Call this in the transaction that consumes the entries, while holding those tenants' rollups."""
+    """Adds each tenant's entries to its totals.
+
+    Call this in the transaction that consumes the entries, while holding those tenants' `Lock.ROLLUPS`.
+    """
     observed = {
         (tenant_id, family): by_labels
         for tenant_id, theirs in entries.items()
@@ -41,12 +44,12 @@ def add_totals(entries: dict[int, Entries]) -> None:
     if not observed:
         return
     stored = _load(list(observed))
-    changed: dict[tuple[int, str, Labels], Total] = {}
+    changed: dict[tuple[int, str, Labels], TotalRow] = {}
     for (tenant_id, family), by_labels in observed.items():
         series = stored[tenant_id, family]
         for wanted, values in by_labels.items():
             labels = _bounded(wanted, series)
-            total = changed[tenant_id, family, labels] = series.setdefault(labels, Total(tenant_id, family, labels))
+            total = changed[tenant_id, family, labels] = series.setdefault(labels, TotalRow(tenant_id, family, labels))
             _observe(total, FAMILIES[family], values)
     query(
         f"""
@@ -57,7 +60,7 @@ def add_totals(entries: dict[int, Entries]) -> None:
     )
 
 
-def _load(families: list[tuple[int, str]]) -> dict[tuple[int, str], dict[Labels, Total]]:
+def _load(families: list[tuple[int, str]]) -> dict[tuple[int, str], dict[Labels, TotalRow]]:
     rows = query(
         f"""
         SELECT total.* FROM unnest(%s::int8[], %s::text[]) AS wanted (tenant, name), LATERAL (
@@ -66,9 +69,9 @@ def _load(families: list[tuple[int, str]]) -> dict[tuple[int, str], dict[Labels,
         """,
         *map(list, zip(*families, strict=True)),
     )
-    stored: dict[tuple[int, str], dict[Labels, Total]] = defaultdict(dict)
+    stored: dict[tuple[int, str], dict[Labels, TotalRow]] = defaultdict(dict)
     for tenant_id, family, labels, *figures in rows:
-        stored[tenant_id, family][tuple(labels)] = Total(tenant_id, family, tuple(labels), *figures)
+        stored[tenant_id, family][tuple(labels)] = TotalRow(tenant_id, family, tuple(labels), *figures)
     return stored
 
 
@@ -86,7 +89,7 @@ def _observations(entries: Entries) -> dict[str, dict[Labels, list[float]]]:
     return observed
 
 
-def _bounded(labels: Labels, series: dict[Labels, Total]) -> Labels:
+def _bounded(labels: Labels, series: dict[Labels, TotalRow]) -> Labels:
     if labels in series:
         return labels
     used = [{known[n] for known in series} for n in range(len(labels))]
@@ -97,7 +100,7 @@ def _bounded(labels: Labels, series: dict[Labels, Total]) -> Labels:
     return labels if labels in series or len(series) < MAX_SERIES_PER_FAMILY else (OVERFLOW,) * len(labels)
 
 
-def _observe(total: Total, family: Family, values: list[float]) -> None:
+def _observe(total: TotalRow, family: Family, values: list[float]) -> None:
     """A negative value would make a counter fall, so it is left out."""
     values = [value for value in values if 0 <= value < math.inf]
     total.sum += sum(values)

@@ -8,7 +8,8 @@ from typing import Self
 from telemetry.inbox.claims import Claim
 from telemetry.inbox.wake import broker
 
-# After the first number of crashes on a claim, its posts are drained singly. After the second on one, it is set aside.
+# After `CRASHES_BEFORE_SINGLY` crashes on a claim, its posts are drained one at a time. After
+# `CRASHES_BEFORE_SET_ASIDE` crashes on one post, that post is set aside.
 CRASHES_BEFORE_SINGLY, CRASHES_BEFORE_SET_ASIDE = 2, 5
 REMEMBERED_SECONDS = 3600
 
@@ -30,7 +31,8 @@ class CrashCounter:
         attempts, _, suspects = commands.execute()
         crashes, last_suspect = attempts - 1, int(suspects or 0)
         if crashes >= CRASHES_BEFORE_SINGLY and self._first > last_suspect:
-            # Any post of the claim may be the cause. Otherwise each one ahead of it would cost as many crashes again.
+            # Any post of the claim may be the cause, so all are marked as suspects. Otherwise each post ahead of the
+            # poison one would cost as many crashes again.
             broker().set(self._suspects_key, last_suspect := self._last, ex=REMEMBERED_SECONDS)
         self.takes_one_post = self._first <= last_suspect
         self.gives_up_on_it = crashes >= CRASHES_BEFORE_SET_ASIDE

@@ -20,7 +20,7 @@ from telemetry.inbox.wake import wake
 from tenants.models import Tenant
 
 GROUP_BYTES = 8 * 1024
-# A worker that waits for its turn goes on taking posts for the first time, and looks for them at the second interval.
+# A worker that waits for its turn goes on taking posts for up to `GATHER_SECONDS`, and looks every `LOOK_SECONDS`.
 GATHER_SECONDS, LOOK_SECONDS = 0.5, 0.005
 
 
@@ -36,7 +36,7 @@ def drain(tenant_id: int, scale: float = 1) -> bool:
             claim = Claim(tenant_id, scale)
             if not claim.posts or (claim.ahead and slices.is_kept_to_one_worker(tenant_id)):
                 return False
-            # Posts that arrive from now on bring a wake of their own.
+            # Posts that arrive from now on queue a drain themselves, but those that did not fit in the claim need one.
             if claim.is_full:
                 wake(tenant_id, for_backlog=True)
             taken = _process(claim)
@@ -78,13 +78,13 @@ def _prepare(
     others = slices.OthersWatch(claim)
     for group in [first] if crashes.takes_one_post else _gather(claim):
         others.check()
-        watchdog.is_dispensable = bool(claim.ahead)
+        watchdog.may_give_way = bool(claim.ahead)
         watchdog.allow_for(max(post.expanded_bytes for post in group.values()))
         taken += group
         incoming += pipeline.prepare(group.values())
         if watchdog.had_its_share:
             break
-    watchdog.is_dispensable = False
+    watchdog.may_give_way = False
     return taken, incoming
 
 

@@ -34,7 +34,7 @@ DAMAGED_RUN = "What redaction remembers of this run was damaged in the database.
 
 
 class IsolatingPipeline:
-    """Serves one drain. An event is blamed only if it fails alone while a canary call gets through."""
+    """Runs the pipeline for one drain. An event is blamed only if it fails alone while a canary call gets through."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._tenant = context, context.tenant
@@ -89,7 +89,7 @@ class IsolatingPipeline:
         return None
 
     def _append_by_halves(self, posted: list[PostedEvent]) -> None:
-        """An append alters its events, so each attempt prepares them afresh."""
+        """Bisects the events to find those that fail. An append alters its events, so each try prepares them afresh."""
         for half in filter(None, (posted[: len(posted) // 2], posted[len(posted) // 2 :])):
             incoming = self._prepare(half)
             if reason := self._try_to_append(incoming):

@@ -6,11 +6,12 @@ from telemetry.inbox.claims import Claim
 from telemetry.inbox.posts import oldest_arrivals
 from telemetry.inbox.wake import broker
 
-# Each run that a drain touches has a cost of its own, which more posts then share. Memory sets the limit.
+# A long slice is this many times a short one. Each run that a drain touches has a fixed cost, which more posts then
+# share. Memory sets the limit.
 LONG_SCALE = 2
-# A worker takes long slices once it has served only one tenant for this long,
+# A worker takes long slices once it has served only one tenant for this long.
 ALONE_SECONDS = 1.5
-# but not for this long after that tenant's work was interleaved with another's.
+# It waits this long instead if that tenant's work was interleaved with another's.
 SHARED_SECONDS = 10
 LOOK_SECONDS = 0.05
 # A tenant whose drain was slow is left to one worker for this long.
@@ -18,7 +19,7 @@ ONE_WORKER_SECONDS = 10
 
 
 class OthersWaiting(Exception):
-    """A long slice is to be undone, and taken again in short ones."""
+    """Other tenants have posts waiting, so a long slice is to be rolled back and taken again in short ones."""
 
 
 class OthersWatch:
@@ -35,7 +36,7 @@ class OthersWatch:
 
 
 class Slices:
-    """Chooses one worker's slice length. It only guesses who will post next, so nothing depends on keeping it."""
+    """Chooses one worker's slice length. Its state only guesses who will post next, so losing it does no harm."""
 
     def __init__(self) -> None:
         self._tenant_id = 0

@@ -1,4 +1,4 @@
-"""Bounds the processor time that a drain spends on senders' text. A timer signal looks in a few times a second."""
+"""Bounds the processor time that a drain spends on senders' text. A timer signal checks a few times a second."""
 
 import signal
 import threading
@@ -25,14 +25,14 @@ class TooSlow(Exception):
 
 
 class GiveWay(Exception):
-    """This worker is better spent on other tenants."""
+    """The drain has used its share of time while behind another worker, so it stops and frees this one for others."""
 
 
 class Watchdog:
     def __init__(self, scale: float) -> None:
         self._share_seconds, self._call_seconds = SHARE_SECONDS * scale, EVENT_SECONDS
         # While this is set, the drain is stopped as soon as it has had its share.
-        self.is_dispensable = False
+        self.may_give_way = False
         self._spent = 0.0
         self._call_began: float | None = None
 
@@ -55,7 +55,7 @@ class Watchdog:
         self._spent += TICK_SECONDS
         if (began := self._call_began) is None:
             return
-        if self.is_dispensable and self.had_its_share:
+        if self.may_give_way and self.had_its_share:
             raise GiveWay
         # The call may have begun just before a tick, so the first one does not count.
         if self._spent - began > self._call_seconds + TICK_SECONDS / 2:

@@ -18,11 +18,12 @@ logger = logging.getLogger(__name__)
 
 # A reader that is further behind than this starts again from the runs themselves.
 KEEP_SECONDS = 120
-# A notice is waited for, but briefly. Behind the next drain, each of its steps would have to wait for the GIL.
+# The commit waits for its notice to be sent, but only this long. If the notice were left to run during the next drain,
+# each of its steps would have to wait for the GIL.
 NOTICE_SECONDS = 0.02
 
 
-def group_of(tenant_id: int) -> str:
+def channel_group(tenant_id: int) -> str:
     return f"tenant.{tenant_id}"
 
 
@@ -41,7 +42,7 @@ def record_change(tenant_id: int, changed: Iterable[int], gone: Iterable[tuple[i
 async def _notify(tenant_id: int) -> None:
     try:
         if layer := get_channel_layer():
-            await layer.group_send(group_of(tenant_id), {"type": "changed"})
+            await layer.group_send(channel_group(tenant_id), {"type": "changed"})
     except Exception as error:
         # Readers also look for changes on a timer, so a lost notice only delays them.
         logger.warning("Could not notify live readers: %s", type(error).__name__)
@@ -49,7 +50,7 @@ async def _notify(tenant_id: int) -> None:
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """A kept loop keeps its connection, which makes a notice ten times cheaper than `async_to_sync`."""
+    """Gives one lasting event loop. It keeps its connection, so a notice costs a tenth of one by `async_to_sync`."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="notify", daemon=True).start()
     return loop

@@ -9,10 +9,11 @@ from msgspec import Struct, msgpack
 from runs.formats.records import SeriesLabels
 from telemetry.sources.facts import Count
 
-# Metric, model, time, value.
+# A sample is a metric, a model, a time and a value.
 Sample = tuple[str, str | None, float, float]
-# `new` is seen for the first time, and is the only kind that Prometheus totals count. `restored` was taken out by a
-# correction and goes back in. `kept` belongs to a run that is being deleted.
+# A `new` sample is seen for the first time, and is the only kind that Prometheus totals count. A `restored` one was
+# taken out by a correction and goes back in. A `removed` one is subtracted. A `kept` one belongs to no stored run,
+# usually because its run is being deleted.
 Kind = Literal["new", "restored", "removed", "kept"]
 
 
@@ -48,16 +49,16 @@ class Ledger:
             book[metric, model, int(ts) // 60].append(value)
 
     def replace(self, labels: SeriesLabels, old: list[Sample], new: list[Sample]) -> None:
-        """Most changes only add at the end. Any other sample that is in both goes out and comes back."""
-        kept = 0
+        """Removes `old` and adds `new`. Their common prefix is skipped, since most changes only add at the end."""
+        common = 0
         for before, after in zip(old, new, strict=False):
             if before != after:
                 break
-            kept += 1
-        if kept < len(old):
-            self.enter("removed", labels, old[kept:])
-        if kept < len(new):
-            self.enter(self.adds, labels, new[kept:])
+            common += 1
+        if common < len(old):
+            self.enter("removed", labels, old[common:])
+        if common < len(new):
+            self.enter(self.adds, labels, new[common:])
 
     def entries(self) -> list[Entry]:
         entries = [
@@ -69,7 +70,7 @@ class Ledger:
 
 
 def _tell_moved_from_new(entries: list[Entry]) -> Iterator[Entry]:
-    """A value that left one run, turn or minute and entered another was not observed twice."""
+    """Changes `new` values that were also removed to `restored`: they only moved to another run, turn or minute."""
     removed: dict[str, Counter[float]] = defaultdict(Counter)
     for entry in entries:
         if entry.kind == "removed":

@@ -37,7 +37,7 @@ def pks_by_key(tenant: Tenant, keys: Iterable[int]) -> dict[int, int | None]:
 
 
 def runs_by_key(tenant: Tenant, keys: Iterable[int]) -> dict[int, Run | None]:
-    """As `pks_by_key`, with one instance for each run."""
+    """Works as `pks_by_key` does, but gives runs. Keys that lead to the same run share one instance."""
     pks = pks_by_key(tenant, keys)
     found = instances(Run, "id = ANY (%s::int8[])", integers(set(filter(None, pks.values())))) if pks else []
     runs: dict[int | None, Run] = {run.id: run for run in found}

@@ -8,7 +8,7 @@ from runs.models import Run
 
 
 def relations(marked: str | None = None) -> list[ForeignObjectRel]:
-    """From each model that belongs to a run, or from those that set the class attribute `marked`."""
+    """Gives the relation from each model that belongs to a run, or only from those that set the attribute `marked`."""
     found = (field for field in Run._meta.get_fields(include_hidden=True) if isinstance(field, ForeignObjectRel))
     return [relation for relation in found if marked is None or getattr(relation.related_model, marked, None)]
 

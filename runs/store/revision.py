@@ -35,14 +35,14 @@ class Revision:
         self._gone: list[tuple[int, str, int | None]] = []
 
     def changed(self, run: Run) -> None:
-        """Has this run, which was loaded inside the revision, saved whole and shown to live readers."""
+        """Marks a run to be saved whole and shown to live readers. It must have been loaded inside this revision."""
         self._changed[run.id] = run
 
     def renamed(self, run: Run, earlier_name: str) -> None:
         self._gone.append((run.pk, earlier_name, run.pk))
 
     def removed(self, run: Run, merged_into: Run | None = None) -> None:
-        """Has this run's own row deleted. The rows that belong to it are the caller's to delete."""
+        """Marks the run's own row to be deleted. The calling code must delete the rows that belong to the run."""
         self._changed.pop(run.pk, None)
         self._removed.append(run.pk)
         self._gone.append((run.pk, run.name, merged_into.pk if merged_into else None))
@@ -62,7 +62,7 @@ class Revision:
 
 @contextmanager
 def revise(tenant: Tenant) -> Iterator[Revision]:
-    """Holds the tenant's log, so its drains wait: keep the work inside short."""
+    """Opens a transaction that holds the tenant's log lock. Its drains wait meanwhile, so keep the work short."""
     with transaction.atomic():
         hold(Lock.LOG, tenant.pk)
         revision = Revision(tenant)

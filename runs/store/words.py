@@ -14,7 +14,7 @@ ASCII_FOLD = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() 
 
 
 def words_of(text: str) -> list[bytes]:
-    """The words of a text in order, without case or accents."""
+    """Gives the words of a text in order, without case or accents."""
     if text.isascii():
         return text.encode().translate(ASCII_FOLD).split()
     plain = unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())))

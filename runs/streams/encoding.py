@@ -1,4 +1,4 @@
-"""Runs as JSON, made once per level of rights however many readers there are."""
+"""Runs as JSON, encoded once with content and once without, however many readers there are."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ RUNS_PER_FRAME = 200
 
 
 class Summaries:
-    """The runs of one round."""
+    """The runs that one round has loaded, with their encoded summaries."""
 
     def __init__(self, tenant: Tenant) -> None:
         self.tenant = tenant
@@ -39,9 +39,9 @@ class Summaries:
 
 @dataclass(frozen=True)
 class ListChanges:
-    # Each changed run by its id. None if no run has that id any more.
+    # This maps each changed run's id to its summary, or to None if no run has that id any more.
     runs: dict[str, bytes | None]
-    # Changes were skipped, so the reader should fetch its list again.
+    # This is set if changes were skipped, so that the reader should fetch its list again.
     reload: bool = False
 
     @cached_property

@@ -21,35 +21,35 @@ FRAME_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
-class Position:
+class ReadPosition:
     access: Access
-    # The run's id as the reader last knew it.
+    # This is the run's id as the reader last knew it.
     name: str
     after: int
     with_events: bool = True
-    # None while the run has no event yet.
+    # The primary key is None while the run has no event yet.
     pk: int | None = None
     generation: int | None = None
     summary: bytes | None = None
-    # How many events to fetch next. It falls when they are so large that few fit in a frame.
+    # This is how many events to fetch next. It falls when they are so large that few fit in a frame.
     stride: int = MOST_EVENTS
 
 
 @dataclass
 class Update:
-    position: Position
+    position: ReadPosition
     events: list[tuple[int, bytes]] = field(default_factory=list)
-    # The RUN, if it has changed and every event has been sent.
+    # This is the run's encoded summary, if that has changed and every event has been sent.
     summary: bytes | None = None
     moved: bool = False
     reload: bool = False
-    # The run was merged into another (see `moved`) or deleted. Nothing follows.
+    # This is set if the run was merged into another (see `moved`) or deleted. No update follows.
     gone: bool = False
     more: bool = False
     ended: bool = False
 
 
-def advance(tenant: Tenant, positions: Sequence[Position]) -> list[Update]:
+def read_updates(tenant: Tenant, positions: Sequence[ReadPosition]) -> list[Update]:
     summaries = Summaries(tenant)
     summaries.load({position.pk for position in positions if position.pk})
     lacking = [position.name for position in positions if position.pk not in summaries.runs]
@@ -82,13 +82,13 @@ class _Log:
         return found
 
 
-def _unseen(position: Position, run: Run | None, most: int) -> range:
+def _unseen(position: ReadPosition, run: Run | None, most: int) -> range:
     if run is None or position.pk not in (None, run.pk) or not position.with_events:
         return range(0)
     return range(position.after + 1, min(position.after + min(most, position.stride), run.event_count) + 1)
 
 
-def _update(position: Position, run: Run | None, seqs: range, log: _Log, summaries: Summaries) -> Update:
+def _update(position: ReadPosition, run: Run | None, seqs: range, log: _Log, summaries: Summaries) -> Update:
     if run is None:
         return Update(position, gone=position.pk is not None)
     if position.pk not in (None, run.pk):
@@ -101,7 +101,7 @@ def _update(position: Position, run: Run | None, seqs: range, log: _Log, summari
     summary = position.summary if more else summaries.encoded(position.access, run)
     stride = len(events) + 1 if len(events) < len(seqs) else min(MOST_EVENTS, 2 * position.stride)
     return Update(
-        Position(position.access, run.name, after, position.with_events, run.pk, run.generation, summary, stride),
+        ReadPosition(position.access, run.name, after, position.with_events, run.pk, run.generation, summary, stride),
         events,
         summary=None if summary == position.summary else summary,
         moved=run.name != position.name,

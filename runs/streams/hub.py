@@ -10,7 +10,7 @@ from contextvars import Context
 from channels.layers import get_channel_layer
 
 from common.connections import in_thread
-from runs.store.changes import KEEP_SECONDS, group_of
+from runs.store.changes import KEEP_SECONDS, channel_group
 from runs.streams import rounds
 from runs.streams.following import Update
 from runs.streams.lists import Lists
@@ -25,7 +25,7 @@ POLL_SECONDS = 1
 RECHECK_SECONDS = 2
 # An emptied or restarted Valkey forgets who is in a group.
 REJOIN_SECONDS = 3
-LONGEST_REST_SECONDS = 0.25
+LONGEST_PAUSE_SECONDS = 0.25
 
 _hubs: dict[int, "Hub"] = {}
 # The event loop keeps only weak references to tasks.
@@ -34,13 +34,13 @@ _leaving: set[asyncio.Task[None]] = set()
 
 @asynccontextmanager
 async def reading(reader: Reader) -> AsyncIterator["Hub"]:
-    """Every change committed after this is entered reaches the reader."""
+    """Registers a reader with its tenant's hub. Every change committed after this is entered reaches the reader."""
     tenant = reader.access.tenant
     hub = _hubs.get(tenant.pk) or _hubs.setdefault(tenant.pk, Hub(tenant))
     hub.readers.add(reader)
     try:
         await hub.started.wait()
-        # A round that began without this reader could still pass over a change made after it was let in.
+        # Wait for any round that began without this reader, since it could skip a change made after the reader joined.
         async with hub.in_round:
             hub.wake.set()
         yield hub
@@ -63,7 +63,7 @@ class Hub:
         self._lists = Lists(tenant, self.readers)
         self._channel: str | None = None
         jobs = (self._serve, self._lists.serve, self._listen, self._rejoin, self._recheck)
-        # A fresh context, or the hub would keep that of the request which happened to come first.
+        # Each task gets a fresh context, or the hub would keep that of the request which happened to come first.
         self._tasks = [asyncio.create_task(self._repeat(job), context=Context()) for job in jobs]
 
     def stop(self) -> None:
@@ -74,7 +74,10 @@ class Hub:
         task.add_done_callback(_leaving.discard)
 
     async def take(self, reader: RunReader) -> Update | None:
-        """None once the reader's access has ended. Cancelling this loses nothing."""
+        """Waits for the reader's next update, or gives None once its access has ended.
+
+        Cancelling this loses nothing.
+        """
         if reader.stale and reader.pending is None:
             self.wake.set()
         await reader.ready.wait()
@@ -107,9 +110,10 @@ class Hub:
         began = time.monotonic()
         async with self.in_round:
             await self._round()
-        # The readers send now. Resting in proportion gathers changes into fewer frames as the load rises.
+        # The readers send now. A pause in proportion to the round's length gathers changes into fewer frames under
+        # load.
         await asyncio.sleep(0)
-        await asyncio.sleep(min((time.monotonic() - began) / 2, LONGEST_REST_SECONDS))
+        await asyncio.sleep(min((time.monotonic() - began) / 2, LONGEST_PAUSE_SECONDS))
 
     async def _round(self) -> None:
         now = time.time()
@@ -139,17 +143,20 @@ class Hub:
         layer = get_channel_layer()
         assert layer
         channel = self._channel = self._channel or await layer.new_channel()
-        await layer.group_add(group_of(self.tenant.pk), channel)
+        await layer.group_add(channel_group(self.tenant.pk), channel)
         self.wake.set()
         return channel
 
     async def _leave(self) -> None:
         with suppress(Exception):
             if self._channel and (layer := get_channel_layer()):
-                await layer.group_discard(group_of(self.tenant.pk), self._channel)
+                await layer.group_discard(channel_group(self.tenant.pk), self._channel)
 
     async def _recheck(self) -> None:
-        """A reader whose role has changed is ended too, and may connect again with the rights that it has now."""
+        """Disconnects readers whose access has ended or whose role has changed.
+
+        They may reconnect with their new rights.
+        """
         await asyncio.sleep(RECHECK_SECONDS)
         readers = list(self.readers)
         roles = await in_thread(_current_roles, {_credential(reader.access): reader.access for reader in readers})

@@ -1,4 +1,4 @@
-"""Serving the readers of a tenant's list, apart from the readers of its runs, who are not to wait for them."""
+"""Serving the readers of a tenant's run list. It is a task of its own, so that it never delays readers of one run."""
 
 import asyncio
 import time
@@ -39,7 +39,7 @@ class Lists:
             reader.offer(ListChanges({}, reload=True))
 
     async def serve(self) -> None:
-        """If it fails, the next call sends the same changes."""
+        """Sends the changes that are due. If it fails, the next call sends the same changes."""
         if not self._changed:
             await self._wake.wait()
         self._wake.clear()
@@ -57,7 +57,8 @@ class Lists:
     def _due(self) -> set[int]:
         now = time.monotonic()
         listed = self._listed_at = {pk: at for pk, at in self._listed_at.items() if now - at < LONGEST_HOLD_SECONDS}
-        # A run that has lost its name must not be missing from the list meanwhile.
+        # Nothing is held back after a rename or merge, or the run would be missing from the list until its new name
+        # came.
         hold = 0 if self._former_names else len(listed) * HOLD_SECONDS_PER_RUN
         return {pk for pk in self._changed if pk not in listed or now - listed[pk] >= hold}
 
@@ -67,7 +68,7 @@ class Lists:
             for reader, changes in (await in_thread(_read, self._tenant, readers, changed, former_names)).items():
                 reader.wants_snapshot = False
                 reader.offer(changes)
-                # Frames are large, so whatever else is ready goes between one reader's and the next's.
+                # Frames are large, so other tasks get to run between one reader and the next.
                 await asyncio.sleep(0)
 
     def _list_readers(self) -> list[ListReader]:

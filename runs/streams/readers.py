@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from runs.streams.encoding import ListChanges
-from runs.streams.following import Position, Update
+from runs.streams.following import ReadPosition, Update
 from tenants.access import Access
 
 # A list reader that is further behind than this many runs is told to load its list again.
@@ -41,9 +41,9 @@ class ListReader(Reader):
 
 @dataclass(eq=False)
 class RunReader(Reader):
-    """Holds at most one update. The log is read again only once that has been taken."""
+    """A reader of one run. It holds at most one update, and the log is read again only once that has been taken."""
 
-    position: Position
+    position: ReadPosition
     stale: bool = True
     pending: Update | None = None
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from common.sql import query
 from runs.models import Change
-from runs.streams.following import Update, advance
+from runs.streams.following import Update, read_updates
 from runs.streams.readers import RunReader
 from tenants.models import Tenant
 
@@ -36,7 +36,7 @@ def latest_change(tenant: Tenant) -> int:
 def read(tenant: Tenant, cursor: int, free: list[RunReader], lapsed: bool) -> Round:
     found = _changes_after(tenant, cursor)
     if due := [reader for reader in free if lapsed or reader.stale or found.concerns(reader)]:
-        found.updates = dict(zip(due, advance(tenant, [reader.position for reader in due]), strict=True))
+        found.updates = dict(zip(due, read_updates(tenant, [reader.position for reader in due]), strict=True))
     return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from msgspec import json
 
 from runs.models import Run
-from runs.streams.following import Position, Update
+from runs.streams.following import ReadPosition, Update
 from runs.streams.hub import reading
 from runs.streams.readers import RunReader
 from tenants.access import Access
@@ -15,7 +15,7 @@ HEARTBEAT_SECONDS = 1
 
 
 async def event_stream(access: Access, run: Run, after: int) -> AsyncIterator[bytes]:
-    reader = RunReader(access, Position(access, run.name, after, pk=run.pk, generation=run.generation))
+    reader = RunReader(access, ReadPosition(access, run.name, after, pk=run.pk, generation=run.generation))
     async with reading(reader) as hub:
         clock = asyncio.get_running_loop().time
         beat_at = clock() + HEARTBEAT_SECONDS

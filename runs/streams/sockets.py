@@ -15,7 +15,7 @@ from runs.queries.params import Position as Seq
 from runs.queries.params import Query
 from runs.store.names import find_run
 from runs.streams.first_completed import first_completed
-from runs.streams.following import Position, Update
+from runs.streams.following import ReadPosition, Update
 from runs.streams.handshake import access_of_socket
 from runs.streams.hub import Hub, reading
 from runs.streams.readers import ListReader, Reader, RunReader
@@ -109,7 +109,7 @@ class RunSocket(Socket):
         if access.sees_content and query.events:
             audit.record(access, "run.viewed", run_id=name)
         after = query.after if isinstance(query.after, int) else _latest_seq(access, name)
-        return RunReader(access, Position(access, name, after, query.events))
+        return RunReader(access, ReadPosition(access, name, after, query.events))
 
     async def frames(self, hub: Hub, reader: RunReader) -> AsyncIterator[str]:
         while update := await hub.take(reader):

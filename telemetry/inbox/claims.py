@@ -8,16 +8,16 @@ from common.sql import integers, query
 from common.units import MIB
 from telemetry.inbox.posts import COLUMNS, PostRow
 
-# Large enough to spread a drain's fixed cost, and small enough that other tenants soon get their turn.
+# A claim is large enough to spread a drain's fixed cost, and small enough that other tenants soon get their turn.
 CLAIM_BYTES = 3 * MIB // 2
 CLAIM_POSTS = 2_000
-# How long a worker waits for each one ahead of it.
+# A worker waits this long for each worker that is ahead of it.
 TURN_SECONDS = 1
 # Our own events take half the bytes of spans, and nearly as much of a worker's memory.
 WEIGHT = "expanded_bytes * CASE format WHEN 'events' THEN 2 ELSE 1 END"
 
-# A post at a time, so as to stop at the first that another worker holds. Locks beyond it would keep those posts from
-# that worker, which would then lock beyond ours in turn, and so on for as long as the load lasts.
+# This locks one post at a time, so as to stop at the first that another worker holds. Locks beyond it would keep those
+# posts from that worker, which would then lock beyond ours in turn, and so on for as long as the load lasts.
 # Both statements compare rows. With `tenant_id =`, a plan made while one tenant filled the inbox would walk all ids.
 LOCK_FREE_POSTS = f"""
     WITH RECURSIVE reached (post, is_ours, posts, bytes) AS (
@@ -39,7 +39,7 @@ LOCK_FREE_POSTS = f"""
         SELECT {WEIGHT}, {COLUMNS} FROM telemetry_post WHERE id = post AND is_ours LIMIT 1
     ) AS ours ON true WHERE post > %(last)s ORDER BY post
 """
-# Backwards, since a comparison of rows can start the scan of an index but not end it.
+# This scans backwards, since a comparison of rows can start the scan of an index but not end it.
 EARLIER_POSTS = """
     SELECT ARRAY(
         SELECT id FROM telemetry_post WHERE (tenant_id, id) < (%(tenant)s, %(before)s) AND tenant_id >= %(tenant)s
@@ -54,9 +54,10 @@ class Claim:
     def __init__(self, tenant_id: int, scale: float = 1) -> None:
         self.tenant_id, self.scale = tenant_id, scale
         self.posts: dict[int, PostRow] = {}
-        # Earlier posts, which other workers hold.
+        # These are the ids of earlier posts, which other workers hold.
         self.ahead: list[int] = []
-        # Set if it has stopped at another worker's post. Those beyond that may have nobody woken for them.
+        # This is set if the claim stopped at another worker's post. No drain may be queued for the posts beyond that
+        # one.
         self.is_cut_short = False
         self._room_posts, self._room_bytes = int(CLAIM_POSTS * scale), int(CLAIM_BYTES * scale)
         prefer_indexes()
@@ -68,7 +69,7 @@ class Claim:
 
     @property
     def is_long(self) -> bool:
-        """Whether it has more than it could take with no scale."""
+        """Says whether the claim holds more bytes than it could at a scale of 1."""
         return self.scale > 1 and self._room_bytes < CLAIM_BYTES * (self.scale - 1)
 
     def extend(self) -> dict[int, PostRow]:
@@ -82,8 +83,8 @@ class Claim:
         first, last = min(held), max(held)
         [(earlier,)] = query(EARLIER_POSTS, tenant=self.tenant_id, before=last)
         self.ahead = [post for post in earlier if post < first]
-        # Another's posts can still lie among these, since posts do not always commit in the order of their ids.
-        # To take those on both sides would deadlock with it.
+        # Another worker's posts can still lie among these, since posts do not always commit in the order of their ids.
+        # Taking the posts on both sides of them would deadlock with that worker.
         between = min((post for post in earlier if post > first and post not in held), default=last + 1)
         taken = {post: row for post, row in locked.items() if post < between}
         self.is_cut_short = len(taken) < len(rows)
@@ -93,13 +94,13 @@ class Claim:
         return taken
 
     def await_turn(self) -> bool:
-        """Wait for the workers ahead. False if one of them failed, so that its posts come first.
+        """Waits for the workers ahead. Returns False if one left its posts in the inbox, as those must come first.
 
-        Raises TimeoutError if one of them is slow, and the transaction must then be undone.
+        Raises TimeoutError if one of them is slow, and the transaction must then be rolled back.
         """
         if not self.ahead:
             return True
-        # No savepoint, since psycopg forgets every prepared statement when one is rolled back.
+        # This uses no savepoint, since psycopg forgets every prepared statement when one is rolled back.
         query("SELECT set_config('lock_timeout', %s, true)", f"{TURN_SECONDS * self.scale}s")
         try:
             sql = "SELECT 1 FROM telemetry_post WHERE id = ANY (%s::int8[]) ORDER BY id LIMIT 1 FOR UPDATE"

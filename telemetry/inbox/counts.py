@@ -7,12 +7,12 @@ from msgspec import json
 
 from common.sql import query
 
-# (outcome, reason): how many.
+# This counts events by (outcome, reason).
 Outcomes = Counter[tuple[str, str]]
 
 
 def count_outcomes(tenant_id: int, outcomes: Outcomes) -> None:
-    # Sorted, so that two writers lock the same rows in the same order.
+    # The rows are sorted, so that two writers lock the same rows in the same order.
     rows = [{"outcome": key[0], "reason": key[1], "count": count} for key, count in sorted(outcomes.items()) if count]
     if not rows:
         return

@@ -22,7 +22,7 @@ def is_backing_off(tenant_id: int) -> bool:
 
 
 def record_fault(tenant_id: int, error: BaseException) -> bool:
-    """Returns whether the fault is news, and not one more attempt that ended as the last one did."""
+    """Records the fault, and returns whether it is new: False if the previous attempt failed with the same error."""
     now, kind = time.time(), type(error.__cause__ or error).__name__
     post_id = Post.objects.filter(tenant=tenant_id).order_by("pk").values_list("pk", flat=True).first()
     if post_id is None:

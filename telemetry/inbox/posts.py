@@ -15,7 +15,7 @@ from tenants.models import Tenant
 
 
 class _Codec(threading.local):
-    """Setting one up costs more than a small post does."""
+    """Each thread keeps its compressor and decompressor, since setting them up costs more than a small post does."""
 
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=1).compress
@@ -69,7 +69,7 @@ def put_back(tenant: Tenant, ids: Iterable[int] | None = None) -> int:
 
 
 def oldest_arrivals() -> dict[int, float]:
-    """When the first waiting post arrived, for each tenant that has one. It costs one look-up per such tenant."""
+    """Maps each tenant with waiting posts to when the first arrived. It costs one index look-up per such tenant."""
     rows = query(
         """
         WITH RECURSIVE firsts AS (

@@ -1,4 +1,4 @@
-"""Waking a worker for a tenant's inbox. A wake that is lost only delays: a sweep finds whatever is waiting."""
+"""Waking a worker, by queueing a drain. A lost task only causes delay, since `sweep_inbox` finds what is waiting."""
 
 import logging
 from functools import cache
@@ -10,9 +10,10 @@ from redis import Redis, RedisError
 
 logger = logging.getLogger(__name__)
 
-# Outlasts the wait in a busy queue. If the task was lost, the sweep can queue another after this long.
+# The flag that a drain is queued lasts this long, which is more than the wait in a busy queue. If the task was lost,
+# the sweep can then queue another.
 WAKE_SECONDS = 3
-# The lowest. Fresh posts go first, and the sweep sees to it that a backlog is never left standing.
+# This is the lowest priority. Fresh posts go first, and the sweep makes sure that a backlog is still drained.
 BACKLOG_PRIORITY = 9
 
 

@@ -24,7 +24,7 @@ MOST_OTHER_WORDS = 10
 
 
 def spoken_pieces(passage: Passage) -> list[Numeral]:
-    """The numerals that can be all or part of an answer, as opposed to counts, prices and references."""
+    """Gives the numerals that can be all or part of an answer, as opposed to counts, prices and references."""
     other_words = passage.count - sum(numeral.stop - numeral.first for numeral in passage.numerals)
     is_bare = all(word in GRAMMAR or word in VALUES or not word.isalpha() for word in passage.words[: passage.count])
     return [
@@ -56,7 +56,7 @@ def _digits(kind: str, passage: Passage, is_continued: bool) -> Iterator[Finding
 
 
 def _opening(passage: Passage) -> int:
-    """The first word after "sure, it's" and the like."""
+    """Gives the index of the first word after "sure, it's" and the like."""
     index = 0
     while index < min(MOST_LEAD_INS, passage.count):
         word, after = passage.words[index], passage.words[index + 1]
@@ -91,7 +91,7 @@ def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
 
 
 def _odd_one_out(passage: Passage) -> int | None:
-    """Where a name starts in a short English sentence, such as "fine, put me down as Evander Holt"."""
+    """Finds where a name starts in a short English sentence, such as "fine, put me down as Evander Holt"."""
     words = passage.words[: passage.count]
     odd = [n for n, word in enumerate(words) if names.is_unlisted(word) or word in names.SURE_NAMES]
     is_one_run = 0 < len(odd) <= 4 and odd[-1] - odd[0] < 4
@@ -115,7 +115,7 @@ def _address(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     is_alone = GRAMMAR.issuperset(passage.words[stop : passage.count]) and not EVERYDAY.issuperset(
         passage.words[first:stop]
     )
-    # A place is named at once. Common words that end a sentence, as in "I don't have a printer", are none.
+    # An answer names its place at once. Common words that end a sentence, as in "I don't have a printer", are no place.
     is_sentence = (first > 2 or passage.words[first - 1] in ARTICLES) and all(
         map(is_english, passage.words[first:stop])
     )

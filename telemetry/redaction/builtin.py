@@ -1,4 +1,4 @@
-"""Runs the detectors that a text's signs call for."""
+"""Runs the detectors that a text's signs call for. The signs come from `prefilter.signs_in`."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,13 +17,13 @@ from telemetry.redaction.detectors import (
     pairs,
 )
 from telemetry.redaction.finding import Finding, without_overlaps
-from telemetry.redaction.gate import signs_in
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.prefilter import signs_in
 from telemetry.redaction.words import mask
 
 Detector = Callable[[Passage], Iterator[Finding]]
 NUMBER_CUES = ("card", "phone", "ssn", "iban", "pin", "code", "postcode")
-# Each detector with the sets of signs that call for it. What one finds is hidden from those after it.
+# A detector runs if the text shows every sign in one of its sets. What it finds is hidden from the later detectors.
 DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (credentials.find_tokens, [{"credential"}]),
     (emails.find_typed, [{"at sign"}]),

@@ -11,7 +11,7 @@ COUNTING = "0123456789101112131415 109876543210"
 
 
 def is_major_card(digits: str) -> bool:
-    """So seldom true by chance that it outweighs a label such as "order number"."""
+    """Checks for a major network's card. That is so seldom true by chance that it outweighs a label such as "order"."""
     return MAJOR_CARD.fullmatch(digits) is not None and luhn.is_valid(digits)
 
 

@@ -6,7 +6,7 @@ from telemetry.redaction.events import scan_event
 from telemetry.redaction.redactor import Redactor
 from telemetry.sources.facts import Fields
 
-# The year 5138, which keeps a sender's absurd time within 64 bits as microseconds.
+# This is in the year 5138. It keeps a sender's absurd time within 64 bits as microseconds.
 LATEST_SECONDS = 10**11
 
 

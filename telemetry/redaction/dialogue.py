@@ -9,26 +9,26 @@ import msgspec
 
 from telemetry.redaction.checks import is_major_card
 from telemetry.redaction.events import ScannedEvent
-from telemetry.redaction.finding import Echo
-from telemetry.redaction.memory import Recall
+from telemetry.redaction.finding import KnownValue
+from telemetry.redaction.known_values import KnownValueRemover
 from telemetry.redaction.redactor import Redactor
 from telemetry.redaction.scan import Scan
 from telemetry.redaction.utterances import HeardLine, Utterance, topic_after
 from telemetry.sources.facts import Fields
 
 T = TypeVar("T")
-# With the length of a line, these bound the state at about 100 KB, however long the run.
-WINDOW = 8
-MOST_ECHOES = 200
-LONGEST_ECHO = 240
-# Each revelation costs a rewrite of the run, which a sender must not be able to cause without end.
-MOST_REVELATIONS = 200
+# Together with `LONGEST_LINE`, these limits bound the state at about 100 KB, however long the run.
+MOST_LINES = 8
+MOST_KNOWN_VALUES = 200
+LONGEST_KNOWN_VALUE = 240
+# A new known value costs a rewrite of the run's stored events, which a sender must not be able to cause without end.
+MOST_REWRITES = 200
 
 
 class State(msgspec.Struct, array_like=True):
     lines: list[HeardLine] = []
-    echoes: list[Echo] = []
-    revelations: int = 0
+    known_values: list[KnownValue] = []
+    rewrites: int = 0
 
 
 _decode = msgspec.msgpack.Decoder(State).decode
@@ -36,13 +36,17 @@ _time = attrgetter("at")
 
 
 class Dialogue:
-    """`remembers` says that `apply` has work to do on new events, and `revealed` that it may have on earlier ones."""
+    """Redaction's state for one run: its latest lines, and the values that it has given away.
+
+    `remembers` is set if there are known values, so that `apply` has work to do on new events. `revealed` is set if a
+    value has just become known, so that `apply` may have work to do on stored events too.
+    """
 
     def __init__(self, redactor: Redactor, state: bytes | None = None) -> None:
         self._redactor, self._matcher = redactor, redactor.matcher
         self._state = _decode(state) if state else State()
-        self._recall: Recall | None = None
-        self.remembers = bool(self._state.echoes)
+        self._remover: KnownValueRemover | None = None
+        self.remembers = bool(self._state.known_values)
         self.revealed = False
 
     def dump(self) -> bytes:
@@ -51,9 +55,9 @@ class Dialogue:
         kept = 0
         while kept < len(lines) and not (lines[kept].topic or lines[kept].may_be_answer):
             kept += 1
-        if kept == len(lines) and not state.echoes:
+        if kept == len(lines) and not state.known_values:
             return b""
-        return msgspec.msgpack.encode(State(lines[kept:], state.echoes, state.revelations))
+        return msgspec.msgpack.encode(State(lines[kept:], state.known_values, state.rewrites))
 
     def redact(self, events: Sequence[ScannedEvent]) -> list[Fields]:
         """Returns each event's redacted fields, which are `scan.fields` itself if the run adds nothing to the scan.
@@ -73,58 +77,60 @@ class Dialogue:
     def _learn(self, scan: Scan) -> None:
         for findings in scan.removed.values():
             for finding in findings:
-                if finding.echo and finding.echo.form != "introduction":
-                    self._remember(finding.echo)
+                if finding.known_value and finding.known_value.form != "introduction":
+                    self._remember(finding.known_value)
 
     def _hear(self, utterance: Utterance, at: int) -> None:
-        """A line that arrives late is put in its place, and those after it are heard again."""
+        """Adds an utterance to the lines. One that arrives late is put in order, and the later ones are read again."""
         line, lines = utterance.line, self._state.lines
         line.at = at
-        place = len(lines) if not lines or at >= lines[-1].at else bisect_right(lines, at, key=_time)
-        lines.insert(place, line)
+        index = len(lines) if not lines or at >= lines[-1].at else bisect_right(lines, at, key=_time)
+        lines.insert(index, line)
         for name in utterance.names:
             self._remember(name)
-        self._follow(place)
+        self._follow(index)
 
     def apply(self, value: T) -> T:
         """Removes the remembered values from a string or any JSON value, copying only what changes."""
         if not self.remembers:
             return value
-        self._recall = self._recall or Recall(self._matcher, self._redactor.placeholder, self._state.echoes)
-        return cast("T", self._recall.value(value, self._matcher.root))
+        self._remover = self._remover or KnownValueRemover(
+            self._matcher, self._redactor.placeholder, self._state.known_values
+        )
+        return cast("T", self._remover.value(value, self._matcher.root))
 
     def absorb(self, other: "Dialogue") -> None:
-        """Each run's events may hold what only the other knows."""
-        for echo in other._state.echoes:
-            self._remember(echo)
+        """Takes in the state of a run that is merged into this one. Each run's events may hold what the other knows."""
+        for known_value in other._state.known_values:
+            self._remember(known_value)
         self._state.lines = sorted(self._state.lines + other._state.lines, key=_time)
         self._follow(1)
         self.revealed = self.remembers
 
-    def _follow(self, place: int) -> None:
+    def _follow(self, index: int) -> None:
         lines = self._state.lines
-        topic = lines[place - 1].topic if 0 < place <= len(lines) else None
-        for line in lines[place:]:
+        topic = lines[index - 1].topic if 0 < index <= len(lines) else None
+        for line in lines[index:]:
             if topic or not line.is_idle:
-                topic, echoes = topic_after(self._matcher, topic, line)
-                for echo in echoes:
-                    self._remember(echo, is_news=True)
+                topic, known_values = topic_after(self._matcher, topic, line)
+                for known_value in known_values:
+                    self._remember(known_value, is_news=True)
             line.topic = topic
-        if len(lines) > WINDOW:
-            del lines[:-WINDOW]
+        if len(lines) > MOST_LINES:
+            del lines[:-MOST_LINES]
 
-    def _remember(self, echo: Echo, is_news: bool = False) -> None:
+    def _remember(self, known_value: KnownValue, is_news: bool = False) -> None:
         state = self._state
-        is_too_common = len(echo.value) < {"literal": 6, "words": 5, "name": 2}.get(echo.form, 3)
-        if is_too_common or len(echo.value) > LONGEST_ECHO or echo.kind in self._matcher.disabled:
+        is_too_common = len(known_value.value) < {"literal": 6, "words": 5, "name": 2}.get(known_value.form, 3)
+        if is_too_common or len(known_value.value) > LONGEST_KNOWN_VALUE or known_value.kind in self._matcher.disabled:
             return
-        echo = echo._replace(value=echo.value.encode(errors="replace").decode())
-        if echo in state.echoes:
+        known_value = known_value._replace(value=known_value.value.encode(errors="replace").decode())
+        if known_value in state.known_values:
             return
-        state.echoes.append(echo)
-        del state.echoes[:-MOST_ECHOES]
-        self.remembers, self._recall = True, None
-        is_found_anywhere = not is_news and echo.kind == "card" and is_major_card(echo.value)
-        if not self.revealed and not is_found_anywhere and state.revelations < MOST_REVELATIONS:
+        state.known_values.append(known_value)
+        del state.known_values[:-MOST_KNOWN_VALUES]
+        self.remembers, self._remover = True, None
+        is_found_anywhere = not is_news and known_value.kind == "card" and is_major_card(known_value.value)
+        if not self.revealed and not is_found_anywhere and state.rewrites < MOST_REWRITES:
             self.revealed = True
-            state.revelations += 1
+            state.rewrites += 1

@@ -9,12 +9,12 @@ from telemetry.sources.facts import Fields, Reading
 
 
 class ScannedEvent(Struct, gc=False):
-    """`scan.fields` lacks what the event gives away by itself. The utterances are not redacted."""
+    """An event after its scan. `scan.fields` is redacted as far as the event alone allows, and utterances are not."""
 
     scan: Scan
     by_caller: Utterance | None
     by_agent: Utterance | None
-    # This orders the utterances of a run. The event's owner sets it before `Dialogue.redact`.
+    # This orders the utterances of a run. Set it before calling `Dialogue.redact`.
     at: int = 0
 
 

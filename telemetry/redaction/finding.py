@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-# An introduction is a name that is the caller's only if the caller said it: agents introduce themselves too.
-# A quote is an utterance and the part of it to remove, for a value too short to look for anywhere else.
+# A form says how a known value is recognised again. An introduction is a name that is the caller's only if the caller
+# said it, since agents introduce themselves too. A quote is an utterance and the part of it to remove, for a value too
+# short to look for anywhere else.
 Form = Literal["digits", "date", "words", "name", "introduction", "literal", "quote"]
 
 
-class Echo(NamedTuple):
+class KnownValue(NamedTuple):
+    """A removed value that its run remembers, so that repeats of it are removed too. It is stored by position."""
+
     kind: str
     form: Form
     value: str
@@ -18,18 +21,18 @@ class Finding(NamedTuple):
     start: int
     end: int
     kind: str
-    echo: Echo | None = None
+    known_value: KnownValue | None = None
     action: str = "replace"
-    # Stands on each side of the placeholder, where that takes the place of a number in JSON text.
+    # This is written on each side of the placeholder when that replaces a number in JSON text, to keep the JSON valid.
     quote: str = ""
 
 
 def found(start: int, end: int, kind: str, form: Form, value: str) -> Finding:
-    return Finding(start, end, kind, Echo(kind, form, value))
+    return Finding(start, end, kind, KnownValue(kind, form, value))
 
 
 def without_overlaps(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """In order of position. Findings that overlap become one that covers them all."""
+    """Sorts the findings by position, and joins those that overlap into one that covers them all."""
     merged: list[Finding] = []
     for finding in sorted(findings, key=lambda finding: (finding.start, -finding.end)):
         if not merged or finding.start >= merged[-1].end:

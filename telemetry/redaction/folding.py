@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-# Stands where a value has been found, or a placeholder already was, and ends any context that reaches it.
+# This character replaces a value that has been found, or an existing placeholder. No cue reaches past it.
 MASK = "\x01"
 LETTER = "a-zß-ɏͰ-ӿ\u0300-\u036fऀ-ॣ"
 WORD = re.compile(
@@ -33,7 +33,7 @@ LOOKALIKES = {"’": "'", "‘": "'", "“": '"', "”": '"', "।": ".", "…":
 
 
 def fold(text: str) -> str:
-    """Lower case with no accents, ASCII digits and punctuation, and spaces for escapes such as `%20`."""
+    """Gives the text in lower case with no accents, ASCII digits and punctuation, and spaces for escapes like `%20`."""
     if text.isascii():
         folded = text.lower()
     else:  # The dotted capital I is the one letter whose lower case is longer.
@@ -44,7 +44,7 @@ def fold(text: str) -> str:
 
 
 def listed(listing: str) -> str:
-    """Words as the vocabulary holds them: folded, and without the nukta."""
+    """Spells words as the vocabulary holds them: folded, and without the Devanagari nukta."""
     return fold(listing).replace("\u093c", "")
 
 
@@ -53,7 +53,7 @@ def words_of(listing: str) -> frozenset[str]:
 
 
 def phrases_of(listing: str) -> frozenset[tuple[str, ...]]:
-    """The phrases of a comma-separated list, each cut into words as a text would be."""
+    """Gives the phrases of a comma-separated list, each cut into words as a text would be."""
     return frozenset(tuple(WORD.findall(phrase)) for phrase in listed(listing).split(","))
 
 

@@ -27,12 +27,12 @@ IN_ID = re.compile(
     | (?<![a-z0-9])(?P<number>\+?\d{9,15}|\(?\+?\d{1,5}(?:[ .()-]{1,2}\d{1,8}){1,6})(?![a-z0-9])""",
     re.VERBOSE | re.ASCII,
 )
-# Seconds or milliseconds between 2014 and 2033, or a date, perhaps with its time.
+# This matches Unix seconds or milliseconds between 2014 and 2033, or a date, perhaps with its time.
 TIMESTAMP = re.compile(r"1[4-9]\d{8}(?:\d{3})?|20[2-3]\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 
 
 def normalise_identity(identity: str) -> str:
-    """The form of a user id to hash: phone numbers in E.164, emails case-folded, anything else unchanged."""
+    """Gives the form of a user id to hash: phone numbers in E.164, emails case-folded, anything else unchanged."""
     typed = _visible(identity)
     if number := _dialled(typed):
         return _canonical_phone(number) or identity

@@ -10,14 +10,14 @@ from telemetry.redaction.checks import is_card, is_major_card
 from telemetry.redaction.detectors.keys import keyed_finding, meaning_of
 from telemetry.redaction.finding import Finding, found, without_overlaps
 from telemetry.redaction.folding import fold
-from telemetry.redaction.gate import signs_in
 from telemetry.redaction.identity import find_phones_in_id, normalise_identity
 from telemetry.redaction.policy import KINDS, Policy, Rule
+from telemetry.redaction.prefilter import signs_in
 from telemetry.redaction.windows import WINDOW, find_in_windows
 from telemetry.redaction.words import mask
 
 Findings = tuple[Finding, ...]
-# Values that are what their key says and nothing more, and so need no search.
+# Under a key of one of these sorts, a value that matches is what the key says and needs no search.
 WELL_FORMED = {
     "trace": re.compile(r"[0-9a-fA-F]{16,32}").fullmatch,
     "version": re.compile(r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
@@ -25,20 +25,25 @@ WELL_FORMED = {
 }
 JSON_OPENING = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d]|"[{\[])')
 BARE = {"reference": re.compile(r"[\d -]+").fullmatch, "id": re.compile(r"\d+").fullmatch}
-# A UUID, or hex in which letters and digits mingle. It is one word to the detectors, and none of them takes it.
+# This matches a UUID, or hex in which letters and digits mingle. It is one word to the detectors, and none of them
+# takes it.
 RANDOM_ID = re.compile(
     r"(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?!ad\d\d)(?=[a-f]*+[0-9]++[a-f])[0-9a-f]{12,64})(?:-[0-9]{1,2})?"
 ).fullmatch
-# Characters of remembered text. The default policy's store serves most tenants; the others have one each.
-SHARED_MEMO, OWN_MEMO = 3_000_000, 150_000
+# These are cache sizes, in characters. Most tenants share the default policy's cache, and each other policy has its
+# own.
+SHARED_CACHE_SIZE, OWN_CACHE_SIZE = 3_000_000, 150_000
 ENTRY_COST = 120
-# A clean item of a list is remembered by its hash alone.
+# A list item that needs no change is cached by its hash alone, which costs this much.
 HASH_COST = 16
 LONGEST_KEY = 200
 
 
 def depends_on_key(text: str) -> bool:
-    """JSON is read with its keys, and bare digits by their own key, so one clean search does not clear either."""
+    """Says whether the text's field matters, as it does for JSON and bare digits.
+
+    Such text is never cached as clean.
+    """
     return bool(JSON_OPENING.match(text) or BARE["reference"](text))
 
 
@@ -64,7 +69,7 @@ class Matcher:
         self._exceptions = frozenset(_comparable(exception) for exception in policy.exceptions)
         names = "|".join([*KINDS, *(rule.name for rule in policy.rules)])
         self.placeholder = re.compile(rf"\[(?:{names}|[a-z][\w-]{{0,39}}:[a-p]{{16}})\]")
-        self._capacity = self._room = SHARED_MEMO if policy == Policy() else OWN_MEMO
+        self._capacity = self._room = SHARED_CACHE_SIZE if policy == Policy() else OWN_CACHE_SIZE
         # These texts need no change under any plain key. Each is kept with the signs that it shows.
         self.clean: dict[str, frozenset[str]] = {}
         self._clean_ids: set[str] = set()
@@ -102,7 +107,7 @@ class Matcher:
         signs = signs_in(folded)
         findings = self._builtin(text, folded, signs) if signs else ()
         if findings or self.text_rules:
-            findings = self._settle(text, findings)
+            findings = self._apply_policy(text, findings)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
             if findings or depends_on_key(text):
                 self._found[text] = findings
@@ -116,7 +121,7 @@ class Matcher:
         folded = self.folded(text)
         phones = tuple(find_phones_in_id(folded))
         rest = mask(folded, (phone[:2] for phone in phones))
-        findings = self._settle(text, [*phones, *self._builtin(text, rest, signs_in(rest))])
+        findings = self._apply_policy(text, [*phones, *self._builtin(text, rest, signs_in(rest))])
         if not (findings or JSON_OPENING.match(text)) and self._reserve(ENTRY_COST + len(text)):
             self._clean_ids.add(text)
         return tuple(finding._replace(action="pseudonymise") for finding in findings)
@@ -138,7 +143,9 @@ class Matcher:
         if not keyed or not self.allows(keyed, text):
             return findings
         is_found_anyway = len(findings) == 1 and findings[0][:2] == keyed[:2]
-        is_surer = is_found_anyway and (not findings[0].echo or field.sort == "identity" or findings[0].kind == "card")
+        is_surer = is_found_anyway and (
+            not findings[0].known_value or field.sort == "identity" or findings[0].kind == "card"
+        )
         return findings if is_surer else (keyed,)
 
     def in_number(self, digits: str, field: FieldPath) -> Findings:
@@ -166,9 +173,9 @@ class Matcher:
 
     def _in_digits(self, text: str, is_sure: Callable[[str], bool]) -> Findings:
         digits = re.sub(r"\D", "", text)
-        return self._settle(text, [found(0, len(text), "card", "digits", digits)] if is_sure(digits) else [])
+        return self._apply_policy(text, [found(0, len(text), "card", "digits", digits)] if is_sure(digits) else [])
 
-    def _settle(self, text: str, builtin: Iterable[Finding]) -> Findings:
+    def _apply_policy(self, text: str, builtin: Iterable[Finding]) -> Findings:
         own = [finding for rule in self.text_rules for finding in rule.find(text)]
         if own and "[" in text:
             kept = {position for match in self.placeholder.finditer(text) for position in range(*match.span())}
@@ -176,7 +183,7 @@ class Matcher:
         return without_overlaps(finding for finding in (*own, *builtin) if self.allows(finding, text))
 
     def _reserve(self, cost: int) -> bool:
-        """Makes room to remember something, by forgetting everything when the store is full."""
+        """Makes room in the caches, by emptying them when they are full. Returns False if the item is too large."""
         if cost > self._capacity // 16:
             return False
         self._room -= cost

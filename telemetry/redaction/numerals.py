@@ -63,7 +63,7 @@ def read_numerals(text: Words) -> list[Numeral]:
 
 
 def groups(text: Words, numeral: Numeral) -> list[Numeral]:
-    """The numeral cut wherever the speaker paused."""
+    """Cuts the numeral into groups wherever the speaker paused."""
     cut: list[list[Piece]] = []
     for piece in numeral.pieces:
         if not cut or _pauses(text, cut[-1][-1], piece):
@@ -113,7 +113,7 @@ def _read_compound(text: Words, first: int) -> Piece:
 
 
 def _room_after(word: str) -> int:
-    """A following number below this is added on, as "two" is to "forty"."""
+    """Gives the bound below which a following number is added to this word, as "two" is to "forty"."""
     value = VALUES[word]
     if value and value % 100 == 0:
         return 1000 if value % 1000 == 0 else 100

@@ -17,7 +17,7 @@ class Passage(Words):
         return read_numerals(self)
 
     def letter_at(self, index: int) -> tuple[str, int] | None:
-        """A spelled letter ("b", "bravo", "b as in boy", "double l") and the word after it."""
+        """Gives the letter spelled at `index` ("b", "bravo", "b as in boy", "double l") and the index after it."""
         words = self.words
         if words[index] in REPEATS and len(words[index + 1]) == 1 and words[index + 1] in LETTERS:
             return words[index + 1] * REPEATS[words[index]], index + 2
@@ -30,7 +30,7 @@ class Passage(Words):
         return letter, index + 1
 
     def spelling_at(self, index: int) -> tuple[str, int]:
-        """The letters spelled from `index` on, and the word after the last."""
+        """Gives the letters spelled from `index` on, and the index after the last."""
         letters, stop = list[str](), index
         while letter := self.letter_at(self.skip(stop, FILLERS, most=2) if letters else stop):
             letters.append(letter[0])
@@ -38,7 +38,7 @@ class Passage(Words):
         return "".join(letters), stop
 
     def atoms(self, first: int, stop: int) -> Iterator[tuple[str, int, int]]:
-        """Words as they would be typed, each with its range: digits for numbers, and no fillers or spoken signs."""
+        """Yields words as they would be typed, each with its range: digits for numbers, and no fillers or signs."""
         index = first
         while index < stop:
             word, after = self.words[index], index + 1

@@ -20,7 +20,7 @@ from telemetry.redaction.vocabulary.numbers import AND, BRIDGES, VALUES
 from telemetry.redaction.words import Cue
 
 SENTENCE = re.compile(r"[^.!?;\n]+(?:\.(?=\S)[^.!?;\n]+)*[.!?;]*")
-# The narrower comes first: "the security code on your card" asks for no card number.
+# The narrower kind comes first: "the security code on your card" asks for no card number.
 ORDER = ("pin", "ssn", "iban", "dob", "phone", "card", "postcode", "email", "address", "secret", "name", "ip")
 SENT = words_of("""sent send sending texted text sms emailed received receive got digit digits enviado enviamos envié
     recibido recibió llegó mensaje envoyé reçu geschickt gesendet erhalten bheja bheji aaya mila भेजा आया मिला""")
@@ -36,7 +36,7 @@ MOST_SENTENCES = 4
 
 
 def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str, ...] | None:
-    """The kinds that the agent asks for: none if it asks for something else, and None if it asks nothing new."""
+    """Gives the kinds that the agent asks for: () if it asks for something else, and None if it asks nothing new."""
     is_question = False
     prompts = PROMPTS.union(*(FOLLOW_UPS.get(kind, ()) for kind in last_asked))
     for match in reversed(list(SENTENCE.finditer(folded))[-MOST_SENTENCES:]):
@@ -59,7 +59,7 @@ def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str,
 
 
 def announced(passage: Passage) -> tuple[tuple[str, ...], bool]:
-    """The kinds that a caller names, and whether the utterance breaks off where the value would follow."""
+    """Gives the kinds that a caller names, and whether the utterance breaks off where the value would follow."""
     kinds = _kinds_named(passage)
     if not kinds:
         return (), False

@@ -33,7 +33,7 @@ class Redactor:
         return scan
 
     def identifier(self, text: str) -> str:
-        """For run ids and user ids: a match becomes a pseudonym, so that different ids stay different."""
+        """Redacts a run id or a user id. A match becomes a pseudonym, so that different ids stay different."""
         findings = self.matcher.in_identifier(text)
         return Scan(self.matcher, self.placeholder).rewrite(text, findings) if findings else text
 

@@ -72,7 +72,7 @@ def _word_pattern(rule: Rule) -> str:
 
 
 def _whole_words_end(pattern: Any, text: str, start: int, end: int) -> int:
-    """Where the longest entry that ends with a word does so, or `start`. RE2's own word boundary knows only ASCII."""
+    """Gives the end of the longest entry that is whole words, or else `start`. RE2's word boundary knows only ASCII."""
     if _is_inside_word(text, start):
         return start
     while _is_inside_word(text, end) and end > start:

@@ -14,7 +14,7 @@ from telemetry.redaction.walker import Walker
 
 # Where its key says nothing, a shorter number is neither a card nor a phone number used as an id.
 SMALLEST_NUMBER = 10**8
-# Values times characters. A string that would cost more to compare with what was removed is removed whole.
+# This limits removed values times characters. A string that would cost more to compare with them is removed whole.
 MOST_COMPARISONS = 10**8
 SHORTEST_FRAGMENT = 3
 SHORTEST_HISTORY = 4
@@ -29,7 +29,7 @@ class Scan(Walker):
     def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
         self.matcher, self.placeholder = matcher, placeholder
         self.smallest_number = 0 if matcher.text_rules else SMALLEST_NUMBER
-        self.passed = matcher.clean_resource
+        self.clean_object = matcher.clean_resource
         self.removed: dict[str, Sequence[Finding]] = {}
 
     def items(self, values: list[Any], field: FieldPath) -> list[Any]:
@@ -62,7 +62,7 @@ class Scan(Walker):
         return super().rewrite(text, findings)
 
     def restate(self, text: str) -> str:
-        """A string that was copied, cut or joined from the original fields, without what was removed from them."""
+        """Removes what the scan removed from a string that was copied, cut or joined from the original fields."""
         if not self.removed or not text:
             return text
         if text in self.removed:
@@ -94,7 +94,7 @@ class Scan(Walker):
 
 
 def _copies(value: str, text: str) -> Iterator[tuple[int, int]]:
-    """Where the value stands in the text, whole or cut short by the text's end."""
+    """Yields each range at which the value stands in the text, whole or cut short by the text's end."""
     yield from occurrences(value, text)
     body = text.rstrip(".…")
     start = body.find(value[:SHORTEST_FRAGMENT], max(len(body) - len(value) + 1, 0))

@@ -11,38 +11,45 @@ from telemetry.redaction import answers, questions
 from telemetry.redaction.checks import is_card, is_major_card, is_phone
 from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import numeral_finding
-from telemetry.redaction.finding import Echo, Finding, without_overlaps
+from telemetry.redaction.finding import Finding, KnownValue, without_overlaps
 from telemetry.redaction.folding import fold
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import COPULAS
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
 
-# Utterances that neither answer nor prompt, such as "hold on", before a question lapses.
-PATIENCE = 4
+# A topic lapses after this many utterances that neither answer nor prompt, such as "hold on".
+UTTERANCES_BEFORE_LAPSE = 4
 MOST_PIECES = 20
-# Digits after which a value that was only mentioned, not asked for, is taken to have been said.
+# A value that was only mentioned, not asked for, is taken to be complete once it has this many digits.
 WHOLE = {"card": 13, "phone": 9, "ssn": 9, "iban": 12, "pin": 3}
 LONGEST_QUOTE = 200
 BREAKS_OFF = tuple(sorted(COPULAS | {"at", "llamo", "appelle", "heiße"}))
 
 
-class Said(msgspec.Struct, frozen=True, array_like=True):
+class ValuePart(msgspec.Struct, frozen=True, array_like=True):
     """A part of a value as it would be typed, and how to find that part again."""
 
     typed: str
-    echoes: tuple[Echo, ...] = ()
+    known_values: tuple[KnownValue, ...] = ()
 
 
 class Topic(msgspec.Struct, frozen=True, array_like=True):
-    """With no kinds, the caller is saying digits that nothing has explained so far."""
+    """The kinds of value that the caller is expected to say, and the parts said so far.
+
+    With no kinds, the caller is saying digits that nothing has explained yet.
+    """
 
     kinds: tuple[str, ...] = ()
     is_asked: bool = False
-    said: tuple[Said, ...] = ()
-    patience: int = PATIENCE
+    said: tuple[ValuePart, ...] = ()
+    utterances_left: int = UTTERANCES_BEFORE_LAPSE
 
     def waited(self) -> "Topic | None":
-        return msgspec.structs.replace(self, patience=self.patience - 1) if self.patience > 1 else None
+        return (
+            msgspec.structs.replace(self, utterances_left=self.utterances_left - 1)
+            if self.utterances_left > 1
+            else None
+        )
 
 
 def may_announce(signs: frozenset[str], text: str) -> bool:
@@ -61,8 +68,13 @@ def after_agent(topic: Topic | None, text: str, folded: str) -> Topic | None:
     return Topic(kinds, True, topic.said if topic and topic.kinds == kinds else ())
 
 
-def after_caller(topic: Topic | None, passage: Passage, known: list[Echo]) -> tuple[Topic | None, list[Echo]]:
-    """`passage` has what the stateless scan finds masked, and `known` holds those values."""
+def after_caller(
+    topic: Topic | None, passage: Passage, known: list[KnownValue]
+) -> tuple[Topic | None, list[KnownValue]]:
+    """Returns the topic after the caller's utterance, and the values that the utterance gives away.
+
+    What the scan of the event found is masked in `passage`, and listed in `known`.
+    """
     kinds, is_open = questions.announced(passage)
     is_aside = topic is not None and topic.is_asked and (kinds == ("reference",) or set(kinds) <= set(topic.kinds))
     if kinds and not is_aside and not (topic and topic.is_asked and _answer(topic, passage)):
@@ -70,23 +82,27 @@ def after_caller(topic: Topic | None, passage: Passage, known: list[Echo]) -> tu
     topic = topic or Topic()
     if topic.kinds == ("reference",):
         return (topic if answers.spoken_pieces(passage) else topic.waited()), []
-    said = [Said(echo.value) for echo in known if echo.form == "digits" or echo.kind in topic.kinds]
+    said = [
+        ValuePart(known_value.value)
+        for known_value in known
+        if known_value.form == "digits" or known_value.kind in topic.kinds
+    ]
     if topic.is_asked:
         findings = _answer(topic, passage)
-        said += [_said(passage, finding) for finding in findings]
-        echoes = [echo for part in said for echo in part.echoes]
+        said += [_part_of(passage, finding) for finding in findings]
+        known_values = [known_value for part in said for known_value in part.known_values]
     elif said and not topic.said and topic.kinds and not _is_unfinished(topic.kinds, said):
         return None, []  # The caller named a value and gave it in one breath.
     else:
-        findings, echoes = _unasked(topic, passage), []
-        said += [_said(passage, finding) for finding in findings]
+        findings, known_values = _unasked(topic, passage), []
+        said += [_part_of(passage, finding) for finding in findings]
     if not said:
         return (topic.waited() if topic.kinds or topic.said else None), []
     topic = Topic(topic.kinds, topic.is_asked, (*topic.said, *said)[-MOST_PIECES:])
-    return topic, echoes + list(_joined(topic))
+    return topic, known_values + list(_joined(topic))
 
 
-def _is_unfinished(kinds: tuple[str, ...], said: list[Said]) -> bool:
+def _is_unfinished(kinds: tuple[str, ...], said: list[ValuePart]) -> bool:
     return any(len(_digits(tuple(said))) < WHOLE[kind] for kind in kinds if kind in ("card", "phone", "iban"))
 
 
@@ -105,36 +121,38 @@ def _unasked(topic: Topic, passage: Passage) -> tuple[Finding, ...]:
     return tuple(numeral_finding(passage, piece, kind) for piece in pieces if is_about_it)
 
 
-def _said(passage: Passage, finding: Finding) -> Said:
-    kind, form, value = finding.echo or Echo(finding.kind, "words", "")
+def _part_of(passage: Passage, finding: Finding) -> ValuePart:
+    kind, form, value = finding.known_value or KnownValue(finding.kind, "words", "")
     spoken = passage.text[finding.start : finding.end]
     if form == "digits" and len(value) > 2:
-        return Said(value, (Echo(kind, form, value),))
-    echoes = [Echo(kind, form, value)] if form != "digits" and value else []
+        return ValuePart(value, (KnownValue(kind, form, value),))
+    known_values = [KnownValue(kind, form, value)] if form != "digits" and value else []
     utterance, offset = passage.folded.strip(), len(passage.folded) - len(passage.folded.lstrip())
     if len(spoken) >= 8 and form not in ("digits", "name"):
-        echoes.append(Echo(kind, "literal", spoken))
+        known_values.append(KnownValue(kind, "literal", spoken))
     elif len(utterance) <= LONGEST_QUOTE:
-        echoes.append(Echo(kind, "quote", json.dumps([utterance, finding.start - offset, finding.end - offset])))
-    return Said(passage.folded[finding.start : finding.end] if form == "date" else value, tuple(echoes))
+        known_values.append(
+            KnownValue(kind, "quote", json.dumps([utterance, finding.start - offset, finding.end - offset]))
+        )
+    return ValuePart(passage.folded[finding.start : finding.end] if form == "date" else value, tuple(known_values))
 
 
-def _joined(topic: Topic) -> Iterator[Echo]:
-    """The whole value, once its parts add up to one. An utterance may have been heard twice, or said twice."""
+def _joined(topic: Topic) -> Iterator[KnownValue]:
+    """Yields the whole value once its parts add up to one. An utterance may have been reported twice, or said twice."""
     once = tuple(part for n, part in enumerate(topic.said) if not n or part.typed != topic.said[n - 1].typed)
     for parts in {topic.said, once, topic.said[::2]} if len(topic.said) > 1 or not topic.is_asked else ():
         if topic.kinds == ("dob",):
             whole = " ".join(part.typed for part in parts)
-            yield from (Echo("dob", "date", date.key) for date in read_dates(Passage(whole, whole)) if date.key)
+            yield from (KnownValue("dob", "date", date.key) for date in read_dates(Passage(whole, whole)) if date.key)
         elif topic.is_asked:
             digits, kind = _digits(parts), next((kind for kind in topic.kinds if kind in WHOLE), None)
             if kind and len(digits) >= max(WHOLE[kind], 6):
-                yield Echo(kind, "digits", digits)
+                yield KnownValue(kind, "digits", digits)
         else:
             yield from _completed(topic.kinds, parts)
 
 
-def _completed(kinds: tuple[str, ...], parts: tuple[Said, ...]) -> Iterator[Echo]:
+def _completed(kinds: tuple[str, ...], parts: tuple[ValuePart, ...]) -> Iterator[KnownValue]:
     for start in range(len(parts)):
         digits = _digits(parts[start:])
         kind = next((kind for kind in kinds if len(digits) >= WHOLE.get(kind, 99)), None)
@@ -143,10 +161,10 @@ def _completed(kinds: tuple[str, ...], parts: tuple[Said, ...]) -> Iterator[Echo
         elif not kind and start == 0 and len(parts) > 1 and len(parts[0].typed) > 2 and is_phone(digits):
             kind = "phone"
         if kind:
-            yield Echo(kind, "digits", digits)
-            yield from (echo._replace(kind=kind) for part in parts[start:] for echo in part.echoes)
+            yield KnownValue(kind, "digits", digits)
+            yield from (known_value._replace(kind=kind) for part in parts[start:] for known_value in part.known_values)
             return
 
 
-def _digits(parts: tuple[Said, ...]) -> str:
+def _digits(parts: tuple[ValuePart, ...]) -> str:
     return re.sub(r"\D", "", "".join(part.typed for part in parts))

@@ -1,14 +1,14 @@
-"""What one utterance does to a conversation's topic. Most of it is known before its place in the run is."""
+"""How one utterance changes a conversation's topic. Most of the work needs nothing from the run, so is done early."""
 
 from collections.abc import Sequence
 
 import msgspec
 
 from telemetry.redaction import topics
-from telemetry.redaction.finding import Echo
-from telemetry.redaction.gate import signs_in
+from telemetry.redaction.finding import KnownValue
 from telemetry.redaction.matcher import Matcher
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.prefilter import signs_in
 from telemetry.redaction.redactor import Redactor
 from telemetry.redaction.topics import Topic
 from telemetry.redaction.vocabulary.cues import CUES
@@ -22,21 +22,21 @@ NO_TOPIC = (None, ())
 
 
 class HeardLine(msgspec.Struct, array_like=True, gc=False):
-    """Stored by position: add fields only at the end."""
+    """One utterance in a dialogue's state. It is stored by position, so add fields only at the end."""
 
     at: int
     is_caller: bool
     text: str
     may_be_answer: bool = False
     topic: Topic | None = None
-    # It gives nothing away and starts no topic, so it counts only while there is one.
+    # This is set if the line gives nothing away and starts no topic, so that it matters only while there is a topic.
     is_idle: bool = False
 
 
 class Utterance(msgspec.Struct, gc=False):
     line: HeardLine
-    # By which the caller introduces themselves.
-    names: Sequence[Echo] = ()
+    # These are the names by which the caller introduces themselves.
+    names: Sequence[KnownValue] = ()
 
 
 def utterance_of(redactor: Redactor, role: str, text: str) -> Utterance:
@@ -44,16 +44,20 @@ def utterance_of(redactor: Redactor, role: str, text: str) -> Utterance:
     if not text.isascii():
         text = text.encode(errors="replace").decode()
     line = HeardLine(0, is_caller, text[:LONGEST_LINE] if is_caller else text[-LONGEST_LINE:])
-    topic, echoes = topic_after(matcher, None, line)
-    line.is_idle = not (topic or echoes)
+    topic, known_values = topic_after(matcher, None, line)
+    line.is_idle = not (topic or known_values)
     if not (is_caller and (findings := matcher.in_text(text))):
         return Utterance(line)
-    introduced = (finding.echo for finding in findings if finding.echo and finding.echo.form == "introduction")
-    return Utterance(line, [echo._replace(form="name") for echo in introduced])
+    introduced = (
+        finding.known_value
+        for finding in findings
+        if finding.known_value and finding.known_value.form == "introduction"
+    )
+    return Utterance(line, [known_value._replace(form="name") for known_value in introduced])
 
 
-def topic_after(matcher: Matcher, topic: Topic | None, line: HeardLine) -> tuple[Topic | None, Sequence[Echo]]:
-    """With the values that the line reveals. Sets its `may_be_answer`."""
+def topic_after(matcher: Matcher, topic: Topic | None, line: HeardLine) -> tuple[Topic | None, Sequence[KnownValue]]:
+    """Returns the topic after this line, and the values that the line gives away. Sets the line's `may_be_answer`."""
     text = line.text
     signs = matcher.clean.get(text)
     if signs is None:
@@ -64,7 +68,7 @@ def topic_after(matcher: Matcher, topic: Topic | None, line: HeardLine) -> tuple
     line.may_be_answer = "several" in signs or text.count(" ") < SHORT_ANSWER
     if not (topic or "several" in signs or (has_cue and topics.may_announce(signs, text))):
         return NO_TOPIC
-    known = [finding.echo for finding in matcher.in_text(text) if finding.echo]
+    known = [finding.known_value for finding in matcher.in_text(text) if finding.known_value]
     return topics.after_caller(topic, Passage(text, _masked(matcher, text)), known)
 
 

@@ -23,7 +23,7 @@ class Walker(ABC):
 
     clean: Container[str] | None = None  # None stands for what the matcher knows to be clean.
     smallest_number: int
-    passed: object = None  # An object that is known to need no change.
+    clean_object: object = None  # An object that is known to need no change.
     follows_rules: bool
 
     def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
@@ -63,7 +63,7 @@ class Walker(ABC):
         return [self.value(item, field) for item in values]
 
     def object(self, fields: dict[str, Any], field: FieldPath) -> dict[str, Any]:
-        """The drain's hottest loop: every field of every event passes through it."""
+        """Rewrites one JSON object. This is the drain's hottest loop: every field of every event passes through it."""
         changes = None
         children, clean = field.children, self.clean
         for key, value in fields.items():
@@ -83,7 +83,7 @@ class Walker(ABC):
                 if child.is_measure or value < self.smallest_number or not value:
                     continue
                 new = self.value(value, child)
-            elif not value or value is True or value is self.passed:
+            elif not value or value is True or value is self.clean_object:
                 continue
             else:
                 new = self.object(value, child) if sort is dict else self.value(value, child)
@@ -178,7 +178,7 @@ class Walker(ABC):
 
 
 def _shifted(findings: Findings, positions: Sequence[int]) -> Iterator[Finding]:
-    """The findings of a string, placed in the JSON text that holds it."""
+    """Moves the findings of a string to their positions in the JSON text that holds it."""
     for finding in findings:
         yield finding._replace(
             start=positions[finding.start], end=positions[finding.end], quote=json.dumps(finding.quote)[1:-1]

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from telemetry.redaction.builtin import ENCODED_BYTES, find_builtin
 from telemetry.redaction.detectors import credentials, pairs
 from telemetry.redaction.finding import Finding, without_overlaps
-from telemetry.redaction.gate import signs_in
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.prefilter import signs_in
 from telemetry.redaction.words import mask
 
-# In characters. The margins hold a value's cue, and the rest of one that starts near a window's end.
+# These are in characters. The margins hold a value's cue, and the rest of a value that starts near a window's end.
 WINDOW, MARGIN_BEFORE, MARGIN_AFTER = 3000, 200, 400
-# Past this many values, at this density, the rest of a text is a list of them or an attack, and goes whole.
+# A text with more than `MOST_VALUES` values, and more than one per `DENSEST` characters, is a list of them or an
+# attack, so the rest of it is removed whole.
 MOST_VALUES, DENSEST = 1000, 40
 SPACE = re.compile(r"\s")
 
@@ -34,7 +35,7 @@ def find_in_windows(
 
 
 def _credentials(passage: Passage, signs: frozenset[str]) -> Iterator[Finding]:
-    """A key or a cookie can be longer than any margin."""
+    """Searches the whole text for credentials, since a key or a cookie can be longer than any margin."""
     if "credential" in signs:
         yield from credentials.find_tokens(passage)
     if "label" in signs:
@@ -42,7 +43,7 @@ def _credentials(passage: Passage, signs: frozenset[str]) -> Iterator[Finding]:
 
 
 def _in_window(text: str, folded: str, start: int) -> Iterator[Finding]:
-    """The findings that lie wholly or partly in the window."""
+    """Yields the findings that lie wholly or partly in the window."""
     first = max(start - MARGIN_BEFORE, 0)
     if first and (space := SPACE.search(folded, first, first + MARGIN_BEFORE // 4)):
         first = space.end()

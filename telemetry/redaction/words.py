@@ -17,7 +17,7 @@ SENTENCE_END = re.compile(r"[.!?;]\s|^[^:]*\n|[{}|]")
 CUE_LENGTHS = {
     first: sorted(set(map(len, phrases)), reverse=True) for first, phrases in groupby(sorted(CUES), itemgetter(0))
 }
-# In words. Enough for "the code on the back of my other card is".
+# A cue applies to a value up to this many words away, which is enough for "the code on the back of my other card is".
 CUE_REACH = 9
 PADDING = 12
 MARKS = re.compile("[\u0300-\u036f\u093c]")
@@ -63,7 +63,7 @@ class Words:
         return self._offsets[2 * index + 1]
 
     def index_at(self, position: int) -> int:
-        """The word at this position of the text, or else the next one."""
+        """Gives the index of the word at this position of the text, or else of the next word."""
         return bisect_right(self._offsets, position) // 2
 
     def finding(self, first: int, stop: int, kind: str, form: Form, value: str) -> Finding:
@@ -77,7 +77,7 @@ class Words:
         return gap != " " and SENTENCE_END.search(gap[:8]) is not None
 
     def skip(self, index: int, *vocabularies: frozenset[str], most: int = 6) -> int:
-        """The first word from `index` on that is in none of the vocabularies."""
+        """Skips up to `most` words that are in the vocabularies, and gives the index of the next word."""
         for position in range(index, index + most):
             for vocabulary in vocabularies:
                 if self.words[position] in vocabulary:
@@ -110,7 +110,7 @@ class Words:
         return self._cue_starts.get(index)
 
     def cues_before(self, index: int) -> Iterator[tuple[Cue, bool]]:
-        """Cues that may speak of the word at `index`, nearest first, and whether only linking words lie between."""
+        """Yields the cues that may apply to a word, nearest first, each with whether only linking words lie between."""
         adjacent, crossed, digits = True, False, 0
         for stop in range(index, max(index - CUE_REACH, 0), -1):
             crossed = crossed or self.opens_sentence(stop)
@@ -131,7 +131,7 @@ class Words:
 
 
 def mask(folded: str, spans: Iterable[tuple[int, int]]) -> str:
-    """The text with these stretches, which are in order and apart, blanked out."""
+    """Gives the text with `MASK` over these spans, which must be in order and must not overlap."""
     parts, done = [], 0
     for start, end in spans:
         parts += [folded[done:start], MASK * (end - start)]

@@ -10,7 +10,7 @@ from alerts import deliveries, rules
 from alerts.models import Delivery, Rule
 from alerts.notices import Notice
 from common.job_threads import JobThreads
-from privacy.erasure.tombstones import delete_and_bury
+from privacy.erasure.tombstones import delete_with_tombstones
 from runs.store.revision import revise
 from tests.alerts.support import NOW, admin_of, call, deliver, evaluate, make_rule, said
 from tests.server import eventually
@@ -137,7 +137,7 @@ def test_an_erased_run_is_in_no_stored_or_later_message(sender, receiver):
     sender.post(call("erase-me", NOW, {"llm": 3000}))
     evaluate(make_rule(sender.tenant, webhook_url=receiver.url), NOW + 5)
     with revise(sender.tenant) as revision:
-        delete_and_bury(revision, [sender.run("erase-me")])
+        delete_with_tombstones(revision, [sender.run("erase-me")])
     retry()
     assert [b"erase-me" in request.body for request in receiver.requests] == [True, False]
     assert "erase-me" not in str(Delivery.objects.values().get())

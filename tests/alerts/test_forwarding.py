@@ -14,7 +14,7 @@ from forwarding import backlog
 from forwarding import sender as forwarding
 from forwarding.models import ForwardedRun, Forwarder
 from forwarding.setup import start_forwarding, status_of, stop_forwarding
-from privacy.erasure.tombstones import delete_and_bury
+from privacy.erasure.tombstones import delete_with_tombstones
 from runs.models import Change
 from runs.rewrite.lost_runs import mark_lost
 from runs.store.revision import revise
@@ -209,7 +209,7 @@ def test_an_erased_run_leaves_no_row_and_is_never_sent(sender, receiver):
     backlog.notice_changes()
     row = ForwardedRun.objects.get()
     with revise(sender.tenant) as revision:
-        delete_and_bury(revision, [sender.run("erased")])
+        delete_with_tombstones(revision, [sender.run("erased")])
     assert not ForwardedRun.objects.exists()
     row.save()  # As if it had been queued during the erasure.
     forward()

@@ -2,7 +2,7 @@ from collections import Counter
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from privacy.erasure.tombstones import delete_and_bury
+from privacy.erasure.tombstones import delete_with_tombstones
 from runs.rollups import totals
 from runs.store.revision import revise
 from telemetry.sources import FAMILIES
@@ -66,7 +66,7 @@ def test_counters_neither_fall_nor_double_when_a_run_is_relabelled_or_deleted(se
     assert sum(values(viewer, "tokens_total", "agent", kind="input").values()) == 100
     before = viewer.client.get("/metrics").text
     with revise(sender.tenant) as revision:
-        delete_and_bury(revision, [sender.run("r")])
+        delete_with_tombstones(revision, [sender.run("r")])
     sender.drain()
     assert viewer.client.get("/metrics").text == before
 

@@ -9,7 +9,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.core.management import call_command
 
-from privacy.erasure.tombstones import delete_and_bury
+from privacy.erasure.tombstones import delete_with_tombstones
 from privacy.expiry.sweep import sweep
 from recordings import playing, storing
 from recordings.models import Recording
@@ -146,7 +146,7 @@ def test_erasing_a_run_deletes_its_audio_and_refuses_more(sender, put, folder, c
     sender.post(call("call", turn()))
     put()
     with committing(), revise(sender.tenant) as revision:
-        delete_and_bury(revision, [sender.run("call")])
+        delete_with_tombstones(revision, [sender.run("call")])
     put(status=410)
     assert files_in(folder) == []
 
@@ -168,7 +168,7 @@ def test_a_run_erased_during_its_upload_leaves_no_audio(sender, folder):
     def read(_):
         if len(pieces) == 2:
             with revise(sender.tenant) as revision:
-                delete_and_bury(revision, [sender.run("call")])
+                delete_with_tombstones(revision, [sender.run("call")])
         return pieces.pop(0) if pieces else b""
 
     with pytest.raises(storing.ContentGone):

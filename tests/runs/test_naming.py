@@ -1,4 +1,4 @@
-from privacy.erasure.tombstones import delete_and_bury
+from privacy.erasure.tombstones import delete_with_tombstones
 from runs.models import Run
 from runs.store.revision import revise
 from tests.runs.senders import own, said, span, total, usage
@@ -73,7 +73,7 @@ def test_a_rule_for_the_run_ids_path_reaches_the_runs_name(sender):
 def test_an_erased_run_does_not_come_back_by_name_or_by_a_new_trace(sender):
     sender.post(span(2, 1, attributes=usage(10) | NAMED))
     with revise(sender.tenant) as revision:
-        delete_and_bury(revision, [sender.run("call")])
+        delete_with_tombstones(revision, [sender.run("call")])
 
     sender.post([said("user", "again"), span(3, 1)])
     sender.post(span(2, 1, trace=2))

@@ -1,4 +1,4 @@
-"""Each run's events. Only this package knows that they are stored in blocks, and it works in sets of them."""
+"""Each run's events. Only this package knows that they are stored in blocks, and it reads and writes in bulk."""
 
 from runs.store.log.events import REMARKS, Batch, Depth, Event, EventRef, SeqRange, Texts
 from runs.store.log.indexing import flush_index, index_again, index_words

@@ -1,4 +1,4 @@
-"""Events to rows of `Block`, and back."""
+"""Converting events to rows of `Block`, and back."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ class Format(Protocol):
 # A released format never changes. A new one is added here, and the blocks in earlier ones stay as they are.
 FORMATS: dict[int, Format] = {1: format_1}
 CURRENT_FORMAT = 1
-# Whoever wants one event of a block decompresses all of it.
+# Blocks are kept small, since reading one event decompresses its whole block.
 MOST_EVENTS = 100
 MOST_CONTENT_BYTES = 128 * 1024
 LAYERS = ("packed_facts", "packed_texts", "packed_content")
@@ -51,7 +51,7 @@ Row = tuple[Any, ...]
 
 
 class UnknownFormat(Exception):
-    """A later release wrote the block. That is no damage, so nothing may replace or skip it."""
+    """A later release wrote the block. It is not damaged, so nothing may replace or skip it."""
 
 
 def selected(depth: Depth) -> str:
@@ -64,7 +64,7 @@ def rows_of(run_id: int, events: list[Event]) -> list[tuple[object, ...]]:
 
 
 def _cut(events: list[Event]) -> Iterator[list[Event]]:
-    """The events of a block are consecutive. All of them have their content, or none has."""
+    """Cuts events into blocks. The events of a block are consecutive, and either all have their content or none has."""
     block: list[Event] = []
     size = last_seq = 0
     for event in events:
@@ -100,7 +100,10 @@ def _row(run_id: int, events: list[Event]) -> tuple[object, ...]:
 
 
 def events_in(row: Row) -> list[Event]:
-    """A damaged layer reads as if it had expired. With damaged facts, events of the type `damaged` keep the seqs."""
+    """Decodes a block. A damaged layer reads as if it had expired.
+
+    If the facts are damaged, events of the type `damaged` stand in, so that the seqs have no gap.
+    """
     run_id, first_seq, muted, at, number, *layers = row
     while layers:
         try:

@@ -11,9 +11,9 @@ from runs.models import Run
 from runs.store.log.blocks import MOST_EVENTS, events_in, selected
 from runs.store.log.events import Batch, Depth, Event
 
-# A small block has less than both.
+# A block is small if it has fewer events and fewer bytes of content than these.
 SMALL_EVENTS, SMALL_BYTES = 16, 8 * 1024
-# Gathering fewer saves too little for what it costs.
+# Compacting fewer blocks than this saves too little for what it costs.
 LEAST_BLOCKS = 8
 TAKE = f"""
     DELETE FROM runs_block WHERE ctid = ANY (ARRAY(
@@ -26,7 +26,7 @@ TAKE = f"""
 
 
 def take_small_blocks(batch: Batch) -> dict[int, list[Event]]:
-    """Delete those of the runs that these new events make due. Returns each run's events, to be written again."""
+    """Deletes the latest small blocks of the runs that are due for compaction, and returns their events to rewrite."""
     taken: dict[int, list[Event]] = defaultdict(list)
     if due := {run.id: run.event_count - MOST_EVENTS for run, events in batch.items() if _is_due(run, len(events))}:
         rows = query(TAKE, integers(due), integers(due.values()), SMALL_EVENTS, SMALL_BYTES, LEAST_BLOCKS)

@@ -11,7 +11,7 @@ from telemetry.sources.facts import Facts, Fields
 LINE_CHARACTERS = 300
 # This is the type of an event whose stored facts can no longer be read.
 DAMAGED = "damaged"
-# Shown in a transcript though they take no part in a turn. Type: how it is marked.
+# Events of these types are shown in a transcript though they take no part in a turn. Each maps to its kind of note.
 REMARKS = {
     "score": "score",
     "client.dropped": "dropped",
@@ -28,18 +28,18 @@ class Depth(IntEnum):
 
 
 class Event(Struct, array_like=True, gc=False):
-    """The first four fields are stored by position."""
+    """One event in a run's log. The first four fields are stored by position, so their order must not change."""
 
     facts: Facts
-    # The keyed hash of the sender's event id.
+    # This is the keyed hash of the sender's event id, or for an OTLP span its `span_key`.
     key: int | None
     ts: float
-    # Its place among turns, in microseconds.
+    # This is the event's position in the conversation, in microseconds. Turns are cut in this order.
     at: int = 0
     seq: int = 0
-    # Which facts do not count, as `runs.formats.records.Muted` bits.
+    # These `runs.formats.records.Muted` bits say which of the facts do not count.
     muted: int = 0
-    # As JSON. This and the texts are None once they have expired.
+    # The content is JSON. It and the texts are None once they have expired.
     content: bytes | None = None
     user_text: str | None = None
     agent_text: str | None = None
@@ -52,13 +52,13 @@ class Event(Struct, array_like=True, gc=False):
 
     @property
     def line(self) -> tuple[int, int, Literal["user", "agent"], str]:
-        """What a run keeps of the latest thing said, so that listing it opens no block."""
+        """Gives (`at`, seq, who spoke, the start of the text). A run keeps its latest, so that lists read no block."""
         text = self.agent_text or self.user_text or ""
         return self.at, self.seq, "agent" if self.agent_text else "user", text[:LINE_CHARACTERS]
 
     @property
     def fields(self) -> Fields | None:
-        """Decodes its content anew. Damage that the block's compression did not notice makes it None too."""
+        """Decodes the content on each access. It gives None if the content has expired, or is damaged and not JSON."""
         try:
             return None if self.content is None else json.decode(self.content, type=Fields)
         except ValueError:
@@ -71,9 +71,9 @@ class Texts(NamedTuple):
     error: str | None = None
 
 
-# Events of several runs, each run's in order.
+# A batch holds events of several runs, in order within each run.
 Batch = dict[Run, list[Event]]
-# A run's primary key and a seq.
+# This refers to an event by its run's primary key and its seq.
 EventRef = tuple[int, int]
-# A run's primary key, a first seq and a last one.
+# This refers to consecutive events by their run's primary key, their first seq and their last.
 SeqRange = tuple[int, int, int]

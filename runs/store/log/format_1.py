@@ -48,7 +48,7 @@ def decompress_layers(pieces: Sequence[bytes | None]) -> list[bytes]:
 def encode(events: list[Event]) -> list[bytes]:
     """Gives one layer for events that have no content, and otherwise three."""
     layers = [pack(list(map(_facts_of, events)))]
-    # JSON escapes every line break of its own.
+    # Line breaks can separate the events, since JSON escapes every line break of its own.
     if content := b"\n".join([event.content for event in events if event.content]):
         texts = list(map(_texts_of, events))
         layers += (b"" if texts.count(_NO_TEXTS) == len(texts) else pack(texts), content)
@@ -68,6 +68,6 @@ def decode(layers: Sequence[bytes | None]) -> list[Event]:
 
 
 def decode_texts(layers: Sequence[bytes | None]) -> list[Texts] | None:
-    """This spares decoding the facts. It gives None if no event of the block has a text."""
+    """Decodes the texts without the cost of decoding the facts. Returns None if no event of the block has a text."""
     texts = decompress_layers(layers)[1]
     return _unpack_texts(texts) if texts else None

@@ -29,7 +29,7 @@ def index_words(tenant_id: int, batch: Batch) -> None:
 
 
 def index_again(run: Run, first: int, last: int) -> None:
-    """After the texts of the events from seq `first` to `last` have been replaced."""
+    """Indexes the events from seq `first` to `last` again. Call this after their texts have been replaced."""
     sql = """
         DELETE FROM runs_words WHERE run_id = %s AND first_seq > %s AND first_seq <= %s AND last_seq >= %s
         RETURNING first_seq, last_seq
@@ -41,16 +41,19 @@ def index_again(run: Run, first: int, last: int) -> None:
 
 
 def flush_index() -> int:
-    """Sort new entries into the index, and return how many pages of them there were.
+    """Moves the GIN index's pending list into the index proper, and returns how many pages the list had.
 
-    Every search reads them all until then, and a drain that finds too many does this while it holds its tenant's log.
+    Until then every search reads the whole list, and a drain that finds it too long does this under the log lock.
     """
     pages_sorted: int = query("SELECT gin_clean_pending_list('words_said')")[0][0]
     return pages_sorted
 
 
 def _int4_array(values: set[int]) -> bytes:
-    """Postgres's binary form of one, as (length, value) pairs after a header. psycopg would take five times as long."""
+    """Encodes an int4[] in Postgres's binary form: a header, then (length, value) pairs.
+
+    psycopg is five times slower.
+    """
     items = [4] * (2 * len(values))
     items[1::2] = values
     return struct.pack(f"!{5 + len(items)}i", 1, 0, INT4_OID, len(values), 1, *items)

@@ -25,13 +25,13 @@ _unpack = msgpack.Decoder(list[int | None]).decode
 
 
 def _recent(run: Run) -> tuple[list[int | None], int]:
-    """The keys in its row, and the seq of the first."""
+    """Returns the keys in the run's own row, and the seq of the first of them."""
     keys = _unpack(run.recent_keys) if run.recent_keys else []
     return keys, run.event_count - len(keys) + 1
 
 
 def find_keys(wanted: Mapping[Run, Collection[int]]) -> dict[tuple[int, int], int]:
-    """The seq of each that the log holds, by its run's primary key and its own key."""
+    """Maps (run's primary key, event key) to the event's seq, for each wanted key that the log holds."""
     found = {}
     run_ids: list[int] = []
     earlier: list[int] = []
@@ -48,7 +48,7 @@ def find_keys(wanted: Mapping[Run, Collection[int]]) -> dict[tuple[int, int], in
 
 
 def add_keys(batch: Batch) -> None:
-    """Of events that their runs' `event_count` does not include yet."""
+    """Stores the keys of new events. Call this before the events are added to their runs' `event_count`."""
     moving = []
     for run, events in batch.items():
         keys, first = _recent(run)

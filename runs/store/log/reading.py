@@ -13,7 +13,8 @@ from runs.store.log.keys import find_keys
 
 PAGE_EVENTS = 5_000
 PAGE_CONTENT_BYTES = 16 * 1024 * 1024
-# The blocks that end within a stretch, and the one that holds its end. Each comes once, however many reach it.
+# This selects the blocks that end within a range of seqs, and the one that holds the range's end. Each block comes
+# once, however many ranges reach it.
 HOLDING = """ctid = ANY (ARRAY(
     SELECT found.ctid FROM unnest(%s::int8[], %s::int[], %s::int[]) AS wanted (run, first, last), LATERAL (
         (SELECT ctid FROM runs_block WHERE run_id = run AND last_seq >= first AND last_seq < last)
@@ -25,7 +26,7 @@ _first_seq = itemgetter(1)
 
 
 def blocks_holding(ranges: Collection[SeqRange], columns: str) -> dict[int, list[Row]]:
-    """Each run's, in order. `columns` begins with the run and the first seq."""
+    """Gives each run's blocks that hold these ranges, in order. `columns` must begin with `run_id, first_seq`."""
     blocks: dict[int, list[Row]] = defaultdict(list)
     if ranges:
         rows = query(f"SELECT {columns} FROM runs_block WHERE {HOLDING}", *map(integers, zip(*ranges, strict=True)))
@@ -34,9 +35,9 @@ def blocks_holding(ranges: Collection[SeqRange], columns: str) -> dict[int, list
     return blocks
 
 
-def blocks_at(places: Iterable[EventRef], columns: str) -> Iterator[tuple[Row, list[int]]]:
-    """The blocks that hold these events, each with their indexes in it. `columns` begins as `selected` does."""
-    wanted = set(places)
+def blocks_at(refs: Iterable[EventRef], columns: str) -> Iterator[tuple[Row, list[int]]]:
+    """Yields each block that holds any of these events, with their indexes. `columns` must begin as `selected` does."""
+    wanted = set(refs)
     for run_id, rows in blocks_holding([(run_id, seq, seq) for run_id, seq in wanted], columns).items():
         for row in rows:
             first = row[1]
@@ -44,14 +45,14 @@ def blocks_at(places: Iterable[EventRef], columns: str) -> Iterator[tuple[Row, l
 
 
 class Excerpt:
-    """Stretches of any runs, fetched together. A block is decompressed only when it is reached, and only once."""
+    """Ranges of events from any runs, fetched together. A block is decompressed only when it is reached, and once."""
 
     def __init__(self, ranges: Collection[SeqRange], depth: Depth = Depth.CONTENT) -> None:
         self._blocks = blocks_holding(ranges, selected(depth))
         self._opened: dict[EventRef, list[Event]] = {}
 
     def between(self, run_id: int, first: int, last: int) -> Iterator[Event]:
-        """It ends early if the run has been deleted or merged."""
+        """Yields the events from seq `first` to `last`, or fewer if the run has been deleted or merged."""
         rows = self._blocks[run_id]
         for index in range(max(0, bisect_right(rows, first, key=_first_seq) - 1), len(rows)):
             if (start := rows[index][1]) > last:
@@ -71,7 +72,7 @@ def between(run: Run, first: int, last: int, depth: Depth = Depth.CONTENT) -> It
 
 
 def pages(runs: Iterable[Run], depth: Depth, after: int = 0, until: int | None = None) -> Iterator[Batch]:
-    """The stored events of these runs beyond seq `after` and up to `until`, in batches of bounded size."""
+    """Yields the stored events of these runs after seq `after` and up to `until`, in batches of bounded size."""
     page: dict[Run, SeqRange] = {}
     room = PAGE_EVENTS
     for run in runs:
@@ -103,18 +104,18 @@ def _batches(page: dict[Run, SeqRange], depth: Depth) -> Iterator[Batch]:
         yield batch
 
 
-def events_at(places: Iterable[EventRef], depth: Depth) -> dict[EventRef, Event]:
+def events_at(refs: Iterable[EventRef], depth: Depth) -> dict[EventRef, Event]:
     found = {}
-    for row, indexes in blocks_at(places, selected(depth)):
+    for row, indexes in blocks_at(refs, selected(depth)):
         events = events_in(row)
         for index in indexes:
             found[row[0], row[1] + index] = events[index]
     return found
 
 
-def texts_at(places: Iterable[EventRef]) -> dict[EventRef, Texts]:
+def texts_at(refs: Iterable[EventRef]) -> dict[EventRef, Texts]:
     found = {}
-    for row, indexes in blocks_at(places, selected(Depth.TEXTS)):
+    for row, indexes in blocks_at(refs, selected(Depth.TEXTS)):
         texts = texts_in(row)
         for index in indexes:
             found[row[0], row[1] + index] = texts[index]
@@ -122,7 +123,7 @@ def texts_at(places: Iterable[EventRef]) -> dict[EventRef, Texts]:
 
 
 def events_by_key(wanted: Mapping[Run, Collection[int]], depth: Depth) -> dict[tuple[int, int], Event]:
-    """Those that the log holds, by their run's primary key and their own key."""
+    """Maps (run's primary key, event key) to the event, for each wanted key that the log holds."""
     seqs = find_keys(wanted)
     events = events_at([(run_id, seq) for (run_id, _), seq in seqs.items()], depth)
     return {(run_id, key): event for (run_id, key), seq in seqs.items() if (event := events.get((run_id, seq)))}

@@ -8,7 +8,7 @@ from runs.models import Block, Run
 from runs.store.log.blocks import events_in, selected
 from runs.store.log.events import REMARKS, Depth, Event
 
-# The first blocks beyond a seq that hold so many spans between them.
+# This selects the first blocks after a seq that together hold a given number of spans.
 WITH_SPANS = """
     SELECT {columns} FROM (
         SELECT *, sum(span_count) OVER (ORDER BY last_seq ROWS UNBOUNDED PRECEDING) - span_count AS earlier FROM (
@@ -26,12 +26,12 @@ SAMPLED_BYTES = """
         FROM runs_block WHERE run_id = run.id LIMIT 200
     ) AS sized
 """
-# A row's header and its columns of fixed width.
+# A row's header and its columns of fixed width take about this much.
 FIXED_BYTES = 64
 
 
 def spans(run: Run, after: int, depth: Depth, at_once: int) -> Iterator[Event]:
-    """The events beyond seq `after` that hold a span which no later event has replaced, in order."""
+    """Yields, in order, the events after seq `after` that hold a span which no later event has replaced."""
     while rows := query(WITH_SPANS.format(columns=selected(depth)), run.id, after, at_once, at_once):
         for row in rows:
             events = events_in(row)
@@ -40,13 +40,13 @@ def spans(run: Run, after: int, depth: Depth, at_once: int) -> Iterator[Event]:
 
 
 def remarks(run: Run, since: int, before: int) -> Iterator[Event]:
-    """The facts of the remarks whose `at` is in this range, in no order."""
+    """Gives the events of the types in `REMARKS` whose `at` is in this range, with facts only and in no order."""
     events = _events_where(run, Depth.FACTS, "has_remark AND last_at >= %s AND first_at < %s", since, before)
     return (event for event in events if event.facts.type in REMARKS and since <= event.at < before)
 
 
 def said_after(run: Run, at: int) -> Iterator[Event]:
-    """The events beyond this place in which the caller or the agent says something, in no order."""
+    """Gives the events after the position `at` in which the caller or the agent says something, in no order."""
     events = _events_where(run, Depth.TEXTS, "last_at > %s AND length(packed_texts) > 0", at)
     return (event for event in events if event.at > at and (event.user_text or event.agent_text))
 
@@ -57,11 +57,11 @@ def _events_where(run: Run, depth: Depth, condition: str, *parameters: int) -> I
 
 
 def lacks_content(run: Run) -> bool:
-    """True if that of any event has expired."""
+    """Says whether the content of any of the run's events has expired."""
     return Block.objects.filter(run=run, packed_content=None).exists()
 
 
 def bytes_per_event(tenant_id: int) -> tuple[float, float]:
-    """Estimates for its content and for the rest, without indexes."""
+    """Estimates the stored bytes per event, for its content and for the rest, without indexes."""
     [(content, timings)] = query(SAMPLED_BYTES, tenant_id, FIXED_BYTES)
     return content or 0, timings or 0

@@ -16,7 +16,7 @@ class Said(NamedTuple):
 
 
 def first_said(ranges: Collection[SeqRange], is_wanted: Callable[[str], bool]) -> dict[int, Said]:
-    """Gives each run's first such line in the blocks that hold these ranges, if it has one."""
+    """Gives each run's first line that `is_wanted` accepts in the blocks that hold these ranges, if it has one."""
     found = {}
     for run_id, rows in blocks_holding(ranges, selected(Depth.TEXTS)).items():
         for row in rows:

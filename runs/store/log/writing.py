@@ -16,7 +16,7 @@ SET_MUTED = f"UPDATE runs_block SET muted = decode(%s::jsonb ->> (run_id || ' ' 
 
 
 def append(tenant_id: int, batch: Batch) -> None:
-    """The events must be numbered. This counts them on their runs, which are then to be saved."""
+    """Stores events that already have their seqs, and raises their runs' `event_count`. It does not save the runs."""
     taken = take_small_blocks(batch)
     _write([row for run, events in batch.items() for row in rows_of(run.id, taken[run.id] + events)])
     index_words(tenant_id, batch)
@@ -56,13 +56,13 @@ def update_muted(changes: list[tuple[int, int, int]], keep: int) -> None:
     if updated:
         by_block = json.encode({f"{run_id} {last}": muted.hex() for (run_id, last), muted in updated.items()})
         found = query(f"{SET_MUTED} RETURNING 1", by_block.decode(), *map(integers, zip(*updated, strict=True)))
-        # Only `rewrite_run` goes without the tenant's log, and it answers any error by starting again with it.
+        # Only `rewrite_runs` writes without the log lock, and it answers any error by starting again with the lock.
         if len(found) < len(updated):
             raise LookupError("A block changed while its bits were being set.")
 
 
 def clear_content(runs: list[Run], after: int, until: int) -> None:
-    """Of the events beyond seq `after` and up to `until`, and of any others that share a block with them."""
+    """Clears the content of the events after seq `after` and up to `until`, and of any that share a block with them."""
     query(
         """
         UPDATE runs_block SET packed_texts = NULL, packed_content = NULL

@@ -69,7 +69,7 @@ def find_streets(passage: Passage) -> Iterator[Finding]:
 
 
 def find_by_postcode(passage: Passage) -> Iterator[Finding]:
-    """A number and proper nouns with a postcode, whatever the street is called."""
+    """Finds a number and proper nouns followed by a postcode, whatever the street is called."""
     for match in POSTAL.finditer(passage.text):
         first, stop = passage.index_at(match.start()), passage.index_at(match.end() - 1) + 1
         is_other = (
@@ -103,7 +103,7 @@ def address(passage: Passage, first: int, stop: int) -> Finding:
 
 
 def address_stop(passage: Passage, first: int) -> int:
-    """The word after the last that can belong to an address which goes on at `first`."""
+    """Gives the index after the last word that can belong to an address which goes on at `first`."""
     words, stop = passage.words, first
     for index in range(first, min(first + MOST_WORDS, passage.count)):
         word, gap = words[index], passage.gaps[index]
@@ -148,7 +148,7 @@ def _is_place_here(passage: Passage, index: int) -> bool:
 
 
 def _is_part(passage: Passage, index: int) -> bool:
-    """A flat's letter, a part of a postcode, a state such as OR, or an everyday word in a street's name."""
+    """Says whether the word is a flat's letter, part of a postcode, a state such as OR, or in a street's name."""
     word, after = passage.words[index], passage.words[index + 1]
     if len(word) == 1:
         return word not in "aiy" or len(after) < 2 or after in VALUES or passage.gaps[index + 1] != " "
@@ -160,12 +160,12 @@ def _is_part(passage: Passage, index: int) -> bool:
 
 
 def _is_initials(passage: Passage, index: int) -> bool:
-    """A state, a province or a compass point, such as ON or NE, which is also a word in some language."""
+    """Says whether the word is a state, province or compass point such as ON or NE, and not an ordinary word."""
     return passage.text[passage.start(index) : passage.end(index)] in INITIALS
 
 
 def postcode_stop(passage: Passage, first: int) -> int:
-    """The word after a British or Canadian postcode, or `first` if none starts there."""
+    """Gives the index after a British or Canadian postcode, or `first` if none starts there."""
     typed, stop = "", first
     for atom, _, after in passage.atoms(first, min(first + 8, passage.count)):
         typed += atom
@@ -174,7 +174,7 @@ def postcode_stop(passage: Passage, first: int) -> int:
 
 
 def _number_first(passage: Passage, street: int, numerals: dict[int, Numeral]) -> int | None:
-    """Where "418 Larkspur Hollow Road" or "12 rue Victor Hugo" starts, given the word for its kind of street."""
+    """Finds where "418 Larkspur Hollow Road" or "12 rue Victor Hugo" starts, given the word for its kind of street."""
     words, kind = passage.words, passage.words[street]
     if kind not in STREET_KINDS:
         return None
@@ -214,7 +214,7 @@ def _names_street(passage: Passage, name: list[str], first: int, street: int) ->
 
 
 def _street_first(passage: Passage, street: int) -> int | None:
-    """Where "Calle Mayor 12", "Lindenstraße 7" or "Berliner Straße 7" starts."""
+    """Finds where "Calle Mayor 12", "Lindenstraße 7" or "Berliner Straße 7" starts."""
     words, kind = passage.words, passage.words[street]
     if kind.endswith(GERMAN_STREETS):
         number = passage.skip(street + 1, FILLERS, frozenset({"nummer", "nr"}))

@@ -84,7 +84,7 @@ def _date_at(passage: Passage, first: int) -> Date | None:
 
 
 def _is_september(passage: Passage, index: int) -> bool:
-    """Or else the French for seven."""
+    """Says whether "sept" means September here. Before a month, it is the French for seven."""
     return not any(word in MONTHS for word in passage.words[index + 1 : index + 2])
 
 
@@ -93,7 +93,7 @@ def _has_year(numbers: list[str]) -> bool:
 
 
 def _key(month: int, numbers: list[str]) -> str:
-    """The day and the month in order of size, as either may be said first, and the year of the century."""
+    """Gives a date's key: the day and month in order of size, as either may be said first, and the two-digit year."""
     digits = "".join(numbers)
     if len(numbers) > 1 and len(numbers[0]) == 4:
         numbers = [*numbers[1:], numbers[0]]
@@ -123,14 +123,14 @@ def _follows_cue(passage: Passage, date: Date) -> bool:
 
 
 def _is_old(passage: Passage, date: Date) -> bool:
-    """A whole date of the last century is the one that a birth is mentioned for, however the sentence runs."""
+    """A whole date in the 1900s that is near a cue for a birth is taken as the date of birth, in any word order."""
     is_old = bool(date.key) and re.search(r"^19\d\d\d{2,4}$|\d19\d\d$", date.digits) is not None
     near = map(passage.cue_at, range(date.first - CUE_REACH, date.stop + CUE_REACH))
     return is_old and passage.words[date.first - 1] != "since" and any(cue and cue.kind == "dob" for cue in near)
 
 
 def _precedes_cue(passage: Passage, date: Date) -> bool:
-    """As in "am 3. Mai 1979 geboren", or "May 3rd is my birthday"."""
+    """Says whether the cue comes after the date, as in "am 3. Mai 1979 geboren" or "May 3rd is my birthday"."""
     index = passage.skip(date.stop, LINKS, FOLLOWING_CUES, most=4)
     if passage.words[index] == "in":  # "... in Köln geboren"
         index += 2

@@ -97,7 +97,7 @@ def find_passwords(passage: Passage) -> Iterator[Finding]:
 
 
 def _password_shaped(passage: Passage) -> Iterator[Finding]:
-    """A word such as `Giraffe_2290` in a sentence about a password, however that sentence runs."""
+    """Finds a word such as `Giraffe_2290` near a mention of a password, in any word order."""
     for match in PASSWORD_SHAPED.finditer(passage.text):
         index = passage.index_at(match.start(1))
         near = (passage.cue_at(n) for n in range(max(index - PASSWORD_REACH, 0), index + PASSWORD_REACH))

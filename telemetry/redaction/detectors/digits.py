@@ -22,7 +22,8 @@ from telemetry.redaction.vocabulary.everyday import EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import BY_LANGUAGE, FILLERS, PLUS
 from telemetry.redaction.words import CUE_REACH, Cue
 
-# How many digits a cue makes personal. The upper ends allow for a slip that the speaker corrects.
+# A number after a cue of each kind is personal if it has this many digits. The upper ends allow for a slip that the
+# speaker corrects.
 LENGTHS = {
     "card": range(8, 40),
     "phone": range(7, 24),
@@ -132,7 +133,7 @@ def _is_near(passage: Passage, numeral: Numeral, kind: str) -> bool:
 
 
 def cue_kind(passage: Passage, cue: Cue) -> str:
-    """The cue's kind, where "meter number" and "numéro de lot" are references although no list names them."""
+    """Gives the cue's kind, taking "meter number" and "numéro de lot" as references although no list names them."""
     if cue.kind == "pin" and passage.words[cue.first] in ("number", "numbers", "code", "digits"):
         return "reference" if _follows_reference(passage, cue) else "pin"
     if cue.kind != "number":
@@ -147,7 +148,7 @@ def cue_kind(passage: Passage, cue: Cue) -> str:
 
 
 def _follows_reference(passage: Passage, cue: Cue) -> bool:
-    """As in "the model number on the back"."""
+    """Says whether the cue comes straight after a reference cue, as in "the model number on the back"."""
     return any(other.stop == cue.first and other.kind == "reference" for other, _ in passage.cues_before(cue.first))
 
 
@@ -168,7 +169,7 @@ def _is_passcode(passage: Passage, cue: Cue, digits: str) -> bool:
 
 
 def _reaches(passage: Passage, cue: Cue, numeral: Numeral) -> bool:
-    """Whether a cue some words back still speaks of this number. The shorter the number, the more that takes."""
+    """Says whether a cue some words back still speaks of this number. A shorter number needs more evidence."""
     between = [word for word in passage.words[cue.stop : numeral.first] if word not in FILLERS]
     if numeral.is_quantity or is_inside_id(passage, numeral) or passage.gaps[cue.stop] in ("/", ".", "_"):
         return False
@@ -182,7 +183,7 @@ def _reaches(passage: Passage, cue: Cue, numeral: Numeral) -> bool:
 
 
 def _kind_after(passage: Passage, numeral: Numeral) -> str | None:
-    """As in "4821 is my PIN", or "555 0132 (mobile)"."""
+    """Gives the kind named by a cue after the number, as in "4821 is my PIN" or "555 0132 (mobile)"."""
     if "\n" in passage.gaps[numeral.stop]:
         return None
     if passage.words[numeral.stop] in PHONE_LABELS and 7 <= len(numeral.digits) <= 15:
@@ -241,7 +242,7 @@ def _is_list(passage: Passage, numeral: Numeral) -> bool:
 
 
 def _cards_within(passage: Passage, numeral: Numeral) -> Iterator[Finding]:
-    """A card with more digits said straight before or after it, such as its expiry date."""
+    """Finds a card with more digits said straight before or after it, such as its expiry date."""
     pieces = numeral.pieces
     starts = {group.first for group in groups(passage, join(pieces[:33]))[:4]}
     starts.add(pieces[1].first)  # "Use the other one four one one one ..."

@@ -23,7 +23,7 @@ from telemetry.redaction.vocabulary.spelling import (
 DOMAIN = re.compile(
     rf"(?:@|%40|\\u0040|&#64;|[\[(]at[\])] ?)(?:[\w-]{{1,63}}(?:\.| ?[\[(]dot[\])] ?)){{1,8}}([{LETTER}]{{2,24}})"
 )
-# Matched backwards from the @, so that a long word with no @ is never searched.
+# This is matched backwards from the @, so that a long word with no @ is never searched.
 MAILBOX = re.compile(rf"(?:[\w{LETTER}.+'%-]|(?<=\w)b2%)*[\w{LETTER}]")
 NOT_DOMAINS = frozenset({"png", "jpg", "jpeg", "svg", "webp", "gif", "js", "css", "json"})
 NAMING = frozenset({"number", "numbers", "letter", "digit", "digits", "lowercase", "word"})
@@ -58,7 +58,7 @@ def find_spoken(passage: Passage) -> Iterator[Finding]:
 
 
 def domain_stop(passage: Passage, at: int) -> int | None:
-    """The word after a domain such as "example dot co dot uk", or after a mail provider's bare name."""
+    """Gives the index after a domain such as "example dot co dot uk", or after a mail provider's bare name."""
     words, stop = passage.words, None
     index = first = passage.skip(at + 1, AT_TAILS, FILLERS)
     while index < min(first + MOST_DOMAIN_WORDS, passage.count):
@@ -120,7 +120,7 @@ def _ends_cue(passage: Passage, index: int) -> bool:
 
 
 def _example_letter(passage: Passage, example: int) -> int | None:
-    """Where "b as in boy" starts, given its last word."""
+    """Finds where "b as in boy" starts, given the index of its last word."""
     for letter in (example - 3, example - 2):
         is_letter = letter >= 0 and passage.words[letter] == passage.words[example][0]
         if is_letter and tuple(passage.words[letter + 1 : example]) in AS_IN:

@@ -37,7 +37,7 @@ def is_iban(compact: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _length_in(country: str) -> int:
-    """The length that the IBAN registry gives, or one that nothing has."""
+    """Gives the length of the country's IBANs in the registry, or -1 if the country has none."""
     layout = numdb.get("iban").info(country.upper())[0][1].get("bban") if len(country) == 2 else None
     return 4 + sum(map(int, re.findall(r"\d+", layout))) if layout else -1
 
@@ -65,7 +65,7 @@ def _may_open(passage: Passage, first: int) -> bool:
 
 
 def read_characters(passage: Passage, first: int, enough: int) -> tuple[str, int]:
-    """Letters and digits said one after another, and the word after the last digit."""
+    """Reads letters and digits said one after another, and returns them with the index after the last digit."""
     characters, index = "", first
     complete = ("", first)
     while index < passage.count and len(characters) < enough and not is_iban(characters):
@@ -87,7 +87,7 @@ def read_characters(passage: Passage, first: int, enough: int) -> tuple[str, int
 
 
 def _is_typed_part(word: str, before: str) -> bool:
-    """The country, a bank's four letters, or a group that mixes letters and digits."""
+    """Says whether the word is the country, a bank's letters, or a group that mixes letters and digits."""
     if not (word.isascii() and word.isalnum()):
         return False
     return not word.isalpha() or (len(before), len(word)) == (0, 2) or (len(before) == 4 and word not in GRAMMAR)

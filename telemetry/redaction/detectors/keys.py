@@ -16,7 +16,7 @@ from telemetry.redaction.vocabulary.people import GIVEN_NAMES, SURNAMES
 PERSON = """(?:customer|caller|client|user|patient|contact|guest|member|passenger|person|holder|cardholder|recipient
     |sender|owner|applicant|employee|lead|billing|shipping|beneficiary|payee|enduser|profile)s?"""
 PLACE = "address(?:es)?|addr|direccion|adresse|anschrift|domicilio"
-# Matched against the end of the path, whose words are joined by underscores. The first match counts.
+# These are matched against the end of a field's path, whose words are joined by underscores. The first match counts.
 _SENSITIVE = {
     "pin": """pin|mpin|cvv2?|cvc2?|csc|otp|totp|passcode|dtmf|(?:pin|otp|cvv|security|verification|verify|auth|access
         |sms|mfa|2fa|one_time|login|card|door|gate)_?code|geheimzahl""",
@@ -91,7 +91,7 @@ def meaning_of(path: str) -> Meaning:
 
 
 def keyed_finding(holds: str, value: str, folded: str) -> Finding | None:
-    """The whole value, if it can be what its key says. `folded` has placeholders masked."""
+    """Gives a finding for the whole value, if it can be what its key says. `folded` has placeholders masked."""
     bare = folded.strip(f"{MASK} *•")
     if not bare or (bare in NOT_VALUES and value.lower() not in GIVEN_NAMES):
         return None

@@ -30,7 +30,7 @@ NATIONAL_ID = re.compile(r"\b(?:[a-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]|[xyz]?\d{7,8}-
 
 
 def find_formatted(passage: Passage) -> Iterator[Finding]:
-    """Numbers whose layout says what they are."""
+    """Finds numbers whose layout says what they are."""
     for match in FORMATTED.finditer(passage.folded):
         kind = next(name for name in ("international", "card", "phone", "ssn") if match[name])
         digits = re.sub(r"\D", "", match[kind])
@@ -42,7 +42,7 @@ def find_formatted(passage: Passage) -> Iterator[Finding]:
 
 
 def find_national_ids(passage: Passage) -> Iterator[Finding]:
-    """British, Spanish and German ids, which hold letters."""
+    """Finds British, Spanish and German ids, which hold letters."""
     for match in NATIONAL_ID.finditer(passage.folded):
         if any(cue.kind == "ssn" for cue, _ in passage.cues_before(passage.index_at(match.start()))):
             yield found(*match.span(), "ssn", "literal", match[0])

@@ -19,7 +19,7 @@ OPENERS = (
     "(?:hi|hello|hey|morning|afternoon),? it's|this is|i'm|i am|soy|habla|je suis|ici|ich bin|hier ist|hier spricht"
     "|main|मैं|myself|you've reached|you've got|you have reached"
 )
-# And these so seldom that only a known given name counts after them.
+# These open a name so seldom that what follows needs more evidence, such as being a known given name.
 HINTS = "it's|it is|c'est|call me|under"
 GREETINGS = "hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
 HELLOS = words_of("hi hello hey morning afternoon evening hola bonjour hallo tag")
@@ -29,7 +29,7 @@ CLOSERS = words_of("speaking here calling again from apparat appareil bol hoon h
 RANKS = TITLES | words_of("doctor dr professor prof nurse officer docteur doktor doctora")
 BOOKED = "(?:booking|reservation|table|order|account|it)(?: is|'s| should be| will be)? under"
 LABELS = "name|nombre|nom|contact|customer|caller|patient|guest|attn"
-# Endings that English words seldom have, and names often.
+# English words seldom have these endings, and names often do.
 NAME_ENDING = re.compile(r"(?:[aiou]|s[oe]n|sky|[eiu]z|[oe]v|uk|[iy]c|icz|berg|stein|mann?|ton|ley|ford|wood|ski|ian)$")
 TITLE = "|".join(sorted(TITLES))
 OPENING = re.compile(
@@ -139,7 +139,7 @@ def find_implied(passage: Passage) -> Iterator[Finding]:
         if index < passage.count and can_open_name(passage, index):
             findings = name_at(passage, index, "introduction")
             # Whoever is greeted may be the agent, whose name the rest of the run must keep.
-            yield from (finding._replace(echo=None) for finding in findings) if index in addressed else findings
+            yield from (finding._replace(known_value=None) for finding in findings) if index in addressed else findings
 
 
 def find_full(passage: Passage) -> Iterator[Finding]:
@@ -153,7 +153,7 @@ def find_full(passage: Passage) -> Iterator[Finding]:
                 passage.words[first : stop + 1]
             )
             if not is_place:
-                yield passage.finding(first, stop, "name", "name", "")._replace(echo=None)
+                yield passage.finding(first, stop, "name", "name", "")._replace(known_value=None)
 
 
 def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
@@ -232,7 +232,7 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
 
 
 def name_at(passage: Passage, first: int, form: Form) -> Iterator[Finding]:
-    """The name that starts here, and its spelling if that follows."""
+    """Yields the name that starts at `first`, and its spelling if that follows."""
     stop = first
     if len(passage.spelling_at(first)[0]) < 3 or len(passage.words[first]) > 1 == len(passage.words[first + 1]):
         stop = _name_stop(passage, first)

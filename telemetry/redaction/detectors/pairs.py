@@ -22,7 +22,7 @@ def _is_expression(text: str, key: str, start: int, end: int) -> bool:
 
 
 def _is_key(text: str, position: int) -> bool:
-    """Whether another telling key stands where the value should, as in an empty "password: pin: 1234"."""
+    """Says whether another sensitive key stands where the value should, as in "password: pin: 1234"."""
     pair = KEY.match(text, position)
     return pair is not None and bool(meaning_of("text." + pair["key"]).holds)
 

@@ -8,7 +8,7 @@ from django.db import connection
 from django.test import Client
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from privacy.erasure.tombstones import delete_and_bury
+from privacy.erasure.tombstones import delete_with_tombstones
 from runs.store import changes
 from runs.store.revision import revise
 from runs.streams import following, hub, lists, readers, rounds
@@ -165,7 +165,7 @@ def test_renames_merges_rewrites_and_deletions_are_announced(watcher, sender):
         revision.changed(run)
     assert followed.first("reload") is True
     with revise(sender.tenant) as revision:
-        delete_and_bury(revision, [sender.run("named")])
+        delete_with_tombstones(revision, [sender.run("named")])
     assert followed.first("removed") == listed.first("removed") == ["named"]
 
 

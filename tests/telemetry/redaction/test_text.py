@@ -4,8 +4,8 @@ import pytest
 
 from telemetry.redaction import Policy, Redactor, builtin, windows
 from telemetry.redaction.folding import fold
-from telemetry.redaction.gate import signs_in
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.prefilter import signs_in
 from tests.telemetry.redaction.scoring import REDACTOR, SAMPLES, Run, hidden_positions, read_cases
 
 LINES = [line for path in sorted(SAMPLES.glob("pii/*-*.txt")) for case in read_cases(path) for line in case[0]]

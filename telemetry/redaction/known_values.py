@@ -1,4 +1,4 @@
-"""The values that a run has given away, and where they turn up again."""
+"""Finding and removing the values that a run has already given away, wherever they turn up again."""
 
 import json
 import re
@@ -7,11 +7,11 @@ from itertools import accumulate
 
 from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import is_inside_id, numeral_finding
-from telemetry.redaction.finding import Echo, Finding, without_overlaps
-from telemetry.redaction.gate import signs_in
+from telemetry.redaction.finding import Finding, KnownValue, without_overlaps
 from telemetry.redaction.matcher import FieldPath, Findings, Matcher, depends_on_key
 from telemetry.redaction.numerals import Numeral, groups
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.prefilter import signs_in
 from telemetry.redaction.scan import occurrences
 from telemetry.redaction.vocabulary.everyday import EVERYDAY
 from telemetry.redaction.vocabulary.numbers import MONTHS, VALUES
@@ -27,21 +27,25 @@ TECHNICAL_NAME = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)+")
 GREETINGS = TITLES | {"hi", "hello", "thanks", "dear", "bye", "goodbye"}
 
 
-class Recall(Walker):
+class KnownValueRemover(Walker):
     follows_rules = False
     smallest_number = 100
 
-    def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str], echoes: list[Echo]) -> None:
+    def __init__(
+        self, matcher: Matcher, placeholder: Callable[[Finding, str], str], known_values: list[KnownValue]
+    ) -> None:
         super().__init__(matcher, placeholder)
         self._clean: set[str] = set()
         self.clean = self._clean
         self._found: dict[str, Findings] = {}
-        self._digits = {echo.value: echo.kind for echo in echoes if echo.form == "digits"}
-        self._dates = {echo.value for echo in echoes if echo.form == "date"}
-        self._literals = {echo.value: echo.kind for echo in echoes if echo.form == "literal"}
-        self._quotes = [(echo.kind, json.loads(echo.value)) for echo in echoes if echo.form == "quote"]
-        self._phrases = {echo.value.replace(" ", ""): echo.kind for echo in echoes if echo.form in ("words", "name")}
-        names = (word for echo in echoes if echo.form == "name" for word in echo.value.split())
+        self._digits = {known.value: known.kind for known in known_values if known.form == "digits"}
+        self._dates = {known.value for known in known_values if known.form == "date"}
+        self._literals = {known.value: known.kind for known in known_values if known.form == "literal"}
+        self._quotes = [(known.kind, json.loads(known.value)) for known in known_values if known.form == "quote"]
+        self._phrases = {
+            known.value.replace(" ", ""): known.kind for known in known_values if known.form in ("words", "name")
+        }
+        names = (word for known in known_values if known.form == "name" for word in known.value.split())
         self._phrases |= {word: "name" for word in names if len(word) > 1 and word not in PARTICLES}
         # A text without the longest run of letters in a phrase cannot hold the phrase, however it is spelled.
         self._probes = {max(DIGIT.split(phrase), key=len).encode(errors="replace") for phrase in self._phrases}
@@ -83,7 +87,7 @@ class Recall(Walker):
         return without_overlaps(finding for finding in repeats if self.matcher.allows(finding, text))
 
     def _searches_for(self, text: str, folded: str) -> list[Callable[[Passage], Iterator[Finding]]]:
-        """Every later string of the run comes here while the tenant's other drains wait, and few need any search."""
+        """Picks the searches that the text needs. Few need any, and every later string is checked while drains wait."""
         searches: list[Callable[[Passage], Iterator[Finding]]] = []
         if self._literals or self._quotes:
             searches.append(self._verbatim)
@@ -134,7 +138,7 @@ class Recall(Walker):
         return numeral_finding(passage, numeral, kind)
 
     def _kind_of(self, digits: str) -> str | None:
-        """The digits are a known value, a part of one, or one with a country code or other digits around it."""
+        """Gives the kind of the known value that these digits are, are part of, or contain, as after a country code."""
         if digits in self._digits or not 4 <= len(digits) <= 64:
             return self._digits.get(digits)
         for value, kind in self._digits.items():

@@ -26,7 +26,7 @@ from telemetry.redaction.vocabulary.spelling import AT, MAIL_PROVIDERS
 
 BEFORE, AFTER, BETWEEN = "(?:^|[^a-z])", "(?:[^a-z]|$)", "[^a-z0-9]"
 NOTHING = frozenset[str]()
-# Room for RE2's automaton, which it builds as texts need it and starts again when this is full.
+# This is the room for RE2's automaton, which RE2 builds as texts need it and starts again when the room is full.
 MEMORY_BYTES = 32 << 20
 
 
@@ -44,11 +44,11 @@ def _named(*hits: int) -> frozenset[str]:
 def _compiled() -> tuple[re2.Set, list[str]]:
     options = re2.Options()
     options.max_mem = MEMORY_BYTES
-    gate, patterns = re2.Set.SearchSet(options), _patterns()
+    pattern_set, patterns = re2.Set.SearchSet(options), _patterns()
     for pattern in patterns.values():
-        gate.Add(pattern)
-    gate.Compile()
-    return gate, list(patterns)
+        pattern_set.Add(pattern)
+    pattern_set.Compile()
+    return pattern_set, list(patterns)
 
 
 def _any(words: Iterable[str]) -> str:
@@ -73,7 +73,7 @@ def _word_other_than(words: Iterable[str], is_start: bool = True) -> str:
 
 
 def _patterns() -> dict[str, str]:
-    """Each may match more than its detectors would, but never less."""
+    """Gives the pattern for each sign. A pattern may match more than its detectors would, but never less."""
     number = _any(VALUES.keys() - GERMAN_COMPOUNDS.keys() | REPEATS.keys() | {"[a-z]*(?:hundert|tausend)[a-z]*"})
     either, link = f"(?:{number}|[0-9]+)", f"{BETWEEN}+(?:{_any(BRIDGES | DOTS | MISHEARD.keys())}{BETWEEN}+)*"
     close = f"{BETWEEN}+(?:{_any(FILLERS | AND | {'dash'})}{BETWEEN}+)*"
