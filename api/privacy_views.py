@@ -12,7 +12,8 @@ from api.base import ApiView
 from api.run_views import RunView
 from api.schema import described
 from common.errors import RequestError
-from privacy.erasure.erasing import Erased, erase_caller, erase_run
+from privacy.access_requests import CallerReport, report_on_caller
+from privacy.erasure.erasing import Erased, Held, erase_caller, erase_run
 from privacy.holds import set_hold
 from privacy.rescan.job import JobProgress, progress_of, start_job
 from privacy.settings import change_policy, change_settings, policy_of
@@ -61,6 +62,20 @@ class Hold(TypedDict):
 class EraseQuery(Query):
     include_held: Annotated[bool, Meta(description="Erase runs that are on hold too, instead of refusing.")] = False
 
+    @property
+    def held(self) -> Held:
+        return "erase" if self.include_held else "refuse"
+
+
+class EraseCallerQuery(EraseQuery):
+    keep_held: Annotated[bool, Meta(description="Keep runs that are on hold and erase the rest.")] = False
+
+    @property
+    def held(self) -> Held:
+        if self.keep_held and self.include_held:
+            raise RequestError("Give `keep_held` or `include_held`, and not both.")
+        return "keep" if self.keep_held else super().held
+
 
 class SettingsView(ApiView):
     access_rule = Role.ADMIN
@@ -104,17 +119,19 @@ class ErasableRunView(RunView):
 
     @described("Erase a run", tag="Erasure", query=EraseQuery, reply=Erased)
     def delete(self, request: Request, run_id: str) -> Response:
-        return Response(erase_run(self.access, run_id, EraseQuery.parse(request.query_params).include_held))
+        return Response(erase_run(self.access, run_id, EraseQuery.parse(request.query_params).held))
 
 
 class CallerView(ApiView):
-    access_rule = {"DELETE": Role.ADMIN}
+    access_rule = {"GET": Role.ADMIN, "DELETE": Role.ADMIN}
 
-    @described("Erase every run of one caller", tag="Erasure", query=EraseQuery, reply=Erased)
+    @described("All that is held about one caller", tag="Erasure", reply=CallerReport)
+    def get(self, request: Request, user_id: str) -> Response:
+        return Response(report_on_caller(self.access, user_id))
+
+    @described("Erase every run of one caller", tag="Erasure", query=EraseCallerQuery, reply=Erased)
     def delete(self, request: Request, user_id: str) -> Response:
-        if "\0" in user_id:
-            raise RequestError("A user id cannot hold a NUL character.")
-        return Response(erase_caller(self.access, user_id, EraseQuery.parse(request.query_params).include_held))
+        return Response(erase_caller(self.access, user_id, EraseCallerQuery.parse(request.query_params).held))
 
 
 class HoldView(ApiView):

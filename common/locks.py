@@ -24,6 +24,7 @@ class Lock(IntEnum):
     SWEEP = 7410
     RESCAN = 7411
     REBUILD = 7412
+    BACKFILL = 7413
 
 
 def hold(lock: Lock, tenant_id: int) -> None:

@@ -39,6 +39,7 @@ SECONDS_BETWEEN = {
     "runs.tasks.mark_lost_runs": 2,
     "privacy.tasks.sweep_expired": 10,
     "privacy.tasks.redact_stored_runs": 2,
+    "privacy.tasks.backfill_callers": 5,
     "runs.tasks.reprice_runs": 2,
     "alerts.tasks.evaluate_alerts": 5,
     "forwarding.tasks.forward_runs": 2,

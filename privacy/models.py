@@ -25,3 +25,11 @@ class RedactionJob(models.Model):
     changed_runs = models.IntegerField(default=0)
     finished_at = models.FloatField(null=True)
     failed = models.BooleanField(default=False)
+
+
+class CallerBackfill(models.Model):
+    """How far the runs that predate `RunCaller` have been searched for callers. The row goes when all have been."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    after_run = models.BigIntegerField(default=0)
+    last_run = models.BigIntegerField()

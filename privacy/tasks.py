@@ -4,10 +4,12 @@ Each runs one at a time. Overlapping would be harmless, but would take up the th
 """
 
 import time
+from collections.abc import Callable
 
 from celery import shared_task
 
 from common.locks import Lock, alone
+from privacy.erasure.backfill import advance_backfills
 from privacy.expiry.sweep import sweep
 from privacy.rescan.job import advance_jobs
 
@@ -24,7 +26,16 @@ def sweep_expired() -> None:
 
 @shared_task
 def redact_stored_runs() -> None:
+    _work_alone(Lock.RESCAN, advance_jobs)
+
+
+@shared_task
+def backfill_callers() -> None:
+    _work_alone(Lock.BACKFILL, advance_backfills)
+
+
+def _work_alone(lock: Lock, advance: Callable[[], bool]) -> None:
     deadline = time.monotonic() + WORK_SECONDS
-    with alone(Lock.RESCAN) as is_first:
-        while is_first and time.monotonic() < deadline and advance_jobs():
+    with alone(lock) as is_first:
+        while is_first and time.monotonic() < deadline and advance():
             continue

@@ -85,7 +85,6 @@ class Run(models.Model):
             models.Index(fields=["tenant", "-created_at", "-id"], name="run_newest"),
             models.Index(fields=["tenant", "arrived_at"], name="run_arrival"),
             models.Index(fields=["tenant"], condition=Q(status="running"), name="run_running"),
-            models.Index(fields=["tenant", "user_key"], condition=Q(user_key__isnull=False), name="run_user"),
             models.Index(fields=["tenant", "arrived_at"], condition=Q(content_expired=False), name="run_with_content"),
             models.Index(fields=["tenant"], condition=Q(on_hold=True), name="run_held"),
         ]
@@ -117,6 +116,34 @@ class RunName(models.Model):
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, null=True, related_name="names")
 
     follows_merge = True
+
+
+class RunCaller(models.Model):
+    """A user id that one of a run's events gave. A run has several if callers share a session."""
+
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="callers")
+    # These are the keyed hashes of the normalised id as it was sent, and as it is shown, which may be a pseudonym.
+    key = models.BigIntegerField(db_index=True)
+    shown_key = models.BigIntegerField(db_index=True)
+    # This is the keyed hash of the event's trace id. It is 0 for an event that is no part of a trace.
+    trace = models.BigIntegerField()
+
+    follows_merge = True
+
+    class Meta:
+        indexes = [models.Index(fields=["run", "key", "trace"], name="caller_mention")]
+
+
+class ErasedCaller(models.Model):
+    """An id of a run that was erased with its caller. Other callers may use that id again, and this one may not."""
+
+    pk = models.CompositePrimaryKey("tenant_id", "name_key", "caller_key")
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    name_key = models.BigIntegerField()
+    caller_key = models.BigIntegerField()
+    erased_at = models.FloatField()
+    # This says that the run held other callers too.
+    was_shared = models.BooleanField()
 
 
 class Block(models.Model):

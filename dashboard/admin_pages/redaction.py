@@ -85,7 +85,12 @@ def remove_rule(request: HttpRequest, access: Access) -> HttpResponse:
 @tenant_page(Role.ADMIN)
 @require_POST
 def apply_to_stored(request: HttpRequest, access: Access) -> HttpResponse:
-    start_job(access)
+    if request.POST.get("policy") == fingerprint_of(policy_of(access.tenant)):
+        start_job(access)
+    else:
+        messages.error(
+            request, "The policy has changed since you opened the page, so nothing was applied. Check it first."
+        )
     return redirect(f"{request.path.removesuffix('/apply')}#stored-runs")
 
 
@@ -93,6 +98,8 @@ def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
     policy = policy_of(access.tenant)
     edited = next((rule for rule in policy.rules if fingerprint_of(rule) == request.GET.get("edit")), None)
     context = {
+        "policy": policy,
+        "policy_fingerprint": fingerprint_of(policy),
         "kinds": KindsForm(initial={"kinds": [kind for kind in KINDS if kind not in policy.disabled_kinds]}),
         "rules": [(rule, fingerprint_of(rule), *finder_of(rule)) for rule in policy.rules],
         "rule": RuleForm.editing(edited) if edited else RuleForm(),

@@ -108,6 +108,6 @@ def finder_of(rule: Rule) -> tuple[str, str]:
     return ("pattern", rule.pattern) if rule.pattern else ("path", rule.path)
 
 
-def fingerprint_of(rule: Rule) -> str:
-    """Identifies a rule in a link or a form. An index would point at another rule once a colleague removed one."""
-    return digest_of(repr(rule))[:16]
+def fingerprint_of(shown: Rule | Policy) -> str:
+    """Identifies what a link or a form is about, so that it acts on nothing else once a colleague has changed that."""
+    return digest_of(repr(shown))[:16]

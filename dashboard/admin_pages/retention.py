@@ -5,17 +5,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Max, Min, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from common.errors import RequestError
 from common.models import JobHealth
 from privacy.erasure import erasing
-from privacy.erasure.unstored import catch_up
 from privacy.expiry import sweep
 from privacy.expiry.usage import loss_under, usage_of
 from privacy.holds import set_hold
@@ -59,43 +55,16 @@ class CallerForm(forms.Form):
 def retention(request: HttpRequest, access: Access) -> HttpResponse:
     form = PeriodsForm(request.POST or None)
     if not request.POST:
-        return _page(request, access)
+        return retention_page(request, access)
     if not form.is_valid():
-        return _page(request, access, periods=form)
+        return retention_page(request, access, periods=form)
     if form.shortens(access.tenant) and "confirmed" not in request.POST:
-        return _page(request, access, periods=form, loss=loss_under(access.tenant, time.time(), **form.cleaned_data))
+        periods = [(field, getattr(access.tenant, field.name), form.cleaned_data[field.name]) for field in form]
+        loss = loss_under(access.tenant, time.time(), **form.cleaned_data)
+        return render(request, "admin_pages/shorten.html", {"periods": periods, "loss": loss})
     change_settings(access, **form.cleaned_data)
     messages.success(request, "Saved.")
     return redirect(request.path)
-
-
-@tenant_page(Role.ADMIN)
-@require_POST
-@never_cache
-def erase_caller(request: HttpRequest, access: Access) -> HttpResponse:
-    """The preview of how many runs match is a POST too, to keep the caller's id out of history and proxy logs."""
-    form = CallerForm(request.POST)
-    if not form.is_valid():
-        return _page(request, access, caller=form)
-    user_id = form.cleaned_data["user_id"]
-    try:
-        if "confirmed" not in request.POST:
-            return _page(request, access, caller=form, found=_count_runs(access.tenant, user_id))
-        erased = erasing.erase_caller(access, user_id, "include_held" in request.POST)["erased_runs"]
-    except RequestError as error:
-        form.add_error("user_id", error.message)
-        return _page(request, access, caller=form)
-    messages.success(request, f"Erased {erased:,} run{pluralize(erased)} of that caller.")
-    return redirect("settings-retention", tenant=access.tenant.slug)
-
-
-def _count_runs(tenant: Tenant, user_id: str) -> dict[str, Any]:
-    catch_up(tenant)
-    found = erasing.find_caller(tenant, user_id)
-    counts = found.runs.aggregate(
-        runs=Count("*"), held=Count("pk", Q(on_hold=True)), first=Min("created_at"), last=Max("created_at")
-    )
-    return counts | {"set_aside": found.has_set_aside}
 
 
 @tenant_page(Role.ADMIN)
@@ -123,7 +92,7 @@ def hold_run(request: HttpRequest, access: Access) -> HttpResponse:
     return redirect(back if "from_list" in request.POST else run_url(access.tenant, run_id))
 
 
-def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
+def retention_page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
     tenant = access.tenant
     held = tenant.runs.filter(on_hold=True).order_by("-arrived_at").only("tenant", "name", "agent", "arrived_at")
     swept_at = JobHealth.objects.filter(job=sweep.JOB).values_list("last_at", flat=True).first()

@@ -7,7 +7,7 @@ from telemetry.sources import SOURCES
 from telemetry.sources.snippets import Snippet
 
 EXAMPLE_CALL: list[dict[str, object]] = [
-    {"type": "run.started", "agent": "front-desk", "version": "1.0"},
+    {"type": "run.started", "agent": "front-desk", "version": "1.0", "user_id": "caller-17"},
     {"type": "message", "role": "user", "text": "Are you open on Friday?"},
     {"type": "metrics.llm", "llm_ttft": 310},
     {"type": "metrics.turn", "wait_ms": 905},

@@ -5,7 +5,18 @@ from allauth.mfa.totp import views as totp
 from allauth.socialaccount import views as sign_on
 from django.urls import include, path, re_path
 
-from dashboard.admin_pages import account, audit_log, connect, general, joining, keys, members, redaction, retention
+from dashboard.admin_pages import (
+    account,
+    audit_log,
+    callers,
+    connect,
+    general,
+    joining,
+    keys,
+    members,
+    redaction,
+    retention,
+)
 from tenants.access import public, signed_in
 
 # These URLs are listed one by one, because allauth's own list also has sign-up and email management.
@@ -57,7 +68,8 @@ tenant = [
     path("settings/redaction/remove-rule", redaction.remove_rule, name="rule-remove"),
     path("settings/redaction/apply", redaction.apply_to_stored, name="redaction-apply"),
     path("settings/retention", retention.retention, name="settings-retention"),
-    path("settings/retention/erase-caller", retention.erase_caller, name="caller-erase"),
+    path("settings/retention/erase-caller", callers.erase_caller, name="caller-erase"),
+    path("settings/retention/caller-report", callers.caller_report, name="caller-report"),
     path("settings/retention/erase-run", retention.erase_run, name="run-erase"),
     path("settings/retention/hold", retention.hold_run, name="run-hold"),
     path("settings/audit", audit_log.audit_log, name="settings-audit"),

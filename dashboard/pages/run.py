@@ -23,6 +23,7 @@ from runs.queries.links import page_url, run_url
 from runs.queries.narration import narration_page
 from runs.queries.summaries import get_run, shows_content, summary_of
 from runs.queries.turns import TurnQuery, TurnRow, turn_page, worst_turn
+from runs.store.callers import count_callers
 from tenants import audit
 from tenants.access import Access
 
@@ -55,6 +56,7 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
     headline = headline_from(run, worst)
     context = {
         "run": summary_of(access, run),
+        "caller_count": count_callers(run) if access.is_admin else None,
         "socket": f"/ws/{access.tenant.slug}/runs/{quote(run.name, safe='')}?after=latest&events=0",
         "headline": headline,
         "tone": wait_tone(run.worst_wait_ms) if headline["tone"] == "slow" else headline["tone"],

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from common.connections import release_connection
+from privacy.models import CallerBackfill
 from telemetry.decode import decode
 from telemetry.inbox.posts import PostRow
 from telemetry.models import Post, SetAside
@@ -31,13 +32,16 @@ class Ids(NamedTuple):
     callers: list[str]
     mentions: set[int]
 
+    def belongs_to(self, keys: set[int]) -> bool:
+        return not (keys.isdisjoint(self.runs) and keys.isdisjoint(self.mentions))
+
 
 def catch_up(tenant: Tenant) -> bool:
-    """Waits for the workers to drain all that is in the inbox now. Returns False if that takes too long."""
+    """Waits for the workers to drain what is in the inbox now, and to finish any backfill. False if that takes long."""
     posts = Post.objects.filter(tenant=tenant).order_by("pk").values_list("pk", flat=True)
     waiting = posts.filter(pk__lte=posts.last() or 0)
     deadline = monotonic() + CATCH_UP_SECONDS
-    while waiting.exists():
+    while waiting.exists() or CallerBackfill.objects.filter(tenant=tenant).exists():
         if monotonic() > deadline:
             return False
         release_connection()

@@ -53,8 +53,11 @@ class IncomingEvent(Struct, gc=False):
     event: Event
     # These become the event's content. Each step that removes something replaces them with a copy.
     fields: Fields
-    # This is the keyed hash of the run id that the event gives, if it gives one.
+    # These are the keyed hashes of the run id and the user id that the event gives, if it gives them.
     run_key: int | None = None
+    caller_key: int | None = None
+    # This marks a retry or a late event of an erased caller, under a run id that others may still use.
+    is_erased: bool = False
 
 
 class RunBatch(Struct, gc=False):

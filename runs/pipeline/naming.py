@@ -13,7 +13,6 @@ from runs.store.names import free_pseudonym, pks_by_key, runs_by_key
 from runs.store.revision import Revision
 from telemetry.inbox.counts import Outcomes
 from telemetry.models import Outcome
-from telemetry.redaction import normalise_identity
 
 RUN_WAS_ERASED = "The run was erased."
 
@@ -29,25 +28,14 @@ def assign_to_runs(
     by_key: dict[int | None, RunBatch] = {}
     for each in incoming:
         key = each.event.facts.trace if each.run_key is None else each.run_key
-        if key not in by_key and (run := names.run_of(each, key)):
+        if key not in by_key and not each.is_erased and (run := names.run_of(each, key)):
             by_key[key] = names.batch_of(run)
-        if key in by_key:
+        if key in by_key and not each.is_erased:
             by_key[key].incoming.append(each)
         elif not each.reading.heartbeat:
             outcomes[Outcome.REFUSED, RUN_WAS_ERASED] += 1
     names.save()
     return list(names.batches.values())
-
-
-def identify_caller(context: Context, batch: RunBatch) -> None:
-    """Spans have no order, so the first caller that one names stays. Among our own events the last one wins."""
-    run = batch.run
-    for each in batch.incoming:
-        user_id = each.reading.user_id
-        if user_id and (run.user_key is None or each.reading.trace_id is None):
-            key = context.tenant.hash(normalise_identity(user_id))
-            if key != run.user_key:
-                run.user_id, run.user_key = redact_id(user_id, context.redactor, each.scanned.scan), key
 
 
 class _Names:
@@ -68,7 +56,9 @@ class _Names:
         seen = set()
         for each in incoming:
             ids = (each.run_key, each.event.facts.trace)
-            if each.run_key is not None and ids not in seen and not each.reading.heartbeat:
+            if each.is_erased:
+                self._erase_trace(each)
+            elif each.run_key is not None and ids not in seen and not each.reading.heartbeat:
                 seen.add(ids)
                 self._bind(each, each.run_key)
 
@@ -97,6 +87,14 @@ class _Names:
             self._link(trace_key, named)
         elif traced is not None and traced is not named and unnamed:
             self._merge(traced, named)
+
+    def _erase_trace(self, first: IncomingEvent) -> None:
+        """Deletes what has arrived of the event's trace while that had no name, and refuses the rest."""
+        trace_key = first.event.facts.trace
+        if trace_key is not None and trace_key not in self._runs:
+            self._link(trace_key, None)
+        elif trace_key is not None and (traced := self._runs[trace_key]) and traced.name == first.reading.trace_id:
+            self._merge(traced, None)
 
     def _name(self, first: IncomingEvent, run_key: int, traced: Run | None, rename: bool) -> None:
         """Links a new run id to a run.

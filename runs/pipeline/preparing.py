@@ -6,7 +6,7 @@ from runs.formats.times import plausible, position_of
 from runs.pipeline.batches import Context, IncomingEvent, PostedEvent
 from runs.pipeline.redacting import redact_event, redact_names
 from runs.store.log import Event
-from telemetry.redaction import ScannedEvent, scan_event
+from telemetry.redaction import ScannedEvent, normalise_identity, scan_event
 from telemetry.sources import read
 from telemetry.sources.facts import Reading
 
@@ -34,6 +34,8 @@ def hash_ids(context: Context, incoming: list[IncomingEvent]) -> None:
         reading, event, facts = each.reading, each.event, each.event.facts
         if reading.run_id is not None:
             each.run_key = context.hash_of_id(reading.run_id)
+        if reading.user_id:
+            each.caller_key = context.hash_of_id(normalise_identity(reading.user_id))
         if reading.trace_id is not None:
             facts.trace = context.hash_of_id(reading.trace_id)
         if facts.trace is not None and facts.span and facts.span.id:

@@ -3,7 +3,7 @@
 from runs.derive.advance import advance
 from runs.derive.replay import take_labels_and_replay
 from runs.models import Run, Status
-from runs.pipeline import admitting, content, dialogue, naming, pairing, placing, preparing
+from runs.pipeline import admitting, callers, content, dialogue, naming, pairing, placing, preparing
 from runs.pipeline.batches import Context, IncomingEvent, PostedEvent, RunBatch
 from runs.pipeline.counting import count_for_prometheus
 from runs.pipeline.memory import load_memory, save_memory
@@ -28,6 +28,7 @@ def prepare(context: Context, posted: list[PostedEvent]) -> list[IncomingEvent]:
 def append(context: Context, revision: Revision, incoming: list[IncomingEvent]) -> Outcomes:
     """These steps depend on each run's earlier events, so workers take turns. They alter the incoming events."""
     outcomes = Outcomes()
+    callers.screen_erased_sessions(context, incoming)
     batches = naming.assign_to_runs(context, revision, incoming, outcomes)
     batches = admitting.admit(batches, outcomes)
     for batch in batches:
@@ -39,10 +40,11 @@ def append(context: Context, revision: Revision, incoming: list[IncomingEvent]) 
         dialogue.redact_earlier_events(revision, batch, heard)
         content.drop_repeated_prompts(batch, memory)
         pairing.pair_spans(batch, memory)
-        naming.identify_caller(context, batch)
+        callers.identify_caller(context, batch)
         count_for_prometheus(revision, batch)
         content.keep_or_drop(context.tenant, batch, memory, heard)
         save_memory(batch.run, memory)
+    callers.record_callers(context, batches)
     pairing.mute_opening_events(batches)
     _derive_and_write(revision, batches)
     return outcomes

@@ -9,8 +9,8 @@ from psycopg.types.json import Jsonb
 
 from common.errors import ContentWithheld, RequestError
 from common.sql import query_afresh
-from runs.models import Run
 from runs.queries.params import Limit, Number, Query, Text, Time
+from runs.store.callers import keys_behind
 from telemetry.redaction import possible_identities
 from tenants.access import Access
 
@@ -33,6 +33,7 @@ CONDITIONS = {
     "has_unanswered": "(unanswered_count > 0) = %s",
     "min_wait_ms": "worst_wait_ms >= %s OR unanswered_count > 0",
 }
+HAS_CALLER = "id = ANY (ARRAY(SELECT run_id FROM runs_runcaller WHERE key = ANY (%s::int8[]) OR shown_key = %s))"
 HAS_FAILURE = 'EXISTS (SELECT FROM runs_failure WHERE run_id = runs_run.id AND tenant_id = %s AND "group" = %s)'
 SCORE = """
     CASE jsonb_typeof(scores -> %s::text)
@@ -108,7 +109,8 @@ def filter_runs(access: Access, query: RunQuery) -> Selection:
     if query.tag:
         conditions.append(("tags @> %s", Jsonb(query.tag)))
     if query.user_id:
-        conditions.append(("user_key = ANY (%s::int8[])", _user_keys(access, query.user_id)))
+        keys = [access.tenant.hash(form) for form in possible_identities(query.user_id)]
+        conditions.append((HAS_CALLER, [*keys, *keys_behind(access.tenant, query.user_id)], keys[0]))
     if query.error_group:
         group = int.from_bytes(bytes.fromhex(query.error_group), signed=True)
         conditions.append((HAS_FAILURE, access.tenant.pk, group))
@@ -118,13 +120,6 @@ def filter_runs(access: Access, query: RunQuery) -> Selection:
 def error_group_id(group: int) -> str:
     """Gives a group's id as text, since JavaScript cannot hold a 64-bit number."""
     return group.to_bytes(8, signed=True).hex()
-
-
-def _user_keys(access: Access, user_id: str) -> list[int | None]:
-    keys: list[int | None] = [access.tenant.hash(form) for form in possible_identities(user_id)]
-    if "[" in user_id:
-        keys += Run.objects.filter(tenant=access.tenant, user_id=user_id).values_list("user_key", flat=True)[:1]
-    return keys
 
 
 def _has_score(parameter: str, value: str) -> Clause:

@@ -21,18 +21,35 @@ async function copy(button) {
 
 let confirmed = null;
 
+const questionOf = (form, submitter) => submitter?.dataset.confirm ?? form.dataset.confirm;
+
+// The token differs each time that a live page fetches itself, so it is left out.
+function requestOf(form, submitter) {
+  const fields = [...new FormData(form)].filter(([name]) => name !== "csrfmiddlewaretoken");
+  return JSON.stringify([form.getAttribute("action"), fields, submitter?.value, questionOf(form, submitter)]);
+}
+
+function isEdited(field) {
+  if (field.options) return [...field.options].some((option) => option.defaultSelected && !option.selected);
+  if (["checkbox", "radio"].includes(field.type)) return field.checked !== field.defaultChecked;
+  return field.value !== field.defaultValue;
+}
+
 function confirmFirst(event) {
   const { target: form, submitter } = event;
-  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
-  if (!question || confirmed === form) return;
+  if (!questionOf(form, submitter) || confirmed === form) return;
   event.preventDefault();
   const dialog = document.getElementById("confirm");
-  dialog.querySelector("p").textContent = question;
+  const asked = requestOf(form, submitter);
+  const fields = document.querySelectorAll("main form[method=post] :is(input, select, textarea)");
+  dialog.querySelector("#confirm-question").textContent = questionOf(form, submitter);
+  dialog.querySelector("#confirm-unsaved").hidden = ![...fields].some(isEdited);
   dialog.querySelector("[value=yes]").textContent = submitter?.textContent.trim() || "Confirm";
   dialog.returnValue = "";
   dialog.onclose = () => {
-    if (dialog.returnValue !== "yes") return;
-    confirmed = form;
+    if (dialog.returnValue !== "yes" || !form.isConnected) return;
+    // A live page may have changed the form under the dialog. It then asks again, about what the form now does.
+    confirmed = requestOf(form, submitter) === asked ? form : null;
     form.requestSubmit(submitter);
     confirmed = null;
   };

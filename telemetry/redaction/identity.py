@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 from telemetry.redaction.checks import is_in_service, is_major_card, is_phone
@@ -31,6 +32,7 @@ IN_ID = re.compile(
 TIMESTAMP = re.compile(r"1[4-9]\d{8}(?:\d{3})?|20[2-3]\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 
 
+@lru_cache(maxsize=4096)
 def normalise_identity(identity: str) -> str:
     """Gives the form of a user id to hash: phone numbers in E.164, emails case-folded, anything else unchanged."""
     typed = _visible(identity)

@@ -42,6 +42,10 @@ class Redactor:
             return f"[{finding.kind}]"
         if finding.action == "drop":
             return ""
-        value = normalise_identity(text[finding.start : finding.end]).casefold()
-        digest = hmac.digest(self._secret, value.encode(errors="surrogatepass"), "sha256")
-        return f"[{finding.kind}:{digest[:8].hex().translate(TOKEN_LETTERS)}]"
+        return f"[{finding.kind}:{self.token_of(text[finding.start : finding.end])}]"
+
+    def token_of(self, value: str) -> str:
+        """Gives the part of a pseudonym that stands for the value, whatever its kind."""
+        spelling = normalise_identity(value).casefold()
+        digest = hmac.digest(self._secret, spelling.encode(errors="surrogatepass"), "sha256")
+        return digest[:8].hex().translate(TOKEN_LETTERS)

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from shlex import quote
 
-EXAMPLE_LABELS = 'agent="front-desk", version="1.0"'
+EXAMPLE_LABELS = 'agent="front-desk", version="1.0", user_id="caller-17"'
+USER_ID_ADVICE = (
+    "Set the user id to each caller's own number or account id, so that their calls can be found and erased"
+)
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,10 @@ def python_snippet(sender: str, code: str, extra: str = "") -> Callable[[str, st
 
     def snippet(url: str, key: str) -> Snippet:
         shell = f'pip install "{package}"\nexport TURNLIGHT_URL={quote(url)}\nexport TURNLIGHT_KEY={key}'
-        steps = [("In your agent's environment, from a clone of Turnlight", shell), ("In its code", code)]
+        steps = [
+            ("In your agent's environment, from a clone of Turnlight", shell),
+            (f"In its code. {USER_ID_ADVICE}", code),
+        ]
         return Snippet(sender, steps)
 
     return snippet

@@ -19,6 +19,7 @@ from tests.runs.senders import own, said, span, total
 
 WRITTEN_TABLES = [
     *(f"runs_{name}" for name in ("run", "runname", "block", "turn", "words", "failure", "eventkey", "labelvalue")),
+    "runs_runcaller",
     *("runs_delta", "runs_change", "telemetry_ingestcount"),
 ]
 
@@ -37,7 +38,7 @@ def end_pause():
 
 
 def queue_calls(sender):
-    sender.queue(call("good", turn(), end="run.failed"))
+    sender.queue(call("good", turn(), end="run.failed", user_id="caller-17"))
     sender.queue([own("note", run_id="long", id=str(number)) for number in range(101)] + [span(1)])
 
 

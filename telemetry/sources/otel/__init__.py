@@ -4,7 +4,7 @@ from shlex import quote
 
 from telemetry.sources.otel.reading import NAME, read, read_log
 from telemetry.sources.otel.routes import ROUTES
-from telemetry.sources.snippets import Snippet
+from telemetry.sources.snippets import USER_ID_ADVICE, Snippet
 from telemetry.sources.source import Adapter, Source, claims_all
 
 
@@ -15,7 +15,13 @@ def _snippet(url: str, key: str) -> Snippet:
         "export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n"
         "export OTEL_BSP_SCHEDULE_DELAY=500"
     )
-    return Snippet("OpenTelemetry", [("For an agent that exports traces already, in any language", shell)])
+    return Snippet(
+        "OpenTelemetry",
+        [
+            ("For an agent that exports traces already, in any language", shell),
+            (USER_ID_ADVICE, 'span.set_attribute("user.id", "caller-17")'),
+        ],
+    )
 
 
 SOURCE = Source(

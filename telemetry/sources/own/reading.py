@@ -49,6 +49,7 @@ STATES = ("listening", "thinking", "tool", "speaking", "hold")
 
 def read(fields: Fields, source: str = NAME) -> Reading:
     reading = read_envelope(fields, source)
+    reading.user_id = identifier(fields.get("user_id"))
     if reader := READERS.get(reading.facts.type):
         reader(fields, reading)
     return reading
@@ -64,7 +65,6 @@ def read_envelope(fields: Fields, source: str) -> Reading:
 def _run_started(fields: Fields, reading: Reading) -> None:
     named = {key: fields.get(key) for key in ("agent", "version", "environment")}
     reading.facts.labels = labels(4, mapping(fields.get("tags")).items(), **named)
-    reading.user_id = identifier(fields.get("user_id"))
     framework = SOURCES.get(name(fields.get("source")) or NAME)
     if not (framework and framework.has_root_span):
         reading.facts.span = Span("run", reading.ts, id=RUN_SPAN_ID)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.conftest import Sender
 from tests.readers import call, turn
+from tests.runs.senders import said
 from tests.server import eventually
 from tests.stores import columns_holding, events_of
 from tests.tenants.people import browser_of
@@ -56,8 +57,57 @@ def test_a_caller_is_counted_before_they_are_erased_and_a_hold_must_be_named(tea
     assert "Also erase the 1 on hold" in shown
     assert "Nothing was erased" in words_on(post("retention/erase-caller", user_id="(415) 555-0132", confirmed=""))
     assert team.tenant.runs.count() == 3
-    post("retention/erase-caller", user_id="(415) 555-0132", confirmed="", include_held="on")
+    post("retention/erase-caller", user_id="(415) 555-0132", confirmed="", held="erase")
     assert [run.name for run in team.tenant.runs.all()] == ["other"]
+
+
+def test_the_runs_that_are_not_on_hold_can_be_erased_alone(team, post):
+    Sender(team.tenant).post(call("held", user_id="ann") + call("free", user_id="ann"))
+    post("retention/hold?id=held")
+    post("retention/erase-caller", user_id="ann", confirmed="", held="keep")
+    assert [run.name for run in team.tenant.runs.all()] == ["held"]
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "named"),
+    [
+        ("retention", {"run_days": 3}, "Content For ever as now Runs 3 days instead of for ever"),
+        ("retention/erase-caller", {"user_id": "+14155550111"}, "Erase +14155550111?"),
+    ],
+)
+def test_a_confirmation_names_its_tenant_and_values_and_has_no_box_that_could_differ(team, post, path, fields, named):
+    Sender(team.tenant).post(call("a", user_id="+14155550111"))
+    reply = post(path, **fields)
+    assert named in words_on(reply)
+    assert f"In {team.tenant.name} ({team.tenant.slug})" in words_on(reply)
+    main = reply.text.partition("<main")[2]
+    assert set(re.findall(r'<(?:select|textarea)|<input type="(\w+)"', main)) == {"hidden"}
+
+
+def test_the_confirmation_counts_the_other_callers_of_a_shared_run_and_so_does_the_runs_page(team, post, client):
+    Sender(team.tenant).post([said("user", "hi", run_id="room", user_id=name) for name in ("ann", "bob", "cy")])
+    assert "affects 2 other callers, whose words in 1 shared run" in words_on(
+        post("retention/erase-caller", user_id="bob")
+    )
+    client.force_login(team.access.user)
+    assert "It holds the words of 3 callers" in client.get(f"/dashboard/{team.tenant.slug}/runs/room").text
+
+
+def test_a_callers_data_can_be_read_and_downloaded(team, post):
+    Sender(team.tenant).post(
+        call("a", turn("<b>Marmalade</b>"), user_id="ann") + call("b", turn("Chutney"), user_id="bob")
+    )
+    shown = words_on(post("retention/caller-report", user_id="ann"))
+    assert ("<b>Marmalade</b>" in shown, "Chutney" in shown) == (True, False)
+    assert post("retention/caller-report", user_id="ann", format="json").json()["runs"][0]["run_id"] == "a"
+    assert team.actions().count("caller.exported") == 2
+
+
+def test_a_policy_that_changed_after_the_page_was_opened_is_not_applied(team, post):
+    [seen] = re.findall(r'name="policy" value="(\w+)"', post("redaction").text)
+    post("redaction", save="rule", **MEMBER_RULE)
+    post("redaction/apply", policy=seen)
+    assert "redaction.applied" not in team.actions()
 
 
 def test_kinds_rules_and_exceptions_change_what_is_stored(team, post):
@@ -114,11 +164,22 @@ def test_a_rule_is_applied_a_run_held_and_content_expired_through_real_workers(s
     page.get_by_label("Name", exact=True).fill("member")
     page.get_by_label("What to find").fill(MEMBER_RULE["match"])
     page.get_by_role("button", name="Save rule").click()
-    confirm("Apply to stored runs")
+    page.get_by_role("checkbox", name="[phone]").uncheck()
+    page.get_by_role("button", name="Apply to stored runs").click()
+    for words in (tenant.slug, "all built-in kinds, the rule [member], and 0 exceptions"):
+        expect(page.get_by_role("dialog")).to_contain_text(words)
+    expect(page.get_by_text("changes that you have not saved")).to_be_visible()
+    page.get_by_role("dialog").get_by_role("button", name="Apply to stored runs").click()
     expect(page.get_by_text("1 of 3 runs changed")).to_be_visible(timeout=60_000)
     assert Axe().run(page).generate_snapshot() == ""
 
     page.goto(f"{pages}/runs/c")
+    page.get_by_role("button", name="Erase").click()
+    # This is what a live update would do if the page's run were merged into another.
+    page.locator("form[action*=erase-run]").evaluate("form => form.action = form.action.replace('id=c', 'id=b')")
+    page.get_by_role("dialog").get_by_role("button", name="Erase").click()
+    expect(page.get_by_role("dialog")).to_contain_text("This erases the run c with")
+    page.reload()
     confirm("Erase")
     expect(page.get_by_text("The run is erased.")).to_be_visible(timeout=60_000)
     page.goto(f"{pages}/runs/a%2F1")
