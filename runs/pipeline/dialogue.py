@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from runs.pipeline.batches import Context, RunBatch
+from runs.pipeline.batches import Context, IncomingEvent, RunBatch
 from runs.pipeline.memory import Memory, load_memory
 from runs.pipeline.redacting import redact_event, redact_stored
 from runs.rewrite.events import rewrite_log
@@ -29,11 +29,21 @@ def redact_new_events(context: Context, batch: RunBatch, dialogue: Dialogue) -> 
     if not dialogue.remembers:
         return
     for each, fields in zip(incoming, redacted, strict=True):
+        if each.scanned.scan.is_revised:
+            _restate_texts(each)
         # A source may have joined a text from parts, none of which holds a value by itself.
         said = each.event.user_text, each.event.agent_text
         if fields is not each.fields or any(dialogue.apply(text) is not text for text in said if text):
             each.fields = fields
             redact_event(each.event, dialogue.apply)
+
+
+def _restate_texts(incoming: IncomingEvent) -> None:
+    """The texts were restated before the run had its say, so they may name a built-in kind for a rule's value."""
+    event, reading, restate = incoming.event, incoming.reading, incoming.scanned.scan.restate
+    event.user_text = event.user_text and reading.user_text and restate(reading.user_text)
+    event.agent_text = event.agent_text and reading.agent_text and restate(reading.agent_text)
+    event.error_text = event.error_text and reading.error_text and restate(reading.error_text)
 
 
 def redact_earlier_events(revision: Revision, batch: RunBatch, dialogue: Dialogue) -> None:

@@ -9,18 +9,19 @@ import msgspec
 
 from telemetry.redaction.checks import is_major_card
 from telemetry.redaction.events import ScannedEvent
-from telemetry.redaction.finding import KnownValue
+from telemetry.redaction.finding import RULE_FORMS, KnownValue
 from telemetry.redaction.known_values import KnownValueRemover
 from telemetry.redaction.redactor import Redactor
+from telemetry.redaction.rule_repeats import LONGEST_KNOWN_VALUE
 from telemetry.redaction.scan import Scan
 from telemetry.redaction.utterances import HeardLine, Utterance, topic_after
 from telemetry.sources.facts import Fields
 
 T = TypeVar("T")
-# Together with `LONGEST_LINE`, these limits bound the state at about 100 KB, however long the run.
+# Together with `LONGEST_LINE`, these limits bound the state at about 150 KB, however long the run. Rules and
+# built-in kinds each have this many known values, so that a broad rule cannot make the run forget a card.
 MOST_LINES = 8
 MOST_KNOWN_VALUES = 200
-LONGEST_KNOWN_VALUE = 240
 # A new known value costs a rewrite of the run's stored events, which a sender must not be able to cause without end.
 MOST_REWRITES = 200
 
@@ -72,13 +73,18 @@ class Dialogue:
                 self._hear(event.by_caller, event.at)
             if event.by_agent:
                 self._hear(event.by_agent, event.at + bool(event.by_caller))
+        if self._matcher.has_rules and self.remembers and (remover := self._known_value_remover()).rule_repeats:
+            for event in events:
+                if event.scan.removed:
+                    event.scan.prefer(remover)
         return [self.apply(event.scan.fields) for event in events]
 
     def _learn(self, scan: Scan) -> None:
         for findings in scan.removed.values():
             for finding in findings:
-                if finding.known_value and finding.known_value.form != "introduction":
-                    self._remember(finding.known_value)
+                for known_value in (finding.known_value, *finding.covered):
+                    if known_value and known_value.form != "introduction":
+                        self._remember(known_value)
 
     def _hear(self, utterance: Utterance, at: int) -> None:
         """Adds an utterance to the lines. One that arrives late is put in order, and the later ones are read again."""
@@ -94,10 +100,13 @@ class Dialogue:
         """Removes the remembered values from a string or any JSON value, copying only what changes."""
         if not self.remembers:
             return value
+        return cast("T", self._known_value_remover().value(value, self._matcher.root))
+
+    def _known_value_remover(self) -> KnownValueRemover:
         self._remover = self._remover or KnownValueRemover(
             self._matcher, self._redactor.placeholder, self._state.known_values
         )
-        return cast("T", self._remover.value(value, self._matcher.root))
+        return self._remover
 
     def absorb(self, other: "Dialogue") -> None:
         """Takes in the state of a run that is merged into this one. Each run's events may hold what the other knows."""
@@ -122,13 +131,18 @@ class Dialogue:
     def _remember(self, known_value: KnownValue, is_news: bool = False) -> None:
         state = self._state
         is_too_common = len(known_value.value) < {"literal": 6, "words": 5, "name": 2}.get(known_value.form, 3)
-        if is_too_common or len(known_value.value) > LONGEST_KNOWN_VALUE or known_value.kind in self._matcher.disabled:
+        is_by_rule = known_value.form in RULE_FORMS
+        is_off = known_value.kind in self._matcher.disabled and not is_by_rule
+        if is_too_common or len(known_value.value) > LONGEST_KNOWN_VALUE or is_off:
             return
         known_value = known_value._replace(value=known_value.value.encode(errors="replace").decode())
         if known_value in state.known_values:
             return
         state.known_values.append(known_value)
-        del state.known_values[:-MOST_KNOWN_VALUES]
+        if len(state.known_values) > MOST_KNOWN_VALUES:
+            alike = [known for known in state.known_values if (known.form in RULE_FORMS) == is_by_rule]
+            if len(alike) > MOST_KNOWN_VALUES:
+                state.known_values.remove(alike[0])
         self.remembers, self._remover = True, None
         is_found_anywhere = not is_news and known_value.kind == "card" and is_major_card(known_value.value)
         if not self.revealed and not is_found_anywhere and state.rewrites < MOST_REWRITES:

@@ -7,19 +7,19 @@ from itertools import accumulate
 
 from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.digits import is_inside_id, numeral_finding
-from telemetry.redaction.finding import Finding, KnownValue, without_overlaps
+from telemetry.redaction.escapes import may_have_escapes, with_escaped
+from telemetry.redaction.finding import RULE_FORMS, Finding, KnownValue, rules_first
 from telemetry.redaction.matcher import FieldPath, Findings, Matcher, depends_on_key
 from telemetry.redaction.numerals import Numeral, groups
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.prefilter import signs_in
+from telemetry.redaction.rule_repeats import DISTINCTIVE_DIGITS, RuleRepeats
 from telemetry.redaction.scan import occurrences
 from telemetry.redaction.vocabulary.everyday import EVERYDAY
 from telemetry.redaction.vocabulary.numbers import MONTHS, VALUES
 from telemetry.redaction.vocabulary.people import PARTICLES, TITLES
 from telemetry.redaction.walker import Walker
 
-# From this many digits on, a match is no coincidence.
-DISTINCTIVE_DIGITS = 7
 TOOL_DATA = re.compile(r"arg|param|input|output|result|payload|slot|answer|entered|digits|value|code$", re.IGNORECASE)
 DIGIT = re.compile(r"\d")
 NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
@@ -38,6 +38,8 @@ class KnownValueRemover(Walker):
         self._clean: set[str] = set()
         self.clean = self._clean
         self._found: dict[str, Findings] = {}
+        by_rules = [known for known in known_values if known.form in RULE_FORMS]
+        self.rule_repeats = RuleRepeats(by_rules) if by_rules else None
         self._digits = {known.value: known.kind for known in known_values if known.form == "digits"}
         self._dates = {known.value for known in known_values if known.form == "date"}
         self._literals = {known.value: known.kind for known in known_values if known.form == "literal"}
@@ -51,7 +53,12 @@ class KnownValueRemover(Walker):
         self._probes = {max(DIGIT.split(phrase), key=len).encode(errors="replace") for phrase in self._phrases}
 
     def in_number(self, digits: str, field: FieldPath) -> Findings:
-        if field.sort in ("measure", "version", "trace") or not self._digits:
+        if field.sort in ("measure", "version", "trace"):
+            return ()
+        own = self.rule_repeats and self.rule_repeats.in_number(digits)
+        if own and (len(digits) >= DISTINCTIVE_DIGITS or _is_argument(own, field)):
+            return (own,)
+        if not self._digits:
             return ()
         if len(digits) >= DISTINCTIVE_DIGITS:
             kind = self._kind_of(digits)
@@ -67,11 +74,15 @@ class KnownValueRemover(Walker):
         findings = self._found.get(text)
         if findings is None:
             findings = self._search(text)
+            if may_have_escapes(text):
+                findings = with_escaped(text, findings, self._search)
             if findings or depends_on_key(text):
                 self._found[text] = findings
             else:
                 self._clean.add(text)
         if not findings or " " in text or not (field.sort or TECHNICAL_NAME.fullmatch(text)):
+            return findings
+        if findings[0].typed and findings[0][:2] == (0, len(text)) and _is_argument(findings[0], field):
             return findings
         if field.sort == "label":
             return tuple(f for f in findings if f.end - f.start >= DISTINCTIVE_DIGITS and f.kind != "name")
@@ -84,11 +95,13 @@ class KnownValueRemover(Walker):
             return ()
         passage = Passage(text, folded)
         repeats = (finding for search in searches for finding in search(passage))
-        return without_overlaps(finding for finding in repeats if self.matcher.allows(finding, text))
+        return rules_first(finding for finding in repeats if self.matcher.allows(finding, text))
 
     def _searches_for(self, text: str, folded: str) -> list[Callable[[Passage], Iterator[Finding]]]:
         """Picks the searches that the text needs. Few need any, and every later string is checked while drains wait."""
         searches: list[Callable[[Passage], Iterator[Finding]]] = []
+        if self.rule_repeats:
+            searches.append(self.rule_repeats.in_text)
         if self._literals or self._quotes:
             searches.append(self._verbatim)
         if self._digits or self._dates:
@@ -158,6 +171,12 @@ class KnownValueRemover(Walker):
                     first, stop = atoms[bounds[match.start()]][1], atoms[bounds[match.end()] - 1][2]
                     if _is_meant(passage, first, stop):
                         yield Finding(passage.start(first), passage.end(stop - 1), kind)
+
+
+def _is_argument(repeat: Finding, field: FieldPath) -> bool:
+    """Says whether a field that holds only a rule's short value means it: it is a tool's, or named after the rule."""
+    path = ".".join(field.path).lower()
+    return field.sort in ("", "id", "identity", "reference") and bool(repeat.kind in path or TOOL_DATA.search(path))
 
 
 def _is_meant(passage: Passage, first: int, stop: int) -> bool:

@@ -8,21 +8,18 @@ from telemetry.redaction import rules
 from telemetry.redaction.builtin import find_builtin
 from telemetry.redaction.checks import is_card, is_major_card
 from telemetry.redaction.detectors.keys import keyed_finding, meaning_of
-from telemetry.redaction.finding import Finding, found, without_overlaps
+from telemetry.redaction.escapes import may_have_escapes, with_escaped
+from telemetry.redaction.finding import Finding, found, rules_first, without_overlaps
 from telemetry.redaction.folding import fold
 from telemetry.redaction.identity import find_phones_in_id, normalise_identity
+from telemetry.redaction.passage import Passage
 from telemetry.redaction.policy import KINDS, Policy, Rule
 from telemetry.redaction.prefilter import signs_in
+from telemetry.redaction.technical import WELL_FORMED, counts_nanoseconds, find_float_cards, only_looks_like_card
 from telemetry.redaction.windows import WINDOW, find_in_windows
 from telemetry.redaction.words import mask
 
 Findings = tuple[Finding, ...]
-# Under a key of one of these sorts, a value that matches is what the key says and needs no search.
-WELL_FORMED = {
-    "trace": re.compile(r"[0-9a-fA-F]{16,32}").fullmatch,
-    "version": re.compile(r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
-    "measure": re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?").fullmatch,
-}
 JSON_OPENING = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d]|"[{\[])')
 BARE = {"reference": re.compile(r"[\d -]+").fullmatch, "id": re.compile(r"\d+").fullmatch}
 # This matches a UUID, or hex in which letters and digits mingle. It is one word to the detectors, and none of them
@@ -65,6 +62,7 @@ class Matcher:
         rules.check(policy)
         self.text_rules = [rules.TextRule(rule) for rule in policy.rules if not rule.path]
         self._path_rules = [rules.PathRule(rule) for rule in policy.rules if rule.path]
+        self.has_rules = bool(policy.rules)
         self.disabled = frozenset(policy.disabled_kinds)
         self._exceptions = frozenset(_comparable(exception) for exception in policy.exceptions)
         names = "|".join([*KINDS, *(rule.name for rule in policy.rules)])
@@ -105,9 +103,9 @@ class Matcher:
             return findings
         folded = self.folded(text)
         signs = signs_in(folded)
-        findings = self._builtin(text, folded, signs) if signs else ()
-        if findings or self.text_rules:
-            findings = self._apply_policy(text, findings)
+        findings = self._as_written(text, folded, signs) if signs or self.text_rules else ()
+        if may_have_escapes(text):
+            findings = with_escaped(text, findings, self._in_unescaped)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
             if findings or depends_on_key(text):
                 self._found[text] = findings
@@ -118,18 +116,18 @@ class Matcher:
     def in_identifier(self, text: str) -> Findings:
         if text in self._clean_ids:
             return ()
-        folded = self.folded(text)
-        phones = tuple(find_phones_in_id(folded))
-        rest = mask(folded, (phone[:2] for phone in phones))
-        findings = self._apply_policy(text, [*phones, *self._builtin(text, rest, signs_in(rest))])
+        findings = self._in_written_identifier(text)
+        if not findings and may_have_escapes(text):
+            findings = with_escaped(text, (), self._in_written_identifier)
         if not (findings or JSON_OPENING.match(text)) and self._reserve(ENTRY_COST + len(text)):
             self._clean_ids.add(text)
-        return tuple(finding._replace(action="pseudonymise") for finding in findings)
+        # The pseudonym is made from all that a finding covers, so that different ids stay different.
+        return tuple(finding._replace(action="pseudonymise", typed="") for finding in findings)
 
     def in_field(self, text: str, field: FieldPath) -> Findings:
         if not (field.sort or field.holds):
             return self.in_text(text)
-        if field.is_well_formed and field.is_well_formed(text):
+        if field.is_well_formed and (field.is_well_formed(text) or only_looks_like_card(text)):
             return ()
         if field.sort == "id" and not self.text_rules and RANDOM_ID(text):
             return ()
@@ -142,6 +140,8 @@ class Matcher:
         keyed = field.holds and keyed_finding(field.holds, text, self.folded(text))
         if not keyed or not self.allows(keyed, text):
             return findings
+        if own := [finding for finding in findings if finding.typed]:
+            return rules_first([*own, keyed])
         is_found_anyway = len(findings) == 1 and findings[0][:2] == keyed[:2]
         is_surer = is_found_anyway and (
             not findings[0].known_value or field.sort == "identity" or findings[0].kind == "card"
@@ -149,8 +149,9 @@ class Matcher:
         return findings if is_surer else (keyed,)
 
     def in_number(self, digits: str, field: FieldPath) -> Findings:
-        if field.sort in ("measure", "version", "trace"):
-            return ()
+        if field.sort in WELL_FORMED:
+            is_meant = is_major_card(digits) and not counts_nanoseconds(field.path)
+            return self._in_digits(digits, is_major_card) if is_meant else ()
         if field.holds in ("token", "person") or not (field.holds or field.sort == "identity"):
             return self._in_digits(digits, is_major_card if field.sort else is_card)
         return self.in_field(digits, field)
@@ -162,9 +163,28 @@ class Matcher:
 
     def allows(self, finding: Finding, text: str) -> bool:
         """Whether the policy lets this be removed."""
-        if finding.kind in self.disabled:
+        if finding.kind in self.disabled and not finding.typed:
             return False
-        return not self._exceptions or _comparable(text[finding.start : finding.end]) not in self._exceptions
+        spellings = (text[finding.start : finding.end], finding.typed)
+        return not self._exceptions or self._exceptions.isdisjoint(map(_comparable, filter(None, spellings)))
+
+    def _in_unescaped(self, text: str) -> Findings:
+        folded = self.folded(text)
+        return self._as_written(text, folded, signs_in(folded))
+
+    def _as_written(self, text: str, folded: str, signs: frozenset[str]) -> Findings:
+        findings = self._builtin(text, folded, signs) if signs else ()
+        if "long" in signs and "." in text and (".0" in text or "e+" in folded or "e1" in folded):
+            findings = (*find_float_cards(folded), *findings)
+        return self._apply_policy(text, findings) if findings or self.text_rules else ()
+
+    def _in_written_identifier(self, text: str) -> Findings:
+        folded = self.folded(text)
+        phones = tuple(find_phones_in_id(folded))
+        rest = mask(folded, (phone[:2] for phone in phones))
+        findings = (*self._typed_matches(text), *phones, *find_float_cards(rest))
+        findings += self._builtin(text, rest, signs_in(rest))
+        return without_overlaps(finding for finding in findings if self.allows(finding, text))
 
     def _builtin(self, text: str, folded: str, signs: frozenset[str]) -> Findings:
         if len(text) > WINDOW:
@@ -176,11 +196,18 @@ class Matcher:
         return self._apply_policy(text, [found(0, len(text), "card", "digits", digits)] if is_sure(digits) else [])
 
     def _apply_policy(self, text: str, builtin: Iterable[Finding]) -> Findings:
-        own = [finding for rule in self.text_rules for finding in rule.find(text)]
+        if not self.text_rules:
+            return without_overlaps(finding for finding in builtin if self.allows(finding, text))
+        folded = self.folded(text)
+        own = rules.with_said(self.text_rules, Passage(text, folded), signs_in(folded), self._typed_matches(text))
+        return rules_first(finding for finding in (*own, *builtin) if self.allows(finding, text))
+
+    def _typed_matches(self, text: str) -> list[Finding]:
+        own = rules.find_typed(self.text_rules, text)
         if own and "[" in text:
             kept = {position for match in self.placeholder.finditer(text) for position in range(*match.span())}
             own = [finding for finding in own if not kept.issuperset(range(finding.start, finding.end))]
-        return without_overlaps(finding for finding in (*own, *builtin) if self.allows(finding, text))
+        return [finding for finding in own if self.allows(finding, text)]
 
     def _reserve(self, cost: int) -> bool:
         """Makes room in the caches, by emptying them when they are full. Returns False if the item is too large."""

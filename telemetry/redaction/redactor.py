@@ -27,7 +27,7 @@ class Redactor:
 
     def scan(self, fields: dict[str, Any]) -> Scan:
         scan = Scan(self.matcher, self.placeholder)
-        scan.fields = scan.object(fields, self.matcher.root)
+        scan.original, scan.fields = fields, scan.object(fields, self.matcher.root)
         if scan.fields is fields:
             self.matcher.clean_resource = fields.get("resource")
         return scan
@@ -42,7 +42,7 @@ class Redactor:
             return f"[{finding.kind}]"
         if finding.action == "drop":
             return ""
-        return f"[{finding.kind}:{self.token_of(text[finding.start : finding.end])}]"
+        return f"[{finding.kind}:{self.token_of(finding.typed or text[finding.start : finding.end])}]"
 
     def token_of(self, value: str) -> str:
         """Gives the part of a pseudonym that stands for the value, whatever its kind."""

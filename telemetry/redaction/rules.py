@@ -1,20 +1,27 @@
 """A tenant's own rules, checked and compiled."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
 import re2
 
-from telemetry.redaction.finding import Finding
+from telemetry.redaction.finding import Finding, without_overlaps
+from telemetry.redaction.passage import Passage
 from telemetry.redaction.policy import KINDS, InvalidRule, Policy, Rule
+from telemetry.redaction.rule_repeats import rule_finding
+from telemetry.redaction.spoken_rules import SpokenPattern
+from telemetry.redaction.transcribing import Transcription, may_hold_code, transcriptions
 
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 # Every rule is one more pass over every string of the tenant's.
 MOST_RULES = 100
 MOST_WORDS = 5000
 LONGEST_PATTERN = 2000
+# A typed value of this length with a digit in it is complete, so a number that follows is not more of it.
+COMPLETE_VALUE = 5
 
 
 def check(policy: Policy) -> None:
@@ -53,6 +60,10 @@ class TextRule:
         if self._pattern.search(""):
             raise InvalidRule(f"Rule {rule.name!r} matches empty text, so it would match everywhere.")
         self._group = self._pattern.groupindex.get("value", 0)
+        self._spoken: SpokenPattern | None = None
+        # The spoken form of a pattern is larger. One that is too large for RE2 still matches what is typed.
+        with suppress(re2.error):
+            self._spoken = SpokenPattern(rule.pattern, options) if rule.pattern else None
 
     def find(self, text: str) -> Iterator[Finding]:
         position, encodable = 0, text if text.isascii() else text.encode(errors="replace").decode()
@@ -62,7 +73,32 @@ class TextRule:
                 end = _whole_words_end(self._pattern, encodable, start, end)
             if end > start >= position:
                 position = end
-                yield Finding(start, end, self.rule.name, action=self.rule.action)
+                yield rule_finding(self.rule, start, end, text[start:end])
+
+    def find_said(self, transcription: Transcription) -> Iterator[Finding]:
+        if self._spoken:
+            yield from (rule_finding(self.rule, *value) for value in self._spoken.find(transcription))
+        elif self.rule.words:
+            for finding in self.find(transcription.text):
+                if indexes := transcription.atoms_in(finding.start, finding.end):
+                    yield rule_finding(self.rule, *transcription.span(indexes), finding.typed)
+
+
+def find_typed(text_rules: Sequence[TextRule], text: str) -> list[Finding]:
+    return [finding for rule in text_rules for finding in rule.find(text)]
+
+
+def with_said(
+    text_rules: Sequence[TextRule], passage: Passage, signs: frozenset[str], typed: list[Finding]
+) -> tuple[Finding, ...]:
+    """Adds the matches that are said or spaced to those that are typed. Typed ones that overlap are one value."""
+    text = passage.text
+    merged = [finding._replace(typed=text[finding.start : finding.end]) for finding in without_overlaps(typed)]
+    if not may_hold_code(passage.folded, signs):
+        return tuple(merged)
+    complete = {f.start for f in merged if len(f.typed) >= COMPLETE_VALUE and any(map(str.isdigit, f.typed))}
+    said = (finding for each in transcriptions(passage) for rule in text_rules for finding in rule.find_said(each))
+    return without_overlaps([*merged, *(finding for finding in said if finding.start not in complete)])
 
 
 def _word_pattern(rule: Rule) -> str:

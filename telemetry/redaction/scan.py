@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from telemetry.redaction.finding import Finding, without_overlaps
+from telemetry.redaction.finding import Finding, rules_first
 from telemetry.redaction.matcher import FieldPath, Findings, Matcher
 from telemetry.redaction.walker import Walker
 
@@ -24,7 +24,10 @@ _encode = msgspec.json.Encoder().encode
 
 class Scan(Walker):
     fields: dict[str, Any]
+    original: dict[str, Any]
     follows_rules = True
+    # This is set once `prefer` has changed the scan, so that strings restated before then need restating.
+    is_revised = False
 
     def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str]) -> None:
         self.matcher, self.placeholder = matcher, placeholder
@@ -58,7 +61,7 @@ class Scan(Walker):
 
     def rewrite(self, text: str, findings: Sequence[Finding]) -> str:
         earlier = self.removed.get(text)
-        self.removed[text] = without_overlaps([*earlier, *findings]) if earlier else findings
+        self.removed[text] = rules_first([*earlier, *findings]) if earlier else findings
         return super().rewrite(text, findings)
 
     def restate(self, text: str) -> str:
@@ -70,7 +73,15 @@ class Scan(Walker):
         if text in self._kept:
             return text
         findings = [*self.in_string(text, self.matcher.loose_text), *self._carried_into(text)]
-        return super().rewrite(text, without_overlaps(findings))
+        return super().rewrite(text, rules_first(findings))
+
+    def prefer(self, repeats: Walker) -> None:
+        """Scans again, so that a repeat of what a rule removed is the rule's even where a built-in kind claims it."""
+        again = _Revision(self.matcher, self.placeholder, repeats)
+        fields = again.object(self.original, self.matcher.root)
+        if again.is_revised:
+            self.fields, self.removed, self.is_revised = fields, again.removed, True
+            vars(self).pop("_kept", None)
 
     @cached_property
     def _kept(self) -> set[str]:
@@ -91,6 +102,30 @@ class Scan(Walker):
             for spelling in {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}:
                 copies = _copies(spelling, text)
                 yield from (finding._replace(start=start, end=end, quote="") for start, end in copies)
+
+
+class _Revision(Scan):
+    """A scan that finds nothing more than the first did, and so may share its caches."""
+
+    def __init__(self, matcher: Matcher, placeholder: Callable[[Finding, str], str], repeats: Walker) -> None:
+        super().__init__(matcher, placeholder)
+        self._repeats = repeats
+
+    def in_text(self, text: str, field: FieldPath) -> Findings:
+        findings = super().in_text(text, field)
+        return findings and self._with(findings, self._repeats.in_text(text, self.matcher.loose_text))
+
+    def in_number(self, digits: str, field: FieldPath) -> Findings:
+        findings = super().in_number(digits, field)
+        return findings and self._with(findings, self._repeats.in_text(digits, self.matcher.loose_text))
+
+    def _with(self, findings: Findings, repeats: Findings) -> Findings:
+        # A built-in finding that is a pseudonym is in an id, which must read the same in every event.
+        if all(finding.typed or finding.action != "replace" for finding in findings):
+            return findings
+        revised = rules_first([*findings, *(repeat for repeat in repeats if repeat.typed)])
+        self.is_revised = self.is_revised or revised != findings
+        return revised
 
 
 def _copies(value: str, text: str) -> Iterator[tuple[int, int]]:

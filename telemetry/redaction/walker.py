@@ -10,6 +10,8 @@ from typing import Any
 
 from telemetry.redaction.finding import Finding, without_overlaps
 from telemetry.redaction.matcher import JSON_OPENING, FieldPath, Findings, Matcher
+from telemetry.redaction.rule_repeats import rule_finding
+from telemetry.redaction.technical import GREATEST_CARD, LEAST_CARD, is_own_span_id, whole_digits
 
 DROPPED = object()
 LEXEME = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*|[{}]')
@@ -76,11 +78,16 @@ class Walker(ABC):
             elif (sort := type(value)) is str:
                 if value in (child.clean if clean is None else clean):
                     continue
-                if (is_well_formed := child.is_well_formed) and is_well_formed(value):
+                if (is_well_formed := child.is_well_formed) and (
+                    is_well_formed(value) or is_own_span_id(key, fields, field.path)
+                ):
                     continue
                 new = self.rewrite(value, findings) if (findings := self.in_string(value, child)) else value
             elif sort is float or sort is int:
-                if child.is_measure or value < self.smallest_number or not value:
+                if child.is_measure:
+                    if value > GREATEST_CARD or value < LEAST_CARD:
+                        continue
+                elif value < self.smallest_number or not value:
                     continue
                 new = self.value(value, child)
             elif not value or value is True or value is self.clean_object:
@@ -136,7 +143,7 @@ class Walker(ABC):
     def _whole(self, text: str, field: FieldPath) -> Findings:
         if not field.rule or not text or self.matcher.placeholder.fullmatch(text):
             return ()
-        finding = Finding(0, len(text), field.rule.name, action=field.rule.action)
+        finding = rule_finding(field.rule, 0, len(text), text)
         return (finding,) if self.matcher.allows(finding, text) else ()
 
     def _is_json(self, text: str) -> bool:
@@ -158,8 +165,8 @@ class Walker(ABC):
             elif lexeme[1] is None:
                 is_ruled = field.rule and self.follows_rules
                 findings = self._whole(lexeme[0], field) if is_ruled else ()
-                if not is_ruled and lexeme[0].isdigit():
-                    findings = self.in_number(lexeme[0], field)
+                if not is_ruled and (digits := whole_digits(lexeme[0])):
+                    findings = self.in_number(digits, field)
                 if findings:
                     yield findings[0]._replace(start=lexeme.start(), end=lexeme.end(), quote='"')
             else:

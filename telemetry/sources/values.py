@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
 
+from stdnum import luhn
+
 from telemetry.limits import MAX_ID_CHARACTERS, MAX_NAME_CHARACTERS, MAX_TAGS
 from telemetry.sources.facts import Fields, Label, Stage
 
@@ -98,9 +100,16 @@ def unix_time(value: Any) -> float | None:
         return value
     if (moment := number(value, 10**20)) is None:
         return _iso_time(value) if type(value) is str else None
+    if _may_be_card(moment):
+        return None
     while moment >= LAST_SECOND:
         moment /= 1000
     return moment if moment > 0 else None
+
+
+def _may_be_card(moment: float) -> bool:
+    """Facts are never redacted as numbers. As microseconds these ranges are the early 1980s and 2039 to 2179."""
+    return (3.4e14 <= moment < 3.8e14 or 2.2e15 <= moment < 6.6e15) and bool(luhn.is_valid(str(int(moment))))
 
 
 def _iso_time(value: str) -> float | None:

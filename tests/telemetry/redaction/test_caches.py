@@ -12,12 +12,16 @@ from tests.telemetry.redaction.scoring import Run
 POLICIES = [
     Policy(),
     Policy(rules=(Rule("room", path="**.room"), Rule("badge", pattern=r"badge (?P<value>\d{7})"))),
+    Policy(rules=(Rule("badge", pattern=r"badge (?P<value>\d{7})", action="pseudonymise"), Rule("x", r"[24]\d{6}"))),
     Policy(disabled_kinds=("phone",), exceptions=("help@example.com",)),
 ]
 KEYS = ["text", "content", "user_id", "order_id", "reference", "password", "value", "room", "version", "name", "ts"]
+KEYS += ["amount", "span_id", "phone"]
 PLAIN = [
     *("tulip harbor", "Zuri Okoye", "hello", "help@example.com", "jo@example.com", "badge 5531982", "1.2.3.4"),
     *("4155550132", "4111111111111111", "41 1111 11 1111 111 1", "4-111111111111111", "call-4155550132", "0042"),
+    *("badge five five three 1982", "5531982", "my phone is 5531982", "jo%2540example.com", "\x1b[1m4111111111111111"),
+    *("4111111111111111.0", "4111111111111112.0", "-4111111111111111", "4111.1111.1111.1111"),
 ]
 TEXTS = [
     *PLAIN,
@@ -40,6 +44,12 @@ def heard(redactor, text):
     return run.say(text), run.state
 
 
+def after_a_badge(redactor, fields):
+    run = Run(redactor)
+    run.say("badge 5531982")
+    return run.post(fields)
+
+
 def random_use(dice):
     text, key = dice.choice(TEXTS), dice.choice(KEYS)
     messages = [{"role": "user", dice.choice(KEYS): dice.choice(TEXTS)} for _ in range(4)]
@@ -51,6 +61,7 @@ def random_use(dice):
             lambda redactor: redactor.text(text),
             lambda redactor: redactor.identifier(text),
             lambda redactor: heard(redactor, text),
+            lambda redactor: after_a_badge(redactor, fields),
         ]
     )
 

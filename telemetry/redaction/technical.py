@@ -1,0 +1,58 @@
+"""Tells real ids, times and measurements from the cards that can stand in their place."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from telemetry.redaction.checks import is_major_card
+from telemetry.redaction.finding import Finding, found
+
+# Every major card lies between these. No real Unix time is a card: in seconds, milliseconds and nanoseconds it has the
+# wrong length, and in microseconds it starts with 1, 20 or 21 until 2039.
+LEAST_CARD, GREATEST_CARD = 34 * 10**13, 66 * 10**14
+CARD_SHAPE = r"-?[2-6]\d{14,15}(?:\.0+)?|[2-6]\d{3}(?:\.\d{4}){3}"
+_FORMS = {
+    "trace": r"[0-9a-fA-F]{16,32}",
+    "version": r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?",
+    "measure": r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?",
+}
+# Under a key of one of these sorts, a value that matches is what the key says and needs no search.
+WELL_FORMED = {sort: re.compile(rf"(?!(?:{CARD_SHAPE})\Z)(?:{form})").fullmatch for sort, form in _FORMS.items()}
+NANOSECONDS = re.compile(r"(?:^|[_-])(?i:ns|nanos?)$|[a-z](?:Ns|Nanos?)$")
+FLOAT = re.compile(r"(?<![\w.])(?:[2-6]\d{14,15}\.0{1,20}|[2-6]\.\d{9,24}e\+?0?1[45])(?!\w|\.\d)", re.ASCII)
+WHOLE_NUMBER = re.compile(r"\d{1,40}\.0+|\d(?:\.\d{1,40})?[eE]\+?\d\d?")
+SPAN_IDS = frozenset({"span_id", "parent_id", "parent_span_id"})
+SPAN_ID = re.compile("[0-9a-fA-F]{16}")
+_card_shaped = re.compile(CARD_SHAPE).fullmatch
+
+
+def only_looks_like_card(text: str) -> bool:
+    return bool(_card_shaped(text)) and not is_major_card(whole_digits(text.lstrip("-")) or text.replace(".", ""))
+
+
+def counts_nanoseconds(path: tuple[str, ...]) -> bool:
+    """In nanoseconds a card's number is 4 to 76 days, which a real clock or duration can read. A tag is neither."""
+    return bool(path and NANOSECONDS.search(path[-1])) and "tag" not in path and "tags" not in path
+
+
+def is_own_span_id(key: str, fields: dict[str, Any], path: tuple[str, ...]) -> bool:
+    """About one random span id in 60,000 is a valid card, so the ids that tie an event into its trace are trusted."""
+    if key not in SPAN_IDS or path not in ((), ("links",)) or not SPAN_ID.fullmatch(fields[key]):
+        return False
+    return len(str(fields.get("trace_id"))) >= 32 or str(fields.get("type")).startswith("span")
+
+
+def whole_digits(number: str) -> str:
+    """Gives the digits of a whole number however it is printed, as in `4.2e+3`, or else nothing."""
+    if number.isdigit():
+        return number
+    if WHOLE_NUMBER.fullmatch(number) and (value := Decimal(number)) == int(value):
+        return str(int(value))
+    return ""
+
+
+def find_float_cards(folded: str) -> Iterator[Finding]:
+    for match in FLOAT.finditer(folded):
+        if is_major_card(digits := whole_digits(match[0])):
+            yield found(*match.span(), "card", "digits", digits)
