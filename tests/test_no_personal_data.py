@@ -17,7 +17,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from runs.store.log.format_1 import decompress_layers
 from tests.senders import key_values, lines_of, log, span, traces
 from tests.server import eventually
-from tests.stores import LAYERS
+from tests.stores import LAYERS, columns_holding
 
 # How a caller would give each kind, and the part of it that must not survive.
 PERSONAL = {
@@ -76,6 +76,16 @@ def names_that_are_personal(number, text):
     return [event | {"run_id": f"names-{number}"} for event in events]
 
 
+def disguised_values():
+    """Escaped values and cards under technical keys, each in a run where nothing else gives them away."""
+    escaped = [quote(quote(EMAIL)), f'got {{"to":"\\u002B{PHONE[1:]}', f"\x1b[31m{CARD}", f"paid {float(CARD)}"]
+    events = [{"type": "tool", "name": "find", "result": text, "error": text} for text in escaped]
+    for card in (CARD, float(CARD), str(CARD)):
+        technical = dict.fromkeys(("amount", "count", "ts", "trace_id", "span_id", "version"), card)
+        events.append({"type": "run.started", "tags": technical, "detail": json.dumps(technical), **technical})
+    return [event | {"run_id": f"disguised-{number}"} for number, event in enumerate(events)]
+
+
 def every_string_replaced(value, text, key=None):
     """A sample's event, with the text in every field but those that say what the event is."""
     if isinstance(value, dict):
@@ -120,6 +130,7 @@ def posts():
     """(path, content type, body)."""
     ours = [*own_events("plain"), *own_events(f"call-{PHONE}"), *own_events(EMAIL)]
     ours += [event for number, text in enumerate(SAYINGS) for event in names_that_are_personal(number, text)]
+    ours += disguised_values()
     for sample in ("aitp/run-failed.jsonl", "parlora/session-crashed.jsonl"):
         ours += [every_string_replaced(event, f"{EMAIL} {PHONE}") for event in lines_of(sample)]
         ours += [event | {"detail": NESTED} for event in lines_of(sample, run_id=sample)[:3]]
@@ -255,3 +266,18 @@ def test_personal_data_is_in_no_file_log_broker_message_or_reply(make_server):
     assert b"runs.tasks.drain" in places["broker"]
     assert b"Turnlight is running" in places["output"]
     assert all(needle in ALL + PHONE + str(CARD) for needle in NEEDLES)
+
+
+def test_what_a_tenants_rule_matched_is_stored_nowhere(sender, tenant, member):
+    tenant.redaction_policy = {"rules": [{"name": "badge", "pattern": r"badge (?P<value>\d{7})"}]}
+    tenant.save()
+    lines = ["It is 5531982", "I have badge five five three one nine eight two", "My phone number is 553 1982"]
+    for text in lines:
+        sender.post({"run_id": "call", "type": "message", "role": "user", "text": text})
+    sender.post({"run_id": "call", "type": "tool", "name": "find", "arguments": {"who": 5531982}})
+
+    *messages, tool = member.run("call")["events"]
+    redacted = ["It is [badge]", "I have badge [badge]", "My phone number is [badge]"]
+    assert ([event["text"] for event in messages], tool["arguments"]) == (redacted, {"who": "[badge]"})
+    assert "[phone]" not in json.dumps(member.run("call", "/turns"))
+    assert columns_holding("5531982") <= {"Run.sealed_memory"}

@@ -10,22 +10,25 @@ from telemetry.redaction.finding import Finding, rules_first
 Search = Callable[[str], tuple[Finding, ...]]
 # Only the text near an escape is searched again. A finding counts if it comes within `REACH` characters of one, and
 # the margin holds its cue and the rest of it.
-REACH, MARGIN = 60, 200
+REACH, MARGIN = 40, 160
 # One round undoes any number of layers of one encoding, so this limits only how many encodings are mixed.
 MOST_ROUNDS = 5
 BYTE = r"(?:%(?:25)*|\\{1,16}x)"
 ESCAPE = re.compile(
-    rf"""(?=[%\\&=^\x1b])(?:
-      (?P<colour>(?:\x1b|\^\[|\\{{1,16}}(?:e|033|x1[bB]|u001[bB]))(?:\[[0-9;:?]{{0,40}}[A-Za-z]|\(B))
+    rf"""(?=[%\\&=^\[\x1b\x9b])(?:
+      (?P<colour>(?:\x1b|\^\[|\\{{1,16}}(?:e|033|x1[bB]|u001[bB]))(?:\[[0-9;:?]{{0,40}}[A-Za-z]|\(B)
+        | [\[\x9b][0-9;]{{1,40}}m(?=[0-9]{{4}}))                                  # a log has lost the escape character
     | (?P<bytes>{BYTE}[c-fC-F][0-9a-fA-F](?:{BYTE}[89abAB][0-9a-fA-F]){{1,3}})
     | (?:{BYTE}(?=[0-9a-fA-F]{{2}}))(?P<byte>..)
     | (?:%|\\{{1,16}})(?:u|U0000)(?P<code>[0-9a-fA-F]{{4}})
     | \\{{1,16}}(?:u\{{(?P<braced>[0-9a-fA-F]{{1,5}})\}} | (?P<octal>[01][0-7]{{2}}) | (?P<letter>[nrtfv/"'@.+-]))
-    | &(?:amp;)*(?P<entity>\#[0-9]{{1,7}};|\#[xX][0-9a-fA-F]{{1,6}};|[A-Za-z]{{2,10}};)
+    | &(?:amp;)*(?P<entity>\#[0-9]{{2,7}}+;?|\#[xX][0-9a-fA-F]{{1,6}};|[A-Za-z]{{2,10}};)
     | (?<=\w)=(?P<quoted>40)(?=[a-z][\w-]{{0,62}}\.[a-z]{{2}})
     )""",
     re.VERBOSE,
 )
+# Searching for these and trying `ESCAPE` at each is several times quicker than searching for `ESCAPE`.
+OPENING = re.compile(r"[%\\&=^\[\x1b\x9b]")
 LETTERS = {"n": "\n", "r": "\r", "t": "\t", "f": " ", "v": " "}
 PLUS = re.compile(r"\+(?<=[\w.,*'-]\+)(?=[\w%(])")
 PLUS_JOINED = re.compile(r"(?<![\w%.,*'()-])[\w%.,*'()-]++(?:\+[\w%.,*'()-]++)++")
@@ -41,7 +44,9 @@ class Unescaped(NamedTuple):
 
 
 def may_have_escapes(text: str) -> bool:
-    return "%" in text or "\\" in text or "&" in text or "+" in text or "\x1b" in text or "^" in text or "=" in text
+    if "%" in text or "\\" in text or "&" in text or "+" in text or "=" in text:
+        return True
+    return "[" in text or "\x1b" in text or "\x9b" in text
 
 
 def with_escaped(text: str, findings: tuple[Finding, ...], search: Search) -> tuple[Finding, ...]:
@@ -59,13 +64,14 @@ def with_escaped(text: str, findings: tuple[Finding, ...], search: Search) -> tu
 
 
 def _escaped_ranges(text: str) -> list[list[int]]:
-    spans = [match.span() for match in ESCAPE.finditer(text)]
+    matches = (ESCAPE.match(text, opening.start()) for opening in OPENING.finditer(text))
+    spans = [match.span() for match in matches if match]
     if "+" in text:
         spans += (match.span() for match in PLUS.finditer(text) if not TIME_ZONE.match(text, match.start()))
     ranges: list[list[int]] = []
     for start, end in sorted(spans):
         if ranges and start - ranges[-1][1] < 2 * MARGIN:
-            ranges[-1][1] = end
+            ranges[-1][1] = max(end, ranges[-1][1])
         else:
             ranges.append([start, end])
     return ranges

@@ -15,7 +15,7 @@ from telemetry.redaction.identity import find_phones_in_id, normalise_identity
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.policy import KINDS, Policy, Rule
 from telemetry.redaction.prefilter import signs_in
-from telemetry.redaction.technical import WELL_FORMED, counts_nanoseconds, find_float_cards, only_looks_like_card
+from telemetry.redaction.technical import WELL_FORMED, counts_nanoseconds, find_printed_cards, only_looks_like_card
 from telemetry.redaction.windows import WINDOW, find_in_windows
 from telemetry.redaction.words import mask
 
@@ -174,15 +174,15 @@ class Matcher:
 
     def _as_written(self, text: str, folded: str, signs: frozenset[str]) -> Findings:
         findings = self._builtin(text, folded, signs) if signs else ()
-        if "long" in signs and "." in text and (".0" in text or "e+" in folded or "e1" in folded):
-            findings = (*find_float_cards(folded), *findings)
+        if "long" in signs:
+            findings = (*find_printed_cards(folded), *findings)
         return self._apply_policy(text, findings) if findings or self.text_rules else ()
 
     def _in_written_identifier(self, text: str) -> Findings:
         folded = self.folded(text)
         phones = tuple(find_phones_in_id(folded))
         rest = mask(folded, (phone[:2] for phone in phones))
-        findings = (*self._typed_matches(text), *phones, *find_float_cards(rest))
+        findings = (*self._typed_matches(text), *phones, *find_printed_cards(rest))
         findings += self._builtin(text, rest, signs_in(rest))
         return without_overlaps(finding for finding in findings if self.allows(finding, text))
 

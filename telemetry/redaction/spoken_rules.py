@@ -46,7 +46,7 @@ class SpokenPattern:
             if all(atoms[n].sort == "word" for n in indexes) or not transcription.atoms_in(*match.span()):
                 continue
             first, stop = transcription.span(indexes)
-            said, value = transcription.passage.folded[first:stop], text[start:end].strip(" ,")
+            said, value = transcription.passage.folded[first:stop], text[start:end].strip(" ,:(")
             is_whole = transcription.is_whole_number(indexes)
             if match.span() != (start, end):
                 is_meant = is_whole or not self._is_bounded or atoms[indexes[0]].sort == "figure"
@@ -60,7 +60,7 @@ class SpokenPattern:
         """Puts back the separators that the pattern asks for, so that the value gets its usual pseudonym."""
         if len(value) > LONGEST_CODE or self._value.fullmatch(value):
             return value
-        typed = re.sub(r"[\s,]", "", value)
+        typed = re.sub(r"[\s,(]", "", value)
         for position in range(len(typed) - 1, 0, -1):
             if self._value.fullmatch(typed):
                 break
@@ -90,7 +90,7 @@ def _as_spoken(token: str) -> str:
     if token == r"\b":  # Closing up a code removes boundaries, so `find` checks them against the atoms.
         return "(?:)"
     if token in SPACES:
-        return r"(?:,?\s{0,2})"
+        return r"(?:[,:]?\s{0,2}\(?)"
     if token.isalpha():
         return f"(?:(?i:{token}) ?)"
     if token.startswith("[") and re.search("[a-z]-[a-z]", token) and not token.startswith("[^"):

@@ -20,7 +20,11 @@ _FORMS = {
 # Under a key of one of these sorts, a value that matches is what the key says and needs no search.
 WELL_FORMED = {sort: re.compile(rf"(?!(?:{CARD_SHAPE})\Z)(?:{form})").fullmatch for sort, form in _FORMS.items()}
 NANOSECONDS = re.compile(r"(?:^|[_-])(?i:ns|nanos?)$|[a-z](?:Ns|Nanos?)$")
-FLOAT = re.compile(r"(?<![\w.])(?:[2-6]\d{14,15}\.0{1,20}|[2-6]\.\d{9,24}e\+?0?1[45])(?!\w|\.\d)", re.ASCII)
+PRINTED_NUMBER = re.compile(
+    r"""[2-6](?<![\w.].)
+    (?:\d{14,15}(?:\.0{1,20}|[ln]) | \.\d{9,24}e\+?0?1[45] | (?:\d\d|,\d{3})(?:,\d{3}){4}(?:\.0+)?)(?!\w|\.\d)""",
+    re.ASCII | re.VERBOSE,
+)
 WHOLE_NUMBER = re.compile(r"\d{1,40}\.0+|\d(?:\.\d{1,40})?[eE]\+?\d\d?")
 SPAN_IDS = frozenset({"span_id", "parent_id", "parent_span_id"})
 SPAN_ID = re.compile("[0-9a-fA-F]{16}")
@@ -52,7 +56,8 @@ def whole_digits(number: str) -> str:
     return ""
 
 
-def find_float_cards(folded: str) -> Iterator[Finding]:
-    for match in FLOAT.finditer(folded):
-        if is_major_card(digits := whole_digits(match[0])):
+def find_printed_cards(folded: str) -> Iterator[Finding]:
+    """Finds a card that a program took for a number, and printed with a fraction, an exponent, a suffix or commas."""
+    for match in PRINTED_NUMBER.finditer(folded):
+        if is_major_card(digits := whole_digits(match[0].replace(",", "").rstrip("ln"))):
             yield found(*match.span(), "card", "digits", digits)

@@ -8,7 +8,11 @@ from telemetry.redaction.finding import Finding
 from telemetry.redaction.passage import Passage
 
 KEY = re.compile(r"""(?<![\w.-])(?P<key>[\w.-]{2,80}+)\\*+["']? ?(?P<sign>=>|[:=]) ?(?![=/])""")
-VALUE = re.compile(r"""b?\\*+"([^"\\\n]{1,300})\\*"|b?'([^'\n]{1,300})'|([^\s"'&,;(){}<>\[\]\\]{1,2000})""")
+# A quoted value may hold escapes unless its own quotes are escaped, and may be cut off by the end of the text.
+VALUE = re.compile(
+    r"""b?\\*+"((?<!\\")(?:[^"\\\n]|\\.){1,300}+(?="|\Z)|[^"\\\n]{1,300})\\*(?:"|\Z)"""
+    r"""|b?'([^'\n]{1,300})'|([^\s"'&,;(){}<>\[\]\\]{1,2000})"""
+)
 IDENTIFIER = re.compile(r"[A-Za-z_.]+")
 HEADER = re.compile(r"(?:(?:bearer|basic|digest|token) )?([^\n\"'\\]{1,4000})")
 

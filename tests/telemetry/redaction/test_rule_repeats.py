@@ -29,7 +29,7 @@ def redactor(pattern=BADGE, action="replace", **settings):
     [
         (BADGE, "badge «5531982»", "Badge «five five three one nine eight two»"),
         (BADGE, "badge «5531982»", "badge, um, «double five three, uh, nineteen eighty-two»"),
-        (BADGE, "badge «5531982»", "badge «553-1982»"),
+        (BADGE, "badge «5531982»", "badge: «553-1982»"),
         (BADGE, "badge «5531982»", "badge «5,531,982»"),
         (BADGE, "badge «5531982»", "badge%20«553%2D1982»"),
         (BADGE, "badge «5531982»", "badge «paanch paanch teen ek nau aath do»"),
