@@ -85,7 +85,7 @@ def redact_id(sent_id: str, redactor: Redactor, scan: Scan) -> str:
     """
     if (shown := redactor.identifier(sent_id)) != sent_id:
         return shown
-    findings = [finding._replace(action="pseudonymise") for finding in scan.removed.get(sent_id, ())]
+    findings = [finding._replace(action="pseudonymise", typed="") for finding in scan.removed.get(sent_id, ())]
     return Scan(redactor.matcher, redactor.placeholder).rewrite(sent_id, findings)
 
 

@@ -103,9 +103,12 @@ class Matcher:
             return findings
         folded = self.folded(text)
         signs = signs_in(folded)
-        findings = self._as_written(text, folded, signs) if signs or self.text_rules else ()
-        if may_have_escapes(text):
-            findings = with_escaped(text, findings, self._in_unescaped)
+        findings = ()
+        # Any escape that begins with none of these characters holds a digit, which is a sign.
+        if signs or self.text_rules or "%" in text or "\\" in text or "&" in text or "+" in text:
+            findings = self._as_written(text, folded, signs)
+            if may_have_escapes(text):
+                findings = with_escaped(text, findings, self._in_unescaped)
         if self._reserve(ENTRY_COST * (1 + 2 * len(findings)) + len(text)):
             if findings or depends_on_key(text):
                 self._found[text] = findings

@@ -12,13 +12,14 @@ from telemetry.redaction.finding import Finding, found
 # wrong length, and in microseconds it starts with 1, 20 or 21 until 2039.
 LEAST_CARD, GREATEST_CARD = 34 * 10**13, 66 * 10**14
 CARD_SHAPE = r"-?[2-6]\d{14,15}(?:\.0+)?|[2-6]\d{3}(?:\.\d{4}){3}"
-_FORMS = {
-    "trace": r"[0-9a-fA-F]{16,32}",
-    "version": r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?",
-    "measure": r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?",
+NO_CARD = rf"(?!(?:{CARD_SHAPE})\Z)"
+# Under a key of one of these sorts, a value that matches is what the key says and needs no search. Nothing with the
+# shape of a card matches.
+WELL_FORMED = {
+    "trace": re.compile(r"[0-9a-fA-F]{16,32}+(?<![2-6][0-9]{15})|[0-9a-fA-F]{17,32}").fullmatch,
+    "version": re.compile(NO_CARD + r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
+    "measure": re.compile(NO_CARD + r"(?:-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?)").fullmatch,
 }
-# Under a key of one of these sorts, a value that matches is what the key says and needs no search.
-WELL_FORMED = {sort: re.compile(rf"(?!(?:{CARD_SHAPE})\Z)(?:{form})").fullmatch for sort, form in _FORMS.items()}
 NANOSECONDS = re.compile(r"(?:^|[_-])(?i:ns|nanos?)$|[a-z](?:Ns|Nanos?)$")
 PRINTED_NUMBER = re.compile(
     r"""[2-6](?<![\w.].)
