@@ -7,7 +7,9 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from alerts.hysteresis import Verdict, judge
 from alerts.metrics import NEW_ERROR, NO_TELEMETRY, UNPRICED, Reading
 from alerts.models import Rule
-from runs.models import Failure, Run, Status
+from common.errors import RequestError
+from runs.derive.series_labels import without_room
+from runs.models import Failure, MergeFault, Run, Status
 from runs.queries.rollups import measure
 from runs.queries.stats import CLOCK_LEEWAY_SECONDS
 from telemetry.models import Post
@@ -39,8 +41,19 @@ def assess(rule: Rule, now: float) -> Assessment:
         return Assessment(verdict, Reading(len(groups), sum(groups.values())), tuple(groups))
     measured = measure(rule.tenant, rule.watched.rollups, since, until, rule.filters)
     reading = rule.watched.read(rule.statistic, measured)
+    _require_figures(rule, reading, now)
     is_partial = rule.watched.unit == "usd" and measured[UNPRICED].count > 0
     return Assessment(verdict_on(rule, reading), reading, is_partial=is_partial)
+
+
+def _require_figures(rule: Rule, reading: Reading, now: float) -> None:
+    """A rule that cannot see its runs says so, and neither fires nor recovers."""
+    if MergeFault.objects.filter(tenant=rule.tenant_id).exists():
+        raise RequestError("A fault on the server keeps the figures from moving on. The Ingest page says more.")
+    if rule.filters and not reading.samples and (labels := without_room(rule.tenant, rule.filters, now)):
+        raise RequestError(
+            f"This month's limit on values of `{labels[0]}` is reached, so this one is charted as `other`."
+        )
 
 
 def verdict_on(rule: Rule, reading: Reading) -> Verdict:

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from runs.models import Total
-from runs.queries.ingest import backlog_of
+from runs.queries.ingest import backlog_of, merge_fault_of
 from runs.queries.live import active_runs
 from runs.rollups.families import FAMILIES, OVERFLOW
 from telemetry.inbox.faults import current_faults
@@ -68,3 +68,5 @@ def _gauges(access: Access) -> Iterator[Metric]:
     yield GaugeMetricFamily(f"{PREFIX}inbox_age_seconds", "How long the oldest post has waited to be stored.", age)
     is_failing = current_faults().filter(tenant=tenant).exists()
     yield GaugeMetricFamily(f"{PREFIX}drain_failing", "1 while a fault of the system keeps posts waiting.", is_failing)
+    is_behind = merge_fault_of(access) is not None
+    yield GaugeMetricFamily(f"{PREFIX}rollups_failing", "1 while a fault keeps these totals from rising.", is_behind)

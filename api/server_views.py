@@ -12,6 +12,11 @@ from runs.queries.server import Capabilities, OperatorStatus, Readiness, capabil
 from tenants.access import OPERATOR, PUBLIC
 from tenants.models import Role
 
+FAULTS = {
+    "drain": "A fault stops the drain, so posts wait in the inbox.",
+    "rollups": "A fault stops the rollups, so charts and alerts are behind.",
+}
+
 
 class Alive(TypedDict):
     ok: bool
@@ -48,10 +53,10 @@ class ReadyView(ApiView):
     @described("Whether the database, the broker and a worker answer, and posts are stored", tag="Server", reply=Ready)
     def get(self, request: Request) -> Response:
         parts = readiness()
-        if silent := [name for name, answers in parts.items() if not answers and name != "drain"]:
+        if silent := [name for name, answers in parts.items() if not answers and name not in FAULTS]:
             raise NotReady(f"No answer from: {', '.join(silent)}.")
-        if not parts["drain"]:
-            raise NotReady("A fault stops the drain, so posts wait in the inbox. /operator and the log say more.")
+        if faults := [FAULTS[name] for name, is_well in parts.items() if not is_well]:
+            raise NotReady(f"{' '.join(faults)} /operator and the log say more.")
         return Response({"ok": True, **parts})
 
 

@@ -12,6 +12,7 @@ from django.db import models
 from django.db.models import Q
 from msgspec import DecodeError
 
+from common.models import Fault
 from runs.formats import packing
 from runs.formats.records import Mark, Tally
 from tenants.models import Tenant
@@ -38,6 +39,8 @@ class Run(models.Model):
     # This rises when stored events are rewritten, so that open pages know to load them again.
     generation = models.IntegerField(default=0)
     on_hold = models.BooleanField(default=False)
+    # A rebuild sets this on every run, and clears it when it has derived the run again.
+    awaits_rebuild = models.BooleanField(default=False)
     content_expired = models.BooleanField(default=False)
     # `user_id` is content. `user_key`, the keyed hash of the normalised original, outlives it.
     user_id = models.TextField(null=True)
@@ -200,7 +203,11 @@ class Turn(models.Model):
 
     @cached_property
     def marks(self) -> list[Mark]:
-        return packing.unpack_marks(self.packed_marks)
+        try:
+            return packing.unpack_marks(self.packed_marks)
+        except DecodeError:
+            logger.warning("A turn of run number %d is damaged. `turnlight rebuild` mends it.", self.run_id)
+            return []
 
 
 class Words(models.Model):
@@ -256,6 +263,12 @@ class Delta(models.Model):
 
     tenant = models.ForeignKey(Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     packed_entries = models.BinaryField()
+
+
+class MergeFault(Fault):
+    """A fault that keeps a tenant's deltas from being merged. The row goes when a merge succeeds."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
 
 
 class Series(models.Model):

@@ -1,5 +1,6 @@
 from django.db import models
 
+from common.models import Fault
 from tenants.models import Tenant
 
 
@@ -50,13 +51,8 @@ class IngestCount(models.Model):
         constraints = [models.UniqueConstraint(fields=["tenant", "hour", "outcome", "reason"], name="ingest_count")]
 
 
-class DrainFault(models.Model):
+class DrainFault(Fault):
     """The last fault of the system that stopped a tenant's drains. It is over once `post` has left the inbox."""
 
     tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
     post = models.ForeignKey(Post, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
-    # This is the exception's type alone, since its message could quote an event.
-    error = models.TextField()
-    since = models.FloatField()
-    attempts = models.IntegerField()
-    retry_at = models.FloatField()

@@ -14,6 +14,7 @@ from dashboard.periods import Period, period_of
 from dashboard.run_panels import is_in_a_panel
 from dashboard.vocabulary import AMOUNT_LABELS, STAGE_LABELS, format_of, is_timing, style_of
 from runs.derive.score_labels import ANY, label_in
+from runs.derive.series_labels import OTHER
 from runs.queries.agents import Agents, agents_seen
 from runs.queries.compare import CompareQuery, Comparison, compare
 from runs.queries.links import page_url
@@ -173,6 +174,7 @@ def analytics_page(request: HttpRequest, access: Access) -> HttpResponse:
         "amounts": [panel for name in others if name in seen["metrics"] and (panel := panels.of(name))],
         "labelled": [panel for score in labelled if (panel := panels.of_labels(score, seen["metrics"]))],
         "unpriced": "unpriced" in seen["metrics"] and panels.of("unpriced"),
+        "has_other": any(OTHER in dict(control.options) for control in label_selects(request, seen)),
         "has_data": bool(seen["metrics"]),
     }
     return show(request, access, "analytics", context)

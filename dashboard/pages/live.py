@@ -11,6 +11,7 @@ from dashboard.pages.common import console_page, select, show
 from dashboard.pages.home import LAST_TENANT_COOKIE
 from runs.queries.agents import agents_seen
 from runs.queries.filters import RunQuery, filter_runs
+from runs.queries.ingest import drain_fault_of, merge_fault_of
 from runs.queries.live import LiveQuery, active_runs, live_tiles
 from runs.queries.summaries import RunSummary, load_runs, summary_of
 from tenants.access import Access
@@ -31,6 +32,8 @@ def live_page(request: HttpRequest, access: Access) -> HttpResponse:
     finished = runs.where(("status <> 'running'",)).first(FINISHED_ROWS)
     context = {
         "tiles": tiles,
+        "drain_fault": drain_fault_of(access),
+        "merge_fault": merge_fault_of(access),
         "windows": WINDOWS.items(),
         "window": str(query.window_seconds),
         "selects": [

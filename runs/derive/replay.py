@@ -63,9 +63,20 @@ def rederive(revision: Revision, ledger: Ledger, runs: list[Run]) -> None:
 def finish_rebuilding(revision: Revision, runs: Iterable[Run]) -> None:
     """Derives those of the runs that a rebuild has not reached yet.
 
-    A rebuild begins by clearing every tally, so any code that changes a run must call this first.
+    Any code that changes a run must call this first. A run whose facts are damaged keeps the figures that it has.
     """
-    rederive(revision, revision.rebuilt, [run for run in runs if run.event_count and run.tally.series_labels is None])
+    due = [run for run in runs if run.event_count and (run.awaits_rebuild or run.tally.series_labels is None)]
+    damaged = _with_damaged_facts([run for run in due if run.tally.series_labels])
+    withdraw(revision.rebuilt, damaged, ("restored",))
+    rederive(revision, revision.rebuilt, [run for run in due if run not in damaged])
+    for run in due:
+        run.awaits_rebuild = False
+        revision.changed(run)
+
+
+def _with_damaged_facts(runs: list[Run]) -> set[Run]:
+    pages = log.pages(runs, Depth.FACTS)
+    return {run for page in pages for run, events in page.items() if any(e.facts.type == log.DAMAGED for e in events)}
 
 
 def take_labels_and_replay(revision: Revision, batch: Batch) -> None:

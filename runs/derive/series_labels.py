@@ -1,6 +1,7 @@
 """The labels under which a run is charted. Senders choose them, and each adds series, so they are capped."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from common.sql import integers, query
@@ -34,6 +35,12 @@ def series_labels(tenant: Tenant, runs: list[Run]) -> dict[Run, SeriesLabels]:
     return labels
 
 
+def without_room(tenant: Tenant, labels: Mapping[str, str], now: float) -> list[str]:
+    """Gives the names of those labels whose value would be charted as `other` in a new run."""
+    values = _AdmittedValues(tenant, {month := month_of(now)})
+    return [label for label, value in labels.items() if values.admit(month, label, value) != value]
+
+
 def _as_sent(tenant: Tenant, run: Run) -> SeriesLabels:
     tags = tuple((name, run.tags[name]) for name in tenant.declared_tags if name in run.tags)
     return run.agent or "", run.version or "", run.environment or "", tags
@@ -50,13 +57,13 @@ class _AdmittedValues:
     def capped(self, month: int, labels: SeriesLabels) -> SeriesLabels:
         agent, version, environment, tags = labels
         return (
-            self._admit(month, "agent", agent),
-            self._admit(month, "version", version),
-            self._admit(month, "environment", environment),
-            tuple((name, self._admit(month, f"tag.{name}", value)) for name, value in tags),
+            self.admit(month, "agent", agent),
+            self.admit(month, "version", version),
+            self.admit(month, "environment", environment),
+            tuple((name, self.admit(month, f"tag.{name}", value)) for name, value in tags),
         )
 
-    def _admit(self, month: int, label: str, value: str) -> str:
+    def admit(self, month: int, label: str, value: str) -> str:
         """A value from the month before is always admitted, so that a flood of new ones cannot push it out."""
         admitted = self._keys[month, label]
         if not value or (key := self._tenant.hash(value)) in admitted:

@@ -8,11 +8,13 @@ from django.db import transaction
 from django.db.models import Count, Max, Min, QuerySet, Sum
 from django.db.models.functions import Length
 
+from common.models import Fault
 from common.units import DAY, HOUR
+from runs.models import MergeFault
 from runs.queries.params import Query, Time
 from telemetry.inbox.faults import current_faults
 from telemetry.inbox.posts import put_back
-from telemetry.models import DrainFault, IngestCount, Outcome, Post, SetAside
+from telemetry.models import IngestCount, Outcome, Post, SetAside
 from tenants import audit
 from tenants.access import Access
 
@@ -50,8 +52,8 @@ class SetAsideBatch(TypedDict):
     reason: str
 
 
-class Fault(TypedDict):
-    """A fault of the system, which keeps acknowledged posts waiting in the inbox."""
+class FaultStatus(TypedDict):
+    """A fault of the system, which is retried with back-off."""
 
     error: str
     since: float
@@ -68,7 +70,9 @@ class IngestHealth(TypedDict):
     reasons: list[Reason]
     last_accepted_at: float | None
     backlog: Backlog
-    drain_fault: Fault | None
+    # The first keeps posts in the inbox, and the second keeps stored events out of the charts and alerts.
+    drain_fault: FaultStatus | None
+    merge_fault: FaultStatus | None
     set_aside_count: int
     # Only the newest set-aside batches are listed.
     set_aside: list[SetAsideBatch]
@@ -98,13 +102,22 @@ def ingest_health(access: Access, query: IngestQuery) -> IngestHealth:
         ],
         "last_accepted_at": accepted.first(),
         "backlog": backlog_of(Post.objects.filter(tenant=access.tenant)),
-        "drain_fault": next(map(fault_of, current_faults().filter(tenant=access.tenant)), None),
+        "drain_fault": drain_fault_of(access),
+        "merge_fault": merge_fault_of(access),
         "set_aside_count": set_aside.count(),
         "set_aside": list(newest[:SET_ASIDE_SHOWN]),
     }
 
 
-def fault_of(fault: DrainFault) -> Fault:
+def drain_fault_of(access: Access) -> FaultStatus | None:
+    return next(map(fault_of, current_faults().filter(tenant=access.tenant)), None)
+
+
+def merge_fault_of(access: Access) -> FaultStatus | None:
+    return next(map(fault_of, MergeFault.objects.filter(tenant=access.tenant)), None)
+
+
+def fault_of(fault: Fault) -> FaultStatus:
     return {"error": fault.error, "since": fault.since, "attempts": fault.attempts, "retry_at": fault.retry_at}
 
 

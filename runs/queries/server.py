@@ -5,17 +5,17 @@ from typing import TypedDict
 
 from django.core.cache import cache
 from django.db import Error as DatabaseError
-from django.db.models import Count, Min
+from django.db.models import Count, Min, QuerySet
 from redis import RedisError
 
 from common.models import JobHealth
-from runs.models import Delta
-from runs.queries.ingest import Backlog, Fault, backlog_of, fault_of
+from runs.models import Delta, MergeFault
+from runs.queries.ingest import Backlog, FaultStatus, backlog_of, fault_of
 from runs.queries.rollups import STAGES, dimensions_of
 from runs.rollups.sketch import RELATIVE_ERROR
 from telemetry import limits, sources
 from telemetry.inbox.faults import current_faults
-from telemetry.models import Post, SetAside
+from telemetry.models import DrainFault, Post, SetAside
 from telemetry.redaction import KINDS
 from tenants.access import Access
 
@@ -39,6 +39,8 @@ class Readiness(TypedDict):
     worker: bool
     # This is false while a fault of the system keeps any tenant's posts in the inbox.
     drain: bool
+    # This is false while one keeps any tenant's charts and alerts from moving on.
+    rollups: bool
 
 
 class TenantBacklog(TypedDict):
@@ -47,7 +49,7 @@ class TenantBacklog(TypedDict):
     age_seconds: float
 
 
-class TenantFault(Fault):
+class TenantFault(FaultStatus):
     tenant: str
 
 
@@ -63,6 +65,7 @@ class OperatorStatus(TypedDict):
     drain_lag_seconds: float
     furthest_behind: list[TenantBacklog]
     drain_faults: list[TenantFault]
+    merge_faults: list[TenantFault]
     unmerged_rollups: int
     set_aside: int
     jobs: dict[str, Job]
@@ -97,15 +100,15 @@ def capabilities(access: Access) -> Capabilities:
 def readiness() -> Readiness:
     try:
         worker = JobHealth.objects.filter(job="drain", last_at__gt=time.time() - WORKER_SILENCE_SECONDS).exists()
-        database, drain = True, not current_faults().exists()
+        database, drain, rollups = True, not current_faults().exists(), not MergeFault.objects.exists()
     except DatabaseError:
-        database = worker = drain = False
+        database = worker = drain = rollups = False
     try:
         cache.has_key("ready")
         broker = True
     except RedisError:
         broker = False
-    return {"database": database, "broker": broker, "worker": worker, "drain": drain}
+    return {"database": database, "broker": broker, "worker": worker, "drain": drain, "rollups": rollups}
 
 
 def operator_status() -> OperatorStatus:
@@ -118,10 +121,8 @@ def operator_status() -> OperatorStatus:
             {"tenant": slug, "posts": posts, "age_seconds": round(now - oldest, 3)}
             for slug, posts, oldest in behind.order_by("oldest")[:TENANTS_SHOWN]
         ],
-        "drain_faults": [
-            {"tenant": fault.tenant.slug, **fault_of(fault)}
-            for fault in current_faults().select_related("tenant").order_by("since")[:TENANTS_SHOWN]
-        ],
+        "drain_faults": _oldest(current_faults()),
+        "merge_faults": _oldest(MergeFault.objects.all()),
         "unmerged_rollups": Delta.objects.count(),
         "set_aside": SetAside.objects.count(),
         "jobs": {
@@ -133,3 +134,8 @@ def operator_status() -> OperatorStatus:
             for health in JobHealth.objects.order_by("job")
         },
     }
+
+
+def _oldest(faults: QuerySet[DrainFault] | QuerySet[MergeFault]) -> list[TenantFault]:
+    shown = faults.select_related("tenant").order_by("since")[:TENANTS_SHOWN]
+    return [{"tenant": fault.tenant.slug, **fault_of(fault)} for fault in shown]

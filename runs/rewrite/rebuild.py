@@ -54,7 +54,7 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
 def _begin(tenant: Tenant) -> int:
     """Returns the primary key of the last run to rebuild."""
     with revise(tenant):
-        tenant.runs.update(packed_tally=None)
+        tenant.runs.update(awaits_rebuild=True)
         merge_pending(tenant)
         RebuiltRollup.objects.filter(series__in=tenant.series.all()).delete()
         Rebuild.objects.get_or_create(tenant=tenant)

@@ -1,6 +1,7 @@
 """Merging deltas into the minute, hour and day rollups. Sketches subtract, so a correction is one more delta."""
 
 import logging
+import time
 from collections import defaultdict, deque
 
 from django.db import transaction
@@ -10,6 +11,7 @@ from common.locks import Lock, hold, try_to_hold
 from common.outages import is_outage
 from common.sql import copy_rows, integers, query, rows_at
 from runs.formats import packing
+from runs.models import MergeFault
 from runs.rollups.series import SeriesIdentity, series_ids
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
 from runs.rollups.totals import add_totals
@@ -46,8 +48,11 @@ class Cell(Struct):
 
 def merge_all() -> bool:
     """Returns whether all succeeded. Groups of tenants take turns, so no flood or fault in one holds up another."""
-    succeeded = True
+    faults = {fault.pk: fault for fault in MergeFault.objects.all()}
+    paused = {tenant_id for tenant_id, fault in faults.items() if fault.retry_at > time.time()}
     tenants = [tenant_id for (tenant_id,) in query("SELECT DISTINCT tenant_id FROM runs_delta")]
+    failing = paused.intersection(tenants)
+    tenants = [tenant_id for tenant_id in tenants if tenant_id not in paused]
     waiting = deque(tenants[start : start + TENANTS_AT_ONCE] for start in range(0, len(tenants), TENANTS_AT_ONCE))
     while waiting:
         group = waiting.popleft()
@@ -60,10 +65,13 @@ def merge_all() -> bool:
                 raise
             if len(group) > 1:
                 waiting.extend([tenant_id] for tenant_id in group)
-            else:
-                logger.exception("A tenant's measurements could not be merged.")
-                succeeded = False
-    return succeeded
+                continue
+            failing.update(group)
+            if faults.get(group[0], MergeFault(tenant_id=group[0])).save_attempt(error):
+                logger.exception("A fault keeps the charts of tenant number %d from moving on", group[0])
+    if mended := faults.keys() - failing:
+        MergeFault.objects.filter(pk__in=mended).delete()
+    return not failing
 
 
 @transaction.atomic(savepoint=False)

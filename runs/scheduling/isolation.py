@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from msgspec import json
+from msgspec import DecodeError, json
 
 from common.outages import is_outage
 from runs.formats.records import NO_LABELS
@@ -30,6 +30,7 @@ TOO_SLOW = (
 )
 KILLS_WORKERS = "Workers stopped repeatedly while reading this post."
 DAMAGED_POST = "The post was damaged in the database, and no key opens it. Have its sender send it again."
+DAMAGED_TURNS = "This run's stored turns are damaged. Have the operator run `turnlight rebuild`, and then retry"
 DAMAGED_RUN = "What redaction remembers of this run was damaged in the database. Send its events under a new run id."
 
 
@@ -84,7 +85,9 @@ class IsolatingPipeline:
             with revise(self._tenant) as revision:
                 outcomes = steps.append(self._context, revision, incoming)
         except Exception as error:
-            return self._reason("The event could not be stored", error)
+            return self._reason(
+                DAMAGED_TURNS if isinstance(error, DecodeError) else "The event could not be stored", error
+            )
         self._outcomes += outcomes
         return None
 

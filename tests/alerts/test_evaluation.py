@@ -216,10 +216,10 @@ def test_two_workers_that_read_the_same_rule_send_one_message(sender, receiver):
     assert said(receiver) == ["firing"]
 
 
-def test_a_quiet_rule_costs_two_queries_and_no_write(sender, django_assert_num_queries):
+def test_a_quiet_rule_costs_three_queries_and_no_write(sender, django_assert_num_queries):
     rule = make_rule(sender.tenant)
     sender.post(call("quick", NOW, {}))
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):
         evaluation.evaluate(rule, NOW + 5)
 
 

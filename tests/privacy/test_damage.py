@@ -12,10 +12,10 @@ from privacy.rescan.job import advance_jobs
 from runs.models import Block, Run
 from runs.rewrite.lost_runs import mark_lost
 from runs.rewrite.rebuild import RebuildFailed, rebuild
-from runs.store.log.blocks import DAMAGED_TEXT, LAYERS, UnknownFormat
+from runs.store.log.blocks import DAMAGED_TEXT, LAYERS
 from tests.readers import call, turn
 from tests.runs.senders import total
-from tests.stores import events_of, tables_about
+from tests.stores import tables_about
 
 NAMES = ["before", "damaged", "after"]
 PARTS = ["", "/turns", "/spans", "/overview", "/reviews"]
@@ -103,14 +103,6 @@ def test_damaged_figures_stop_no_list_and_a_rebuild_mends_them(sender, admin):
 
 
 @pytest.mark.usefixtures("calls")
-def test_a_block_from_a_later_release_is_not_taken_for_damage(sender):
-    Block.objects.update(format=2)
-
-    with pytest.raises(UnknownFormat):
-        events_of(sender.run("before"))
-
-
-@pytest.mark.usefixtures("calls")
 @pytest.mark.parametrize("period", ["content_days", "run_days"])
 def test_a_run_that_cannot_be_changed_stops_no_sweep(admin, period):
     forbid_changing("damaged")
@@ -149,3 +141,47 @@ def test_a_run_that_cannot_be_changed_keeps_no_other_from_being_lost(sender, adm
     mark_lost(up_since=0, now=time.time() + DAY)
 
     assert sorted(admin.ids(status="lost")) == ["after", "before"]
+
+
+@pytest.mark.usefixtures("calls")
+@pytest.mark.parametrize(
+    "change",
+    [
+        *(f"UPDATE runs_block SET {column}" for column in ("format = 99", "muted = ''", "muted = '\\xdeadbeef01'")),
+        *(f"UPDATE runs_block SET {seq} = {seq} {by}" for seq in ("first_seq", "last_seq") for by in ("+ 3", "- 3")),
+        "UPDATE runs_turn SET packed_marks = '\\xdeadbeef'",
+    ],
+)
+def test_damage_to_any_column_hangs_no_reader_and_lets_the_run_be_erased(sender, admin, change):
+    run = sender.run("damaged")
+    with connection.cursor() as cursor:
+        cursor.execute(f"{change} WHERE run_id = {run.pk}")
+
+    assert all(admin.run("damaged", part) for part in PARTS)
+    assert {"before", "after"} <= set(admin.ids(q="pickle"))
+    assert admin.delete("/runs/damaged") == {"erased_runs": 1}
+    assert tables_about(run) == set()
+
+
+@pytest.mark.usefixtures("calls")
+def test_a_rebuild_keeps_the_figures_of_a_run_whose_facts_are_damaged(sender, admin):
+    before = admin.run("damaged", "/status")
+    damage(sender)
+
+    list(rebuild(sender.tenant))
+
+    assert admin.run("damaged", "/status") == before
+    assert [total(sender.tenant, metric) for metric in ("runs_success", "turns", "wait")] == [3, 3, 2400]
+
+
+@pytest.mark.usefixtures("calls")
+def test_a_damaged_turn_names_its_remedy_which_works(sender, admin):
+    sender.run("damaged").turns.update(packed_marks=b"\xde\xad")
+    sender.post({"run_id": "damaged", "type": "message", "role": "user", "text": "Hello?"})
+    assert "turnlight rebuild" in admin.get("/ingest")["set_aside"][0]["reason"]
+
+    list(rebuild(sender.tenant))
+    admin.send("post", "/ingest/retry")
+    sender.drain()
+
+    assert [each["user"] for each in admin.run("damaged", "/turns")["turns"]] == ["Where is my pickle?", "Hello?"]

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from alerts.evaluation import evaluate
+from alerts.models import Rule
 from common.units import DAY
 from privacy.expiry.housekeeping import tidy
 from runs.derive import series_labels
@@ -77,3 +79,14 @@ def test_a_months_values_are_forgotten_once_its_runs_have_gone(sender):
     sender.tenant.runs.all().delete()
     tidy(time.time())
     assert LabelValue.objects.count() == 0
+
+
+@pytest.mark.usefixtures("two_of_each")
+def test_a_rule_on_an_agent_past_the_cap_says_that_it_cannot_see_it(sender):
+    post_agents(sender, ["desk", "sales", "late"], time.time())
+    for agent in ("desk", "late"):
+        rule = Rule.objects.create(tenant=sender.tenant, metric="wait", statistic="p95", above=100, agent=agent)
+        evaluate(rule, time.time())
+
+    states = Rule.objects.order_by("agent").values_list("firing", "problem")
+    assert [(firing, "charted as `other`" in problem) for firing, problem in states] == [(True, False), (False, True)]

@@ -9,6 +9,7 @@ from alerts.evaluation import evaluate
 from alerts.models import Rule
 from common import job_health
 from runs import tasks
+from runs.models import MergeFault
 from runs.pipeline import preparing
 from runs.rewrite.rebuild import rebuild
 from runs.scheduling import canary
@@ -143,3 +144,28 @@ def test_a_rule_fires_on_events_that_are_set_aside_and_takes_no_filter(sender):
         return Rule.objects.get().firing
 
     assert [is_firing_after("good"), is_firing_after("poison")] == [False, True]
+
+
+@pytest.mark.parametrize("table", ["runs_rollup", "runs_series", "runs_total"])
+def test_a_fault_in_the_rollups_is_logged_once_shown_and_caught_up_with(sender, viewer, table, caplog):
+    job_health.record_success("drain")
+    rule = Rule.objects.create(tenant=sender.tenant, name="Slow", metric="wait", statistic="p95", above=5000)
+    execute(f"ALTER TABLE {table} ADD CONSTRAINT broken CHECK (false)")
+
+    for number in range(3):
+        sender.post(call(f"call-{number}", turn(wait=9000), at=time.time() - 30))
+        MergeFault.objects.update(retry_at=0)
+    evaluate(rule, time.time())
+
+    assert len([record for record in caplog.records if record.exc_info]) == 1
+    assert "fault stops the rollups" in viewer.get("/readyz", 503)["error"]["message"]
+    assert (viewer.get("/ingest")["merge_fault"]["attempts"], "fault" in Rule.objects.get().problem) == (3, True)
+
+    execute(f"ALTER TABLE {table} DROP CONSTRAINT broken")
+    sender.drain()
+    evaluate(Rule.objects.get(), time.time())
+    assert (viewer.get("/readyz")["rollups"], total(sender.tenant, "wait"), Rule.objects.get().firing) == (
+        True,
+        27000,
+        True,
+    )

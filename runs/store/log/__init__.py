@@ -1,6 +1,6 @@
 """Each run's events. Only this package knows that they are stored in blocks, and it reads and writes in bulk."""
 
-from runs.store.log.events import REMARKS, Batch, Depth, Event, EventRef, SeqRange, Texts
+from runs.store.log.events import DAMAGED, REMARKS, Batch, Depth, Event, EventRef, SeqRange, Texts
 from runs.store.log.indexing import flush_index, index_again, index_words
 from runs.store.log.keys import MOST_RECENT_KEYS, find_keys
 from runs.store.log.reading import Excerpt, between, events_at, events_by_key, pages, texts_at
@@ -9,6 +9,7 @@ from runs.store.log.speech import Said, first_said
 from runs.store.log.writing import append, clear_content, replace, update_muted
 
 __all__ = [
+    "DAMAGED",
     "MOST_RECENT_KEYS",
     "REMARKS",
     "Batch",

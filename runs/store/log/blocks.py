@@ -50,10 +50,6 @@ DAMAGE = (ZstdError, ValueError)
 Row = tuple[Any, ...]
 
 
-class UnknownFormat(Exception):
-    """A later release wrote the block. It is not damaged, so nothing may replace or skip it."""
-
-
 def selected(depth: Depth) -> str:
     return ", ".join(("run_id", "first_seq", "muted", "first_at", "format", *LAYERS[:depth]))
 
@@ -131,7 +127,7 @@ def texts_in(row: Row) -> list[Texts]:
 
 def _format(number: int) -> Format:
     if number not in FORMATS:
-        raise UnknownFormat(number)
+        raise ValueError("The block has no known format.")
     return FORMATS[number]
 
 

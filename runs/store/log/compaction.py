@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from common.sql import integers, query
 from runs.models import Run
-from runs.store.log.blocks import MOST_EVENTS, events_in, selected
+from runs.store.log.blocks import FORMATS, MOST_EVENTS, events_in, selected
 from runs.store.log.events import Batch, Depth, Event
 
 # A block is small if it has fewer events and fewer bytes of content than these.
@@ -19,6 +19,7 @@ TAKE = f"""
     DELETE FROM runs_block WHERE ctid = ANY (ARRAY(
         SELECT unnest(small) FROM unnest(%s::int8[], %s::int[]) AS wanted (run, after), LATERAL (
             SELECT array_agg(ctid) AS small FROM runs_block WHERE run_id = run AND last_seq > after
+            AND format IN ({", ".join(map(str, FORMATS))})
             AND length(muted) < %s AND coalesce(length(packed_content), 0) < %s HAVING count(*) >= %s
         ) AS found
     )) RETURNING {selected(Depth.CONTENT)}

@@ -63,8 +63,7 @@ class Excerpt:
 
 
 def _within(events: list[Event], first: int, last: int) -> list[Event]:
-    start = events[0].seq
-    return events[max(0, first - start) : max(0, last - start + 1)]
+    return [event for event in events if first <= event.seq <= last]
 
 
 def between(run: Run, first: int, last: int, depth: Depth = Depth.CONTENT) -> Iterator[Event]:

@@ -10,7 +10,7 @@ from runs.store.log.events import REMARKS, Depth, Event
 
 # This selects the first blocks after a seq that together hold a given number of spans.
 WITH_SPANS = """
-    SELECT {columns} FROM (
+    SELECT last_seq, {columns} FROM (
         SELECT *, sum(span_count) OVER (ORDER BY last_seq ROWS UNBOUNDED PRECEDING) - span_count AS earlier FROM (
             SELECT * FROM runs_block WHERE run_id = %s AND last_seq > %s AND span_count <> 0 ORDER BY last_seq LIMIT %s
         ) AS block
@@ -34,9 +34,9 @@ def spans(run: Run, after: int, depth: Depth, at_once: int) -> Iterator[Event]:
     """Yields, in order, the events after seq `after` that hold a span which no later event has replaced."""
     while rows := query(WITH_SPANS.format(columns=selected(depth)), run.id, after, at_once, at_once):
         for row in rows:
-            events = events_in(row)
-            yield from [e for e in events if e.facts.span and e.seq > after and not e.muted & Muted.SPAN]
-            after = events[-1].seq
+            yield from [e for e in events_in(row[1:]) if e.facts.span and e.seq > after and not e.muted & Muted.SPAN]
+            # The loop moves on by the column that the statement selects by, so that no damage can keep it in place.
+            after = row[0]
 
 
 def remarks(run: Run, since: int, before: int) -> Iterator[Event]:
