@@ -156,7 +156,9 @@ def _labelled_runs(rule: Rule, runs: QuerySet[Run], score: str, label: str) -> B
     scored, has_label = runs.filter(scores__has_key=name), Q(scores__contains={name: label})
     chosen = scored if label == ANY else scored.filter(has_label if rule.below is None else ~has_label)
     latest = chosen.order_by("-seen_at")[:EXAMPLES]
-    return Blame(examples=tuple(Example(run.pk, None, f"Scored {run.scores[name]}") for run in latest))
+    # The run's own label is not quoted, since the delivery log would keep it after redaction or erasure.
+    text = "Has this score" if label == ANY else "Has this label" if rule.below is None else "Has another label"
+    return Blame(examples=tuple(Example(run.pk, None, text) for run in latest))
 
 
 def _extreme_runs(rule: Rule, runs: QuerySet[Run]) -> Blame:

@@ -78,7 +78,7 @@ class Run(models.Model):
     cost_partial = models.BooleanField(default=False)
     usage_seconds = models.FloatField(null=True)
     worst_wait_ms = models.FloatField(null=True)
-    # This maps each score's name to its latest value.
+    # This maps each score's name to its latest value, or to null if that is free text: see `Tally.score_texts`.
     scores = models.JSONField(default=dict)
     packed_tally = models.BinaryField(null=True)
 

@@ -2,9 +2,11 @@
 
 from django.db.models import QuerySet
 
+from privacy.expiry.labels import has_text_among_facts
 from runs.models import Run, Words
 from runs.pipeline.memory import load_memory_unless_damaged, save_memory
 from runs.rewrite.batches import EVENTS_AT_ONCE, is_large
+from runs.rewrite.mending import mend_runs
 from runs.store import log
 from runs.store.relations import relations, rows_where
 from runs.store.revision import Revision, revise
@@ -37,6 +39,7 @@ def _clear_ahead(tenant: Tenant, run: Run, still: QuerySet[Run]) -> None:
 
 
 def _finish(revision: Revision, runs: list[Run]) -> None:
+    mend_runs(revision, list(filter(has_text_among_facts, runs)))
     Words.objects.filter(run__in=runs).delete()
     for relation in relations("holds_content"):
         rows_where(relation, pk__in=[run.pk for run in runs]).delete()
@@ -45,6 +48,7 @@ def _finish(revision: Revision, runs: list[Run]) -> None:
         memory.dialogue, memory.repeated = b"", {}
         save_memory(run, memory)
         run.user_id = run.tally.last_said = None
+        run.tally.score_texts = {}
         run.content_expired = True
         run.generation += 1
         revision.changed(run)

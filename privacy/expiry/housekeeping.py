@@ -8,8 +8,10 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Min
 
 from common.models import JobHealth
+from common.outages import UNAVAILABLE
 from common.units import DAY
 from privacy.erasure.tombstones import expire_tombstones
+from privacy.expiry.labels import tidy_labels
 from recordings.files import delete_orphans
 from runs.derive.series_labels import month_of
 from runs.models import LabelValue, Run
@@ -41,6 +43,7 @@ def tidy(now: float) -> None:
     _forget_dialogues(last_tidied_at() - DIALOGUE_SECONDS, now - DIALOGUE_SECONDS)
     expire_tombstones(now)
     _forget_label_values(now)
+    _tidy_labels()
     for relation in relations("holds_content"):
         rows_where(relation, content_expired=True, on_hold=False).delete()
     _delete_orphaned_recordings()
@@ -54,6 +57,16 @@ def _forget_label_values(now: float) -> None:
     for tenant_id in old.values_list("tenant", flat=True).distinct():
         oldest = Run.objects.filter(tenant=tenant_id).aggregate(at=Min("arrived_at", default=now))["at"]
         old.filter(tenant=tenant_id, month__lt=month_of(oldest) - 1).delete()
+
+
+def _tidy_labels() -> None:
+    for tenant in Tenant.objects.iterator():
+        try:
+            tidy_labels(tenant)
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            logger.exception("Clearing out a tenant's labels failed")
 
 
 def _delete_orphaned_recordings() -> None:
@@ -74,10 +87,10 @@ def _forget_dialogues(since: float, until: float) -> None:
         for ids in in_groups([pk for _, pk in rows]):
             with revise(tenant):
                 runs = silent.filter(pk__in=ids).only("sealed_memory")
-                Run.objects.bulk_update([run for run in runs if _forget(run)], ["sealed_memory"])
+                Run.objects.bulk_update([run for run in runs if forget_dialogue(run)], ["sealed_memory"])
 
 
-def _forget(run: Run) -> bool:
+def forget_dialogue(run: Run) -> bool:
     memory = load_memory_unless_damaged(run)
     had_dialogue, memory.dialogue = bool(memory.dialogue), b""
     save_memory(run, memory)

@@ -1,24 +1,22 @@
 """Passing the labels of charts and Prometheus totals through the tenant's present redaction policy."""
 
+from functools import partial
+
 from django.db import transaction
 
 from common.locks import Lock, hold
 from runs.models import Series
+from runs.pipeline.redacting import redact_score
 from runs.rollups.families import FAMILIES
-from runs.rollups.merge import Cell, apply_cells, merge_pending
-from runs.rollups.series import SeriesIdentity, delete_empty_series, series_ids
-from runs.rollups.sketch import unpack_sketch
+from runs.rollups.relabelling import relabel_kept
+from runs.rollups.series import SeriesIdentity
 from telemetry.redaction import Redactor
 from tenants.models import Tenant
 
 
 def rescan_labels(tenant: Tenant, redactor: Redactor) -> None:
     """Moves the measurements of deleted runs to redacted labels. Stored runs have already moved their own."""
-    merge_pending(tenant)
-    for series in tenant.series.all():
-        if identity := _redacted_identity(redactor, series):
-            _move_kept(series, identity)
-    delete_empty_series(tenant)
+    relabel_kept(tenant, partial(_redacted_identity, redactor))
     with transaction.atomic():
         hold(Lock.ROLLUPS, tenant.pk)
         for total in tenant.totals.filter(family__in=FAMILIES):
@@ -28,24 +26,10 @@ def rescan_labels(tenant: Tenant, redactor: Redactor) -> None:
                 total.delete()
 
 
-def _redacted_identity(redactor: Redactor, series: Series) -> SeriesIdentity | None:
+def _redacted_identity(redactor: Redactor, series: Series) -> SeriesIdentity:
     labels = {name: getattr(series, name) for name in ("agent", "version", "environment", "model", "tags")}
-    score = series.metric.removeprefix("score.") if series.metric.startswith("score.") else ""
-    scan = redactor.scan(fields := labels | {"text": score})
-    if scan.fields is fields:
-        return None
-    new = scan.restate
+    score = series.metric.removeprefix("score.").split("=", 1) if series.metric.startswith("score.") else []
+    new = redactor.scan(labels | {"text": score}).restate
     tags = tuple((new(name), new(value)) for name, value in series.tags.items())
-    metric = f"score.{new(score)}" if score else series.metric
+    metric = redact_score(series.metric, new)
     return metric, (new(series.agent), new(series.version), new(series.environment), tags), new(series.model)
-
-
-@transaction.atomic
-def _move_kept(series: Series, identity: SeriesIdentity) -> None:
-    hold(Lock.ROLLUPS, series.tenant_id)
-    kept = series.rollups.filter(kept=True)
-    if rows := list(kept.values_list("step", "start", "sum", "packed_sketch")):
-        kept.delete()
-        to = series_ids({(series.tenant_id, identity)})[series.tenant_id, identity]
-        cells = {(to, step, start, True): Cell(total, unpack_sketch(packed)) for step, start, total, packed in rows}
-        apply_cells(cells)

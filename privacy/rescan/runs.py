@@ -1,111 +1,103 @@
-"""Passing stored runs through the tenant's present redaction policy."""
+"""Passing stored runs through the tenant's present redaction policy, as the drain passes a new call."""
 
-from collections import defaultdict
-from copy import copy
+import time
 from functools import partial
+from operator import attrgetter
 
+from privacy.expiry.housekeeping import DIALOGUE_SECONDS, forget_dialogue
+from privacy.rescan.events import rescan_event, scan_stored
+from privacy.rescan.ids import NewIds
+from privacy.rescan.rewriting import rewrite_range
 from runs.derive.replay import finish_rebuilding
-from runs.models import Run, RunName
-from runs.pipeline.redacting import redact_event, redact_id, redact_names, redact_stored
-from runs.rewrite.batches import EVENTS_AT_ONCE, is_large
-from runs.rewrite.events import rewrite_log
+from runs.models import Run
+from runs.pipeline.dialogue import REWRITTEN_EVENTS
+from runs.pipeline.memory import load_memory_unless_damaged, save_memory
 from runs.rewrite.optimistic import rewrite_runs
 from runs.store import log
 from runs.store.log import Depth, Event
-from runs.store.names import free_pseudonym
 from runs.store.revision import Revision
-from telemetry.redaction import Redactor, Scan
-from telemetry.sources.facts import Fields
+from telemetry.redaction import Dialogue, Redactor
+from telemetry.redaction.dialogue import MOST_KNOWN_VALUES
 from tenants.models import Tenant
+
+# A dialogue forgets its oldest values, so a run is rewritten whenever it has given away this many more.
+VALUES_AT_ONCE = MOST_KNOWN_VALUES // 2
 
 
 def rescan_runs(tenant: Tenant, redactor: Redactor, runs: list[Run]) -> int:
-    """Returns how many runs changed. The search takes no lock, so drains wait only for runs that hold a match."""
-    matches: dict[int, dict[int, bool]] = {run.pk: {} for run in runs}
-    for batch in log.pages(runs, Depth.CONTENT):
-        for run, events in batch.items():
-            for event in events:
-                _rescan_event(redactor, rescanned := copy(event))
-                if rescanned != event:
-                    matches[run.pk][event.seq] = rescanned.facts != event.facts
-    changed = [run for run in runs if matches[run.pk] or _new_ids(tenant, redactor, run) != (run.name, run.user_id)]
-    for seen in changed:
-        for seqs in _portions(seen, matches[seen.pk]):
-            rewrite_runs(tenant, [seen], partial(_rewrite_each, redactor, seqs))
-    return len(changed)
+    """Returns how many runs changed."""
+    return sum(_Rescan(tenant, redactor, run).carry_out() for run in runs)
 
 
-def _portions(run: Run, changes_facts: dict[int, bool]) -> list[set[int]]:
-    """Groups the seqs to rewrite, one group per revision.
+class _Rescan:
+    """The rescan of one run. A dialogue hears its events, which are then rewritten with what the dialogue knows."""
 
-    Changing an event's facts means deriving the whole run again, so all such events go in one group.
-    """
-    if not (is_large(run) and changes_facts):
-        return [set(changes_facts)]
-    portions: dict[int | None, set[int]] = defaultdict(set)
-    for seq, in_facts in changes_facts.items():
-        portions[None if in_facts else (seq - 1) // EVENTS_AT_ONCE].add(seq)
-    return list(portions.values())
+    def __init__(self, tenant: Tenant, redactor: Redactor, run: Run) -> None:
+        self._tenant, self._redactor, self._run = tenant, redactor, run
+        self._ids = NewIds(tenant, redactor, run)
+        self._dialogue, memory = Dialogue(redactor), load_memory_unless_damaged(run)
+        # A rescan that was cut short may have removed the only event that gives a value away, but not its repeats.
+        self._dialogue.learn_from(Dialogue(redactor, memory.dialogue))
+        self._has_open_spans = bool(memory.open_spans)
+        self._values_saved = self._dialogue.values_learnt
+        self._rewritten_seq = 0
+        self._changed = False
+
+    def carry_out(self) -> bool:
+        """Returns whether the run changed."""
+        run = self._run
+        for batch in log.pages([run], Depth.CONTENT):
+            events = batch.get(run, [])
+            for event in sorted(events, key=attrgetter("at")):
+                self._hear(event)
+                if self._dialogue.values_learnt - self._values_saved >= VALUES_AT_ONCE:
+                    self._rewrite(events[0].seq - 1, until=events[-1].seq)
+        self._rewrite(run.event_count)
+        if self._dialogue.remembers and _is_past_remembering(self._tenant, run):
+            rewrite_runs(self._tenant, [run], _forget)
+        return self._changed or self._ids.differ
+
+    def _hear(self, event: Event) -> None:
+        scanned = scan_stored(self._redactor, event)
+        self._dialogue.redact([scanned])
+        self._ids.follow(scanned.scan)
+
+    def _rewrite(self, heard_seq: int, until: int | None = None) -> None:
+        """Rewrites up to `until` or the run's end. The dialogue has heard every event up to `heard_seq`."""
+        run = self._run
+        if self._ids.differ or self._dialogue.values_learnt > self._values_saved or self._has_open_spans:
+            # Drains remove the values from here on. The run is loaded afresh, to take in what arrived until now.
+            run = next(iter(rewrite_runs(self._tenant, [run], self._save)), run)
+        change = partial(rescan_event, self._tenant, self._redactor, self._dialogue)
+        after = max(0, self._rewritten_seq - REWRITTEN_EVENTS)
+        self._changed |= rewrite_range(self._tenant, run, change, after, until or run.event_count)
+        self._rewritten_seq, self._values_saved = heard_seq, self._dialogue.values_learnt
+
+    def _save(self, revision: Revision, runs: list[Run]) -> list[Run]:
+        finish_rebuilding(revision, runs)
+        for run in runs:
+            self._ids.give_to(revision, run)
+            self._remember(run)
+            revision.changed(run)
+        return runs
+
+    def _remember(self, run: Run) -> None:
+        memory = load_memory_unless_damaged(run)
+        remembered = Dialogue(self._redactor, memory.dialogue)
+        remembered.learn_from(self._dialogue)
+        memory.dialogue = remembered.dump()
+        # The event that ends an open span takes its name from here.
+        for opened in memory.open_spans:
+            opened.span.name = self._dialogue.apply(self._redactor.text(opened.span.name))
+        save_memory(run, memory)
 
 
-def _rewrite_each(redactor: Redactor, seqs: set[int], revision: Revision, runs: list[Run]) -> None:
+def _is_past_remembering(tenant: Tenant, run: Run) -> bool:
+    return run.content_expired or tenant.content_days == 0 or run.seen_at < time.time() - DIALOGUE_SECONDS
+
+
+def _forget(revision: Revision, runs: list[Run]) -> None:
+    finish_rebuilding(revision, runs)
     for run in runs:
-        _rewrite(redactor, seqs, revision, run)
-
-
-def _rewrite(redactor: Redactor, seqs: set[int], revision: Revision, run: Run) -> None:
-    def change(event: Event) -> None:
-        if event.seq in seqs:
-            scan = _rescan_event(redactor, event)
-            run.user_id = run.user_id and redact_id(run.user_id, redactor, scan)
-
-    finish_rebuilding(revision, [run])
-    if seqs:
-        rewrite_log(revision, run, change, after=min(seqs) - 1, until=max(seqs))
-    name, run.user_id = _new_ids(revision.tenant, redactor, run)
-    if name != run.name:
-        _rename(revision, run, name)
-    revision.changed(run)
-
-
-def _rescan_event(redactor: Redactor, event: Event) -> Scan:
-    fields = event.fields or _strings_among_facts(event)
-    scan = redactor.scan(fields)
-    if scan.fields is not fields:
-        redact_stored(event, lambda _: scan.fields, scan.restate)
-        redact_names(event, scan.restate)
-    return scan
-
-
-def _strings_among_facts(event: Event) -> Fields:
-    """Builds fields to scan from an event's facts, for an event whose content has expired.
-
-    Labels keep their keys, so that version 1.2.3.4 is not taken for an IP address.
-    """
-    labels = {label.name: label.value for label in event.facts.labels}
-    texts: list[str] = []
-
-    def note(text: str) -> str:
-        texts.append(text)
-        return text
-
-    redact_event(copy(event), note)
-    redact_names(copy(event), note)
-    tags = {name.removeprefix("tag."): labels.pop(name) for name in list(labels) if name.startswith("tag.")}
-    return labels | {"tags": tags, "text": [text for text in texts if text not in (*labels.values(), *tags.values())]}
-
-
-def _new_ids(tenant: Tenant, redactor: Redactor, run: Run) -> tuple[str, str | None]:
-    # A run named after its trace keeps that name. A trace id is not personal, and the drain relies on the name to
-    # recognise a trace that has no run id yet.
-    is_trace = tenant.hash(run.name) in (*run.tally.rooted_traces, *run.tally.open_traces)
-    return run.name if is_trace else redactor.identifier(run.name), run.user_id and redactor.identifier(run.user_id)
-
-
-def _rename(revision: Revision, run: Run, name: str) -> None:
-    """Gives the run a new name. Its earlier ids still lead to it."""
-    tenant = revision.tenant
-    others = RunName.objects.filter(tenant=tenant).exclude(run=run)
-    revision.renamed(run, run.name)
-    run.name = free_pseudonym(name, lambda shown: others.filter(key=tenant.hash(shown)).exists())
-    RunName.objects.get_or_create(tenant=tenant, key=tenant.hash(run.name), run=run)
+        if _is_past_remembering(revision.tenant, run) and forget_dialogue(run):
+            revision.changed(run)

@@ -2,6 +2,9 @@
 
 import re
 
+from msgspec.structs import replace
+
+from runs.store.log import Event
 from tenants.models import Tenant
 
 MESSAGE_CHARACTERS = 300
@@ -25,3 +28,9 @@ def pattern_of(message: str | None) -> str:
 
 def group_of(tenant: Tenant, source: str, message: str | None) -> int:
     return tenant.hash(f"{source}\n{pattern_of(message)}")
+
+
+def regroup(tenant: Tenant, event: Event) -> None:
+    """Gives an error the group of its present message. One whose message has expired keeps its group."""
+    if (source := event.facts.error) and (event.error_text is not None or event.content):
+        event.facts = replace(event.facts, error_group=group_of(tenant, source, event.error_text))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from runs.derive.advance import advance
 from runs.derive.labels import show_labels, take_labels
 from runs.derive.samples import event_samples, run_samples, turn_samples
+from runs.derive.score_texts import load_score_texts
 from runs.derive.series_labels import series_labels
 from runs.derive.turn_rows import stored_turns
 from runs.formats.records import Muted, Tally
@@ -106,5 +107,6 @@ def _replay_page(revision: Revision, ledger: Ledger, batch: Batch) -> None:
     stored = [(run.pk, event, event.muted) for run, events in batch.items() for event in events]
     for _, event, _ in stored:
         event.muted &= Muted.SPAN
+    load_score_texts(batch)
     advance(revision.tenant, ledger, batch)
     log.update_muted([(run_id, e.seq, e.muted) for run_id, e, muted in stored if e.muted != muted], keep=Muted.SPAN)

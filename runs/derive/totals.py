@@ -1,6 +1,7 @@
 """A run's own sums, kept from the same measurements that feed the rollups."""
 
 from runs.derive.score_labels import label_in
+from runs.derive.score_texts import take_score_text
 from runs.formats.records import Tally
 from runs.models import Run
 from runs.store.ledger import Sample
@@ -48,6 +49,7 @@ def take_latest(run: Run, event: Event) -> None:
     notes = dict(facts.notes)
     if (score := notes.get("score")) and (score in run.scores or len(run.scores) < MOST_SCORES):
         run.scores[score] = _score_value(facts, notes.get("value"))
+        take_score_text(run.tally, score, event)
 
 
 def _score_value(facts: Facts, shown: str | None) -> float | bool | str | None:

@@ -90,6 +90,8 @@ class Tally(Stored):
     derived_seq: int = 0
     # This is when a lost run was last heard from, which a heartbeat can make later than its last event.
     lost_ts: float | None = None
+    # This maps each score whose latest value is free text to its (seq, text). It is content, like `last_said`.
+    score_texts: dict[str, tuple[int, str]] = field(default_factory=dict)
 
 
 def keep_latest(bounded: dict[int, Any], most: int) -> None:

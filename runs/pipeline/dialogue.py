@@ -1,15 +1,21 @@
 """Removing from a run's events what its other events reveal, such as a card number said over three turns."""
 
+from collections.abc import Iterable
 from functools import partial
 
+from runs.derive.error_groups import regroup
+from runs.derive.labels import NAMED_LABELS
+from runs.derive.score_labels import label_in
+from runs.models import Run
 from runs.pipeline.batches import Context, IncomingEvent, RunBatch
 from runs.pipeline.memory import Memory, load_memory
 from runs.pipeline.redacting import redact_event, redact_stored
 from runs.rewrite.events import rewrite_log
+from runs.store.log import Event
 from runs.store.revision import Revision
 from telemetry.redaction import Dialogue
 
-# A value that a later event reveals is removed from at most this many stored events before it.
+# A value that a later event reveals is removed from this many stored events before it.
 REWRITTEN_EVENTS = 5_000
 
 
@@ -31,11 +37,10 @@ def redact_new_events(context: Context, batch: RunBatch, dialogue: Dialogue) -> 
     for each, fields in zip(incoming, redacted, strict=True):
         if each.scanned.scan.is_revised:
             _restate_texts(each)
-        # A source may have joined a text from parts, none of which holds a value by itself.
-        said = each.event.user_text, each.event.agent_text
-        if fields is not each.fields or any(dialogue.apply(text) is not text for text in said if text):
+        if fields is not each.fields or _holds_known_value(dialogue, _copied_strings(each.event)):
             each.fields = fields
             redact_event(each.event, dialogue.apply)
+            regroup(context.tenant, each.event)
 
 
 def _restate_texts(incoming: IncomingEvent) -> None:
@@ -47,9 +52,29 @@ def _restate_texts(incoming: IncomingEvent) -> None:
 
 
 def redact_earlier_events(revision: Revision, batch: RunBatch, dialogue: Dialogue) -> None:
-    remove = partial(redact_stored, redact_content=dialogue.apply, redact=dialogue.apply)
+    run, remove = batch.run, partial(redact_stored, redact_content=dialogue.apply, redact=dialogue.apply)
     if dialogue.remembers:
         for event in batch.moved:
             remove(event)
+            regroup(revision.tenant, event)
     if dialogue.revealed:
-        rewrite_log(revision, batch.run, remove, after=max(0, batch.run.event_count - REWRITTEN_EVENTS))
+        after = max(0, run.event_count - REWRITTEN_EVENTS)
+        # A label outlives its run in the charts, so it is removed however long ago it was sent.
+        rewrite_log(revision, run, remove, after=0 if after and _holds_known_value(dialogue, _labels(run)) else after)
+
+
+def _holds_known_value(dialogue: Dialogue, texts: Iterable[str | None]) -> bool:
+    return any(dialogue.apply(text) is not text for text in texts if text)
+
+
+def _copied_strings(event: Event) -> list[str | None]:
+    """These can hold a value that the content keeps: one joined from parts, or one under a technical key."""
+    texts = [event.user_text, event.agent_text, event.error_text]
+    texts += [value for _, value in event.facts.notes]
+    texts += [label.value for label in event.facts.labels if label.name not in NAMED_LABELS]
+    return texts
+
+
+def _labels(run: Run) -> list[str]:
+    charted = [found[1] for metric in run.tally.measures if (found := label_in(metric))]
+    return [*run.tags.values(), *charted, *(value for value in run.scores.values() if isinstance(value, str))]

@@ -26,18 +26,22 @@ def _redactor(policy: bytes, secret: bytes) -> Redactor:
     return Redactor(convert(json.decode(policy), Policy), secret)
 
 
-def redact_event(event: Event, redact: Redact) -> None:
-    """Redacts the event's texts, and the facts that can quote a caller: tags, notes and the span's name."""
+def redact_texts(event: Event, redact: Redact) -> None:
     event.user_text = event.user_text and redact(event.user_text)
     event.agent_text = event.agent_text and redact(event.agent_text)
     event.error_text = event.error_text and redact(event.error_text)
+
+
+def redact_event(event: Event, redact: Redact) -> None:
+    """Redacts the event's texts, and the facts that can quote a caller: tags, scores, notes and the span's name."""
+    redact_texts(event, redact)
     facts = event.facts
     event.facts = replace(
         facts,
         span=facts.span and replace(facts.span, name=redact(facts.span.name)),
         labels=tuple(label if label.name in NAMED_LABELS else _label(label, redact) for label in facts.labels),
         notes=tuple((name, redact(value)) for name, value in facts.notes),
-        measures=tuple((_with_label(name, redact), value) for name, value in facts.measures),
+        measures=tuple((redact_score(name, redact), value) for name, value in facts.measures),
     )
 
 
@@ -66,7 +70,6 @@ def redact_names(event: Event, redact: Redact) -> None:
         provider=optional(facts.provider),
         error=optional(facts.error),
         labels=tuple(_label(label, redact) if label.name in NAMED_LABELS else label for label in facts.labels),
-        measures=tuple((_after_prefix(name, redact), value) for name, value in facts.measures),
     )
 
 
@@ -93,8 +96,11 @@ def _label(label: Label, redact: Redact) -> Label:
     return Label(_after_prefix(label.name, redact), redact(label.value), label.rank)
 
 
-def _with_label(metric: str, redact: Redact) -> str:
-    return f"{found[0]}={redact(found[1])}" if (found := label_in(metric)) else metric
+def redact_score(metric: str, redact: Redact) -> str:
+    """Redacts a score's name and its label, each by itself. Any other metric stays as it is."""
+    if found := label_in(metric):
+        return f"{_after_prefix(found[0], redact)}={redact(found[1])}"
+    return _after_prefix(metric, redact)
 
 
 def _after_prefix(name: str, redact: Redact) -> str:

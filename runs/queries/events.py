@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 
 from msgspec import Struct
 
+from runs.derive.score_labels import charted_name
+from runs.derive.score_texts import without_score_text
 from runs.formats.records import Muted
 from runs.models import Run
 from runs.queries.params import Limit, Position, Query
@@ -76,7 +78,8 @@ def depth_for(access: Access, run: Run, most: Depth = Depth.CONTENT) -> Depth:
 def event_of(access: Access, run: Run, event: Event) -> Fields:
     content = event.fields if shows_content(access, run) else None
     if content is None:
-        return {"seq": event.seq, "type": event.facts.type, "ts": event.ts, "facts": _plain(event.facts)}
+        facts = without_score_text(event.facts)
+        return {"seq": event.seq, "type": facts.type, "ts": event.ts, "facts": _plain(facts)}
     own_type = content.get("type")
     kind = own_type if own_type and isinstance(own_type, str) else event.facts.type
     return content | {"seq": event.seq, "type": kind, "ts": event.ts, "run_id": run.name}
@@ -95,7 +98,7 @@ def measures_of(run: Run) -> RunMeasures:
         "measures": {
             name: {"count": int(count), "sum": total, "mean": total / count, "max": highest}
             for name, (count, total, highest) in sorted(run.tally.measures.items())
-            if count
+            if count and charted_name(name) == name
         },
         "gauges": {name: value for name, (_, value) in sorted(run.tally.gauges.items())},
     }

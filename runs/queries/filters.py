@@ -12,6 +12,7 @@ from common.sql import query_afresh
 from runs.queries.params import Limit, Number, Query, Text, Time
 from runs.store.callers import keys_behind
 from telemetry.redaction import possible_identities
+from telemetry.sources.scores import is_free_text
 from tenants.access import Access
 
 SORT_KEYS = {
@@ -131,7 +132,8 @@ def _has_score(parameter: str, value: str) -> Clause:
     except msgspec.ValidationError:
         if operator:
             raise RequestError(f"`score.{parameter}` must be a number.") from None
-        return "scores @> %s", Jsonb({name: value})
+        # A match would confirm a text that an earlier release kept in `Run.scores`.
+        return ("false",) if is_free_text(value) else ("scores @> %s", Jsonb({name: value}))
     if operator:
         return f"{SCORE} {operator} %s", name, name, name, number
     return f"{SCORE} = %s OR scores @> %s", name, name, name, number, Jsonb({name: value})

@@ -11,6 +11,7 @@ from msgspec import Meta, field
 from common.errors import RequestError
 from common.sql import query_afresh
 from common.units import DAY, HOUR, MINUTE
+from runs.derive.score_labels import charted_name
 from runs.queries.params import Query, Text, Time
 from runs.queries.rollups import LABELS, Group, Measured, measure_points, total_of, whole_minutes
 from runs.rollups.sketch import value_of
@@ -125,7 +126,7 @@ def _series(groups: dict[Group, dict[int, Measured]], names: list[str], query: S
 
 def metrics_seen(access: Access) -> list[str]:
     rows = query_afresh("SELECT DISTINCT metric FROM runs_series WHERE tenant_id = %s ORDER BY 1", access.tenant.pk)
-    return [metric for (metric,) in rows]
+    return [metric for (metric,) in rows if charted_name(metric) == metric]
 
 
 def step_for(seconds: float, asked: int | None = None) -> int:

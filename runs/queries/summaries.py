@@ -7,6 +7,7 @@ from common.errors import RunNotFound
 from common.sql import columns_of, instance_of, integers, query
 from runs.models import Run, Status
 from runs.store.names import find_run
+from telemetry.sources.scores import is_free_text
 from tenants.access import Access
 from tenants.models import Tenant
 
@@ -109,7 +110,7 @@ def summary_of(access: Access, run: Run) -> RunSummary:
         "cost_partial": run.cost_partial,
         "usage_seconds": run.usage_seconds,
         "worst_wait_ms": run.worst_wait_ms,
-        "scores": run.scores,
+        "scores": _scores(run, with_content),
         "on_hold": run.on_hold,
         "content_expired": run.content_expired,
         "generation": run.generation,
@@ -118,6 +119,13 @@ def summary_of(access: Access, run: Run) -> RunSummary:
         "recent_turns": [{"wait_ms": ms, "unanswered": unanswered} for _, ms, unanswered in tally.recent_turns],
         "waiting": waiting_of(run) if running else None,
     }
+
+
+def _scores(run: Run, with_content: bool) -> dict[str, float | str | bool | None]:
+    if with_content:
+        return {**run.scores, **{name: text for name, (_, text) in run.tally.score_texts.items()}}
+    # Earlier releases kept free text in `Run.scores` itself.
+    return {name: None if is_free_text(value) else value for name, value in run.scores.items()}
 
 
 def waiting_of(run: Run) -> Waiting | None:

@@ -15,8 +15,10 @@ from common.sql import query
 from runs.derive.replay import finish_rebuilding
 from runs.models import Rebuild, RebuiltRollup, Rollup, Run, Words
 from runs.rewrite.batches import FailureIsolator, first_batch
+from runs.rewrite.mending import mend_runs
 from runs.rewrite.optimistic import rewrite_runs
 from runs.rollups.merge import COLUMNS, merge_pending
+from runs.rollups.relabelling import relabel_kept
 from runs.store import log
 from runs.store.revision import Revision, revise
 from tenants.models import Tenant
@@ -49,6 +51,7 @@ def rebuild(tenant: Tenant) -> Iterator[int]:
                 f"were. The errors are above. Mend their cause, or erase those runs: {', '.join(map(repr, failed))}."
             )
         _swap_rollups(tenant)
+        relabel_kept(tenant)
 
 
 def _begin(tenant: Tenant) -> int:
@@ -64,6 +67,7 @@ def _begin(tenant: Tenant) -> int:
 
 def _derive_and_index(revision: Revision, runs: list[Run]) -> int:
     finish_rebuilding(revision, runs)
+    mend_runs(revision, runs)
     Words.objects.filter(run__in=runs).delete()
     for batch in log.pages(runs, log.Depth.TEXTS):
         log.index_words(revision.tenant.pk, batch)

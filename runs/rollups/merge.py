@@ -10,9 +10,10 @@ from msgspec import Struct, field
 from common.locks import Lock, hold, try_to_hold
 from common.outages import is_outage
 from common.sql import copy_rows, integers, query, rows_at
+from runs.derive.score_labels import charted_name
 from runs.formats import packing
 from runs.models import MergeFault
-from runs.rollups.series import SeriesIdentity, series_ids
+from runs.rollups.series import SeriesIdentity, delete_if_empty, series_ids
 from runs.rollups.sketch import STEPS, Sketch, add_to, sketch_of, unpack_sketch
 from runs.rollups.totals import add_totals
 from runs.store.ledger import Entries, Entry, Kind, unpack_entries
@@ -112,9 +113,12 @@ def _add_to_rollups(entries: dict[int, Entries]) -> None:
             rebuilt[tenant_id] = [entry for entry in theirs.samples if entry.kind != "kept"] + theirs.rebuilt
         else:
             shown[tenant_id] = theirs.samples + theirs.rebuilt
+    emptied: set[int] = set()
     for table, samples in (("runs_rollup", shown), ("runs_rebuiltrollup", rebuilt)):
         if any(samples.values()):
-            apply_cells(_cells(samples), table)
+            emptied |= apply_cells(_cells(samples), table)
+    # A label that redaction has replaced must not stay behind in a series of its own.
+    delete_if_empty(emptied)
 
 
 def _cells(entries: dict[int, list[Entry]]) -> dict[CellKey, Cell]:
@@ -122,7 +126,8 @@ def _cells(entries: dict[int, list[Entry]]) -> dict[CellKey, Cell]:
     values: dict[tuple[int, SeriesIdentity, int, Kind], list[float]] = defaultdict(list)
     for tenant_id, theirs in entries.items():
         for entry in theirs:
-            values[tenant_id, (entry.metric, entry.labels, entry.model), entry.minute, entry.kind] += entry.values
+            metric = charted_name(entry.metric) if entry.kind == "kept" else entry.metric
+            values[tenant_id, (metric, entry.labels, entry.model), entry.minute, entry.kind] += entry.values
     series = series_ids({(tenant_id, identity) for tenant_id, identity, _, _ in values})
     cells: dict[CellKey, Cell] = defaultdict(Cell)
     for (tenant_id, identity, minute, kind), measured in values.items():
@@ -133,7 +138,8 @@ def _cells(entries: dict[int, list[Entry]]) -> dict[CellKey, Cell]:
     return cells
 
 
-def apply_cells(cells: dict[CellKey, Cell], table: str = "runs_rollup") -> None:
+def apply_cells(cells: dict[CellKey, Cell], table: str = "runs_rollup") -> set[int]:
+    """Adds the cells to the stored rollups, and returns the series that this may have left with none."""
     stored = query(
         f"""
         DELETE FROM {table} WHERE {rows_at(table, series_id="int8", step="int", start="int8", kept="bool")}
@@ -149,6 +155,7 @@ def apply_cells(cells: dict[CellKey, Cell], table: str = "runs_rollup") -> None:
         if sketch := {bucket: count for bucket, count in cell.sketch.items() if count > 0}:
             rows.append((*key, sum(sketch.values()), cell.sum, packing.pack(sketch)))
     copy_rows(table, COLUMNS, rows)
+    return {key[0] for key in cells} - {row[0] for row in rows}
 
 
 def merge_pending(tenant: Tenant) -> None:

@@ -3,19 +3,28 @@
 import hashlib
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from msgspec import json
 
 from common.locks import Lock, hold
 from common.sql import integers, query, rows_at
 from runs.formats import packing
 from runs.formats.records import SeriesLabels
-from runs.models import RebuiltRollup, Rollup, Series
+from runs.models import Series
 from tenants.models import Tenant
 
 # A series is identified by its metric, its labels and its model.
 SeriesIdentity = tuple[str, SeriesLabels, str]
 COLUMNS = "tenant_id, key, metric, agent, version, environment, model, tags"
+# A subquery with a limit costs one index probe per series, where NOT EXISTS may be planned as a scan of all rollups.
+DELETE_EMPTY = """
+    DELETE FROM runs_series series WHERE {}
+    AND (SELECT step FROM runs_rollup WHERE series_id = series.id ORDER BY step LIMIT 1) IS NULL
+    AND (SELECT step FROM runs_rebuiltrollup WHERE series_id = series.id ORDER BY step LIMIT 1) IS NULL
+"""
+
+
+def identity_of(series: Series) -> SeriesIdentity:
+    return series.metric, (series.agent, series.version, series.environment, tuple(series.tags.items())), series.model
 
 
 def series_ids(wanted: set[tuple[int, SeriesIdentity]]) -> dict[tuple[int, SeriesIdentity], int]:
@@ -50,5 +59,10 @@ def _row(tenant_id: int, key: int, identity: SeriesIdentity) -> dict[str, object
 def delete_empty_series(tenant: Tenant) -> None:
     """A series holds labels, which should not outlive its last measurement."""
     hold(Lock.ROLLUPS, tenant.pk)
-    is_empty = (~Exists(model.objects.filter(series=OuterRef("pk"))) for model in (Rollup, RebuiltRollup))
-    Series.objects.filter(*is_empty, tenant=tenant).delete()
+    query(DELETE_EMPTY.format("tenant_id = %s"), tenant.pk)
+
+
+def delete_if_empty(ids: set[int]) -> None:
+    """Hold the `Lock.ROLLUPS` of these series' tenants first."""
+    if ids:
+        query(DELETE_EMPTY.format("id = ANY (%s::int8[])"), integers(ids))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from telemetry.sources.facts import Facts, Fields, Interruption, Moment, Reading, Reply, Usage
 from telemetry.sources.messages import role_of, words_of
+from telemetry.sources.scores import TEXT_NOTE
 from telemetry.sources.wording import Narration, duration, listed, quoted, shown
 
 STAGES = {
@@ -123,6 +124,8 @@ def _remark(event: Fields, facts: Facts) -> Narration | None:
             return "run", listed("started", *(f"{label.name} {label.value}" for label in facts.labels))
         case "score" if notes:
             comment = event.get("comment")
+            if TEXT_NOTE in facts.notes and type(text := event.get("value")) is str:
+                notes[TEXT_NOTE[0]] = quoted(text)
             return "score", listed(" = ".join(notes.values()), quoted(comment) if type(comment) is str else None)
         case "client.dropped":
             return "client", f"dropped {notes.get('count', 'some')} events"

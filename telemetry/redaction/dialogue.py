@@ -1,7 +1,7 @@
 """Redacting a run's events with what the run has said: the question just asked, and the values given away so far."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import TypeVar, cast
 
@@ -49,6 +49,8 @@ class Dialogue:
         self._remover: KnownValueRemover | None = None
         self.remembers = bool(self._state.known_values)
         self.revealed = False
+        # This counts the values that have become known since the state was loaded.
+        self.values_learnt = 0
 
     def dump(self) -> bytes:
         state = self._state
@@ -73,11 +75,15 @@ class Dialogue:
                 self._hear(event.by_caller, event.at)
             if event.by_agent:
                 self._hear(event.by_agent, event.at + bool(event.by_caller))
-        if self._matcher.has_rules and self.remembers and (remover := self._known_value_remover()).rule_repeats:
-            for event in events:
-                if event.scan.removed:
-                    event.scan.prefer(remover)
+        self.prefer_rules(event.scan for event in events)
         return [self.apply(event.scan.fields) for event in events]
+
+    def prefer_rules(self, scans: Iterable[Scan]) -> None:
+        """Revises the scans that took a repeat of a rule's value for a built-in kind."""
+        if self._matcher.has_rules and self.remembers and (remover := self._known_value_remover()).rule_repeats:
+            for scan in scans:
+                if scan.removed:
+                    scan.prefer(remover)
 
     def _learn(self, scan: Scan) -> None:
         for findings in scan.removed.values():
@@ -108,10 +114,13 @@ class Dialogue:
         )
         return self._remover
 
-    def absorb(self, other: "Dialogue") -> None:
-        """Takes in the state of a run that is merged into this one. Each run's events may hold what the other knows."""
+    def learn_from(self, other: "Dialogue") -> None:
         for known_value in other._state.known_values:
             self._remember(known_value)
+
+    def absorb(self, other: "Dialogue") -> None:
+        """Takes in the state of a run that is merged into this one. Each run's events may hold what the other knows."""
+        self.learn_from(other)
         self._state.lines = sorted(self._state.lines + other._state.lines, key=_time)
         self._follow(1)
         self.revealed = self.remembers
@@ -139,6 +148,7 @@ class Dialogue:
         if known_value in state.known_values:
             return
         state.known_values.append(known_value)
+        self.values_learnt += 1
         if len(state.known_values) > MOST_KNOWN_VALUES:
             alike = [known for known in state.known_values if (known.form in RULE_FORMS) == is_by_rule]
             if len(alike) > MOST_KNOWN_VALUES:

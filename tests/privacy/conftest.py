@@ -31,5 +31,5 @@ def workers_drain_while_erasure_waits(sender, monkeypatch):
 def any_size(request, monkeypatch):
     """Large runs take another path, which must give the same result."""
     if request.param == "large":
-        for module in ("runs.rewrite.batches", "privacy.expiry.content", "privacy.rescan.runs"):
+        for module in ("runs.rewrite.batches", "privacy.expiry.content", "privacy.rescan.rewriting"):
             monkeypatch.setattr(f"{module}.EVENTS_AT_ONCE", 4)

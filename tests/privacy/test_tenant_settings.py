@@ -5,7 +5,7 @@ import pytest
 
 from privacy import tasks
 from privacy.expiry.sweep import sweep
-from privacy.rescan import job, runs
+from privacy.rescan import job, rewriting
 from runs.models import Change
 from runs.rewrite.rebuild import rebuild
 from runs.rollups.merge import merge_all
@@ -97,8 +97,8 @@ def test_a_long_run_is_rewritten_a_few_events_at_a_time_and_stays_searchable(sen
     for event in call("long", *turns, turn("Goodbye"), user_id="kestrel"):
         sender.post(event) if event["type"] == "tool" else sender.queue(event)
     sender.drain()
-    rewrites = mock.Mock(wraps=runs.rewrite_log)
-    monkeypatch.setattr(runs, "rewrite_log", rewrites)
+    rewrites = mock.Mock(wraps=rewriting.rewrite_log)
+    monkeypatch.setattr(rewriting, "rewrite_log", rewrites)
 
     assert apply_rules(admin, KESTREL)["changed_runs"] == 1
 

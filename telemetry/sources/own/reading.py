@@ -18,6 +18,7 @@ from telemetry.sources.facts import (
 )
 from telemetry.sources.messages import role_of, text_of, tool_asked
 from telemetry.sources.registry import SOURCES
+from telemetry.sources.scores import TEXT_NOTE, is_free_text
 from telemetry.sources.spans import named_usage, speech_usage
 from telemetry.sources.values import (
     amount,
@@ -201,7 +202,9 @@ def _score(fields: Fields, reading: Reading) -> None:
         score, value = score.replace("=", "_"), fields.get("value")
         figure = float(value) if type(value) is bool else None if type(value) is str else number(value)
         reading.facts.measures = measure(f"score.{score}", figure)
-        reading.facts.notes = (("score", score), *((("value", shown),) if (shown := name(value)) else ()))
+        reading.facts.notes = (("score", score),)
+        if shown := name(value):
+            reading.facts.notes += (TEXT_NOTE if is_free_text(value) else ("value", shown),)
 
 
 def _heartbeat(fields: Fields, reading: Reading) -> None:
