@@ -9,12 +9,18 @@ from urllib.parse import quote
 
 import httpx
 import psycopg
+import pytest
 import redis
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
+from runs.rewrite.rebuild import rebuild
+from runs.rollups.merge import merge_all
+from runs.scheduling.drain import drain
 from runs.store.log.format_1 import decompress_layers
+from tests.readers import Reader
+from tests.runs.senders import own, said
 from tests.senders import key_values, lines_of, log, span, traces
 from tests.server import eventually
 from tests.stores import LAYERS, columns_holding
@@ -281,3 +287,31 @@ def test_what_a_tenants_rule_matched_is_stored_nowhere(sender, tenant, member):
     assert ([event["text"] for event in messages], tool["arguments"]) == (redacted, {"who": "[badge]"})
     assert "[phone]" not in json.dumps(member.run("call", "/turns"))
     assert columns_holding("5531982") <= {"Run.sealed_memory"}
+
+
+@pytest.mark.parametrize("order", ["same post", "later", "before a rebuild", "long afterwards"])
+def test_a_label_that_the_dialogue_reveals_outlives_neither_that_nor_erasure(
+    sender, tenant, viewer, order, monkeypatch
+):
+    monkeypatch.setattr("runs.pipeline.dialogue.REWRITTEN_EVENTS", 1 if order == "long afterwards" else 100)
+    tenant.declared_tags = ["who"]
+    tenant.save()
+    labelled = [
+        own("run.started", 0, tags={"who": "Thorne"}),
+        own("score", 1, name="matched", value="Thorne"),
+        own("score", 2, name="outcome", value="booked"),
+    ]
+    revealing = [said("assistant", "What is your last name?", 3), said("user", "Thorne", 4)]
+    if order != "same post":
+        sender.post(labelled)
+        assert "score.matched=Thorne" in viewer.get("/agents")["metrics"]
+    sender.queue(labelled + revealing if order == "same post" else revealing)
+    drain(tenant.pk)
+    if order == "before a rebuild":
+        list(rebuild(tenant))
+
+    assert Reader(tenant, "admin").client.delete("/runs/call").status_code == 200
+    merge_all()
+
+    assert columns_holding("Thorne") == set()
+    assert {"score.matched=[name]", "score.outcome=booked"} <= set(viewer.get("/agents")["metrics"])

@@ -22,6 +22,8 @@ UTTERANCES_BEFORE_LAPSE = 4
 MOST_PIECES = 20
 # A value that was only mentioned, not asked for, is taken to be complete once it has this many digits.
 WHOLE = {"card": 13, "phone": 9, "ssn": 9, "iban": 12, "pin": 3}
+# After a placeholder, this many digits are taken for the rest of its value.
+SHORTEST_REST = 4
 LONGEST_QUOTE = 200
 BREAKS_OFF = tuple(sorted(COPULAS | {"at", "llamo", "appelle", "heiße"}))
 
@@ -156,7 +158,9 @@ def _completed(kinds: tuple[str, ...], parts: tuple[ValuePart, ...]) -> Iterator
     for start in range(len(parts)):
         digits = _digits(parts[start:])
         kind = next((kind for kind in kinds if len(digits) >= WHOLE.get(kind, 99)), None)
-        if is_major_card(digits) or (start == 0 and is_card(digits)):
+        if not parts[start].typed and len(digits) >= SHORTEST_REST:
+            kind = next((kind for kind in kinds if kind in WHOLE), None)
+        elif is_major_card(digits) or (start == 0 and is_card(digits)):
             kind = "card"
         elif not kind and start == 0 and len(parts) > 1 and len(parts[0].typed) > 2 and is_phone(digits):
             kind = "phone"

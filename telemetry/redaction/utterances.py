@@ -69,7 +69,14 @@ def topic_after(matcher: Matcher, topic: Topic | None, line: HeardLine) -> tuple
     if not (topic or "several" in signs or (has_cue and topics.may_announce(signs, text))):
         return NO_TOPIC
     known = [finding.known_value for finding in matcher.in_text(text) if finding.known_value]
+    known += _already_removed(matcher, text)
     return topics.after_caller(topic, Passage(text, _masked(matcher, text)), known)
+
+
+def _already_removed(matcher: Matcher, text: str) -> list[KnownValue]:
+    """A placeholder in a stored line stands for an answer, or for a part of a value, that can no longer be read."""
+    placeholders = matcher.placeholder.findall(text) if "[" in text else ()
+    return [KnownValue(placeholder[1:-1].partition(":")[0], "words", "") for placeholder in placeholders]
 
 
 def _masked(matcher: Matcher, text: str) -> str:

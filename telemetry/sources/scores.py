@@ -8,7 +8,8 @@ MOST_LABEL_WORDS = 4
 TEXT_NOTE = ("text", "(text)")
 # These are a line break, the end of a sentence or clause, and a long run of a script that is written without spaces.
 PROSE = re.compile(
-    r"[\r\n。！？，]|\w{3}[.!?] +\w|\s\S+[.!?…]$|[,;] \S+ \S|[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{12}"
+    r"[\r\n。！？，]|\w{3}[.!?] +\w|\s\S+[.!?…]$|[,;] \S+ \S"
+    r"|[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{12}"
 )
 # Among three words or more, one of these makes a statement about somebody.
 SENTENCE_WORD = re.compile(

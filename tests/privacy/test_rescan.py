@@ -73,7 +73,7 @@ def test_what_only_the_dialogue_gives_away_leaves_every_place(sender, admin, any
         own("score", 0, name="summary", value="It took a while to find Wojciechowski in the system."),
     ]
     lines = spoken("my card is 4539 1488", "0343 6467", *NAME_ASKED, "A: Thank you, Wojciechowski.", first=1)
-    sender.post(early + lines[::-1])
+    sender.post(early + lines)
     admin.send("post", "/runs/call/reviews", {"comment": "Wojciechowski was patient"}, 201)
 
     assert apply_defaults(admin)["changed_runs"] == 1
@@ -88,7 +88,8 @@ def test_what_only_the_dialogue_gives_away_leaves_every_place(sender, admin, any
 def test_a_run_in_progress_remembers_what_was_found_and_an_old_one_does_not(sender, admin):
     disable(admin, "name")
     sender.post(spoken(*NAME_ASKED))
-    sender.post(spoken(*NAME_ASKED, run_id="old"), arrived_at=time.time() - 8 * 86_400)
+    sender.post(spoken(*NAME_ASKED, run_id="old"))
+    sender.tenant.runs.filter(name="old").update(seen_at=time.time() - 8 * 86_400)
     apply_defaults(admin)
 
     sender.post(spoken("A: The parcel for Wojciechowski left today.", first=9))
