@@ -91,7 +91,7 @@ def test_the_upgrade_takes_scores_out_of_the_delivery_log(tenant):
     rule = Rule.objects.create(tenant=tenant, metric="score.matched=*")
     notice = {"examples": [{"run": 1, "turn": None, "text": "Scored Thorne"}]}
     Delivery.objects.create(rule=rule, tenant=tenant, created_at=0, notice=notice)
-    import_module("privacy.migrations.0002_clear_labels").unquote_scores(apps, None)
+    import_module("privacy.migrations.0003_clear_labels").unquote_scores(apps, None)
     assert columns_holding("Thorne") == set()
 
 

@@ -20,8 +20,8 @@ def unquote_scores(apps, schema_editor):
 class Migration(migrations.Migration):
     dependencies = [
         ("alerts", "0002_move_models"),
-        ("privacy", "0001_initial"),
-        ("runs", "0006_block_format_and_rebuilds"),
+        ("privacy", "0002_callers"),
+        ("runs", "0007_callers"),
     ]
 
     operations = [
