@@ -145,6 +145,13 @@ def test_a_path_rule_renames_a_stored_run_as_it_would_a_new_one(sender, admin):
     assert sender.run("kestrel").name.startswith("[room:")
 
 
+def test_each_caller_of_a_run_is_found_by_their_new_pseudonym(sender, admin):
+    sender.post([own("run.started", n, user_id=f"kestrel{n}") for n in range(2)])
+    apply_rules(admin, {"name": "who", "path": "user_id", "action": "pseudonymise"})
+    shown = [event.fields["user_id"] for event in events_of(sender.run("call"))]
+    assert [admin.ids(user_id=each) for each in (*shown, "kestrel0")] == [["call"]] * 3
+
+
 def groups():
     return set(Failure.objects.values_list("group", flat=True))
 

@@ -4,6 +4,7 @@ import time
 from importlib import import_module
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.apps import apps
 
 from alerts.blame import blame_for
@@ -44,10 +45,17 @@ def scored(request, sender, monkeypatch):
         sender.post(call("call", turn()) + [own("score", name=name, value=value) for name, value in scores.items()])
 
 
+def body_of(reply):
+    async def streamed():
+        return b"".join([part async for part in reply.streaming_content])
+
+    return (async_to_sync(streamed)() if reply.streaming else reply.content).decode()
+
+
 def replies_to(reader):
     parts = ("", "/status", "/events", "/turns", "/narrate", "/overview", "?format=jsonl")
     paths = [*(f"/runs/call{part}" for part in parts), "/runs", "/runs?format=csv", "/agents", "/metrics", "/live"]
-    return {path: reader.client.get(path).getvalue().decode() for path in paths}
+    return {path: body_of(reader.client.get(path)) for path in paths}
 
 
 def test_members_read_the_text_and_viewers_get_it_nowhere(scored, member, viewer):
