@@ -4,7 +4,6 @@ import time
 from importlib import import_module
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.apps import apps
 
 from alerts.blame import blame_for
@@ -15,6 +14,7 @@ from runs.models import Series
 from runs.rewrite.rebuild import rebuild
 from runs.rollups.merge import merge_all
 from telemetry.sources.scores import is_free_text
+from tests.api.test_reading import text_at
 from tests.privacy.test_tenant_settings import apply_rules
 from tests.readers import call, turn
 from tests.runs.senders import own, total
@@ -45,22 +45,17 @@ def scored(request, sender, monkeypatch):
         sender.post(call("call", turn()) + [own("score", name=name, value=value) for name, value in scores.items()])
 
 
-def body_of(reply):
-    async def streamed():
-        return b"".join([part async for part in reply.streaming_content])
-
-    return (async_to_sync(streamed)() if reply.streaming else reply.content).decode()
-
-
 def replies_to(reader):
     parts = ("", "/status", "/events", "/turns", "/narrate", "/overview", "?format=jsonl")
     paths = [*(f"/runs/call{part}" for part in parts), "/runs", "/runs?format=csv", "/agents", "/metrics", "/live"]
-    return {path: body_of(reader.client.get(path)) for path in paths}
+    return {path: text_at(reader, path) for path in paths}
 
 
+@pytest.mark.django_db(transaction=True)
 def test_members_read_the_text_and_viewers_get_it_nowhere(scored, member, viewer):
     assert member.run("call")["scores"] == {"summary": TEXT, "outcome": "wrong number"}
-    assert all(TEXT in replies_to(member)[f"/runs/call/{part}"] for part in ("events", "turns", "narrate"))
+    replies = replies_to(member)
+    assert [part for part in ("events", "turns", "narrate") if TEXT not in replies[f"/runs/call/{part}"]] == []
     assert viewer.run("call")["scores"] == {"summary": None, "outcome": "wrong number"}
     assert [path for path, reply in replies_to(viewer).items() if "divorcing" in reply] == []
     assert (viewer.ids(**{"score.summary": TEXT}), viewer.ids(**{"score.outcome": "wrong number"})) == ([], ["call"])
