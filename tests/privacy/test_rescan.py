@@ -85,6 +85,18 @@ def test_what_only_the_dialogue_gives_away_leaves_every_place(sender, admin, any
     assert apply_defaults(admin)["changed_runs"] == 0
 
 
+def test_the_repeats_of_what_a_new_rule_matches_go_as_in_a_new_call(sender, admin):
+    lines = ["It is 5531982", "I have badge 5531982", "A: Thanks, five five three one nine eight two."]
+    sender.post(spoken(*lines))
+    apply_rules(admin, {"name": "badge", "pattern": r"badge (?P<value>\d{7})", "action": "pseudonymise"})
+    sender.post(spoken(*lines, run_id="new"))
+    for run_id in ("call", "new"):
+        sender.post(spoken("A: So 5531982 it is.", run_id=run_id, first=9))
+
+    assert stored_words(sender.run("call")) == stored_words(sender.run("new"))
+    assert columns_holding("5531982") <= {"Run.sealed_memory"}
+
+
 def test_a_run_in_progress_remembers_what_was_found_and_an_old_one_does_not(sender, admin):
     disable(admin, "name")
     sender.post(spoken(*NAME_ASKED))
