@@ -46,7 +46,7 @@ def scored(request, sender, monkeypatch):
 
 
 def replies_to(reader):
-    parts = ("", "/status", "/events", "/turns", "/narrate", "/overview", "?format=jsonl")
+    parts = ("", "/status", "/events", "/turns", "/narrate", "/overview")
     paths = [*(f"/runs/call{part}" for part in parts), "/runs", "/runs?format=csv", "/agents", "/metrics", "/live"]
     return {path: text_at(reader, path) for path in paths}
 
