@@ -18,6 +18,7 @@ KIND_LABELS = {
     "address": "Street addresses",
     "name": "People's names",
     "pin": "PINs and codes",
+    "account": "Account, member and policy numbers",
 }
 FINDERS = [
     ("pattern", "A pattern (RE2)"),

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from telemetry.redaction import spelled_answers
+from telemetry.redaction.codes import DELAYS, is_pronoun
 from telemetry.redaction.detectors import addresses, births, credentials, emails, ibans, names
 from telemetry.redaction.detectors.digits import LENGTHS, TIME_WORDS, is_inside_id, numeral_finding
 from telemetry.redaction.finding import Finding
@@ -11,12 +13,11 @@ from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import CLAUSE_WORDS, EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import DOTS, FILLERS, MONTHS, VALUES
-from telemetry.redaction.vocabulary.people import GIVEN_NAMES, TITLES
+from telemetry.redaction.vocabulary.people import GIVEN_NAMES
 from telemetry.redaction.vocabulary.spelling import AT, SIGNS
 
 LEAD_INS = words_of("""name first full surname use try put write ready sec second moment minute course problem
     nombre nom naam नाम apunte anote notez fine good great live living address email goes sir""")
-DELAYS = words_of("sec second moment minute momento segundo instant sekunde minuto")
 ARTICLES = words_of("a an any no")
 MOST_LEAD_INS = 10
 # An answer is short. In a longer speech a number is about something else, unless it is long itself.
@@ -35,6 +36,7 @@ def spoken_pieces(passage: Passage) -> list[Numeral]:
         and passage.words[numeral.first - 1] not in ("last", "first", *MONTHS)
         and (passage.words[numeral.first - 1] not in TIME_WORDS or len(numeral.digits) > 4)
         and not passage.is_reference(numeral.first)
+        and not is_pronoun(passage, numeral.first)
         and not is_inside_id(passage, numeral)
         and (len(numeral.digits) > 2 or (is_bare and other_words <= 3))
         and (other_words <= MOST_OTHER_WORDS or len(numeral.digits) > 5 or len(numeral.pieces) > 2)
@@ -63,23 +65,34 @@ def _opening(passage: Passage) -> int:
         is_spelling = len(word) == 1 and len(passage.spelling_at(index)[0]) > 1
         is_name = word in GIVEN_NAMES and (after == "" or names.is_rare(after))
         is_value = is_spelling or is_name or (word == "oh" and after in VALUES) or after in SIGNS
-        is_lead_in = word in GRAMMAR or word in LEAD_INS or word in TITLES or word[0] == MASK or after in DELAYS
-        if is_value or not is_lead_in:
+        is_lead_in = word in GRAMMAR or word in LEAD_INS or word in names.RANKS or word[0] == MASK or after in DELAYS
+        if (is_value or not is_lead_in) and not names.is_hesitation(passage, index):
             break
         index += 1
     return index
 
 
 def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
+    """A whole name is taken before a spelling that overlaps it, so that the run remembers the name as it was said."""
+    said, spelled = list(_said_name(passage, is_continued)), list(spelled_answers.name(passage))
+    yield from spelled
+    yield from (name for name in said if not any(part.start <= name.start and name.end <= part.end for part in spelled))
+
+
+def _said_name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     first = _opening(passage)
     is_spelled = len(passage.spelling_at(first)[0]) > 2
     if first < passage.count and (is_spelled or names.can_open_name(passage, first, is_answer=True)):
         findings = list(names.name_at(passage, first, "name"))
-        rest = passage.words[passage.index_at(findings[-1].end) : passage.count]
+        stop = passage.index_at(findings[-1].end)
+        if passage.gaps[stop] == ", " and stop == first + 1 == passage.count - 1 and names.has_name_word(passage.words[stop:]):
+            findings += names.name_at(passage, stop, "name")  # "Brandvold, Odalys"
+            stop += 1
+        rest = [] if _opens_other_value(passage, stop) else passage.words[stop : passage.count]
         is_alone = GRAMMAR.issuperset(rest) and first <= 3
-        is_known = passage.words[first] in GIVEN_NAMES or is_spelled
+        is_known = passage.words[first] in GIVEN_NAMES or names.is_listed_given(passage.words[first]) or is_spelled
         is_opening = not is_continued and (rest[0] if rest else "and") in GRAMMAR and first <= 4
-        said = passage.words[first : passage.count - len(rest)]
+        said = passage.words[first:stop]
         is_phrase = (
             len(said) + len(rest) > 1 and not names.has_name_word(said) and not passage.is_capitalised(first + 1)
         )
@@ -88,6 +101,13 @@ def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
             return
     if not is_continued and (odd := _odd_one_out(passage)) is not None:
         yield from names.name_at(passage, odd, "name")
+
+
+def _opens_other_value(passage: Passage, index: int) -> bool:
+    """Says whether the second half of a two-part answer starts here, as in "devika 4471"."""
+    word = passage.words[index]
+    is_value = word[:1] == MASK or word[:1].isdigit() or word in VALUES or passage.cue_at(index) is not None
+    return is_value and names.is_unlisted(passage.words[index - 1])
 
 
 def _odd_one_out(passage: Passage) -> int | None:
@@ -127,7 +147,11 @@ def _address(passage: Passage, is_continued: bool) -> Iterator[Finding]:
 def _postcode(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     first = _opening(passage)
     stop = addresses.postcode_stop(passage, first)
-    yield from [addresses.address(passage, first, stop)] if stop > first else _digits("postcode", passage, is_continued)
+    spelled = list(spelled_answers.postcode(passage))
+    if spelled or stop == first:
+        yield from spelled or _digits("postcode", passage, is_continued)
+    else:
+        yield addresses.address(passage, first, stop)
 
 
 def _email(passage: Passage, is_continued: bool) -> Iterator[Finding]:
@@ -184,4 +208,6 @@ READERS: dict[str, Callable[[Passage, bool], Iterator[Finding]]] = {
     "secret": _password,
     "iban": _iban,
     "ip": _network,
+    "account": spelled_answers.account,
+    "spelling": lambda passage, _: spelled_answers.name(passage),
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from telemetry.redaction.detectors import (
+    accounts,
     addresses,
     births,
     credentials,
@@ -12,6 +13,7 @@ from telemetry.redaction.detectors import (
     emails,
     ibans,
     layouts,
+    mentions,
     names,
     network,
     pairs,
@@ -41,9 +43,10 @@ DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (addresses.find_by_postcode, [{"postal"}]),
     (addresses.find_announced, [{"address", "numeral"}, {"postcode", "numeral"}]),
     (digits.find_numerals, [{"long"}, {"expiry"}, *({cue, "several"} for cue in NUMBER_CUES)]),
+    (accounts.find, [{"account", "numeral"}]),
     (names.find_announced, [{"name"}]),
     (names.find_implied, [{"opener"}]),
-    (names.find_full, [{"given name"}]),
+    (mentions.find, [{"mention"}]),
 )
 ENCODED_BYTES = re.compile(r"(?:data:[\w/+.;=-]+,)?(?=.{0,200}?[g-z])[a-z0-9+/]{256,}={0,2}")
 MOST_ROUNDS = 4

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-KINDS = ("email", "phone", "card", "ssn", "iban", "ip", "secret", "dob", "address", "name", "pin")
+KINDS = ("email", "phone", "card", "ssn", "iban", "ip", "secret", "dob", "address", "name", "pin", "account")
 
 
 class InvalidRule(ValueError):

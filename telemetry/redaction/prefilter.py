@@ -5,13 +5,15 @@ from functools import cache, lru_cache
 
 import re2
 
-from telemetry.redaction.detectors import addresses, credentials, names
+from telemetry.redaction.detectors import addresses, credentials, mentions, names
 from telemetry.redaction.folding import MASK
+from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS
 from telemetry.redaction.vocabulary.cues import CUES
-from telemetry.redaction.vocabulary.everyday import EVERYDAY
+from telemetry.redaction.vocabulary.everyday import EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import (
     AND,
     BRIDGES,
+    BY_LANGUAGE,
     DOTS,
     FILLERS,
     GERMAN_COMPOUNDS,
@@ -77,7 +79,7 @@ def _patterns() -> dict[str, str]:
     number = _any(VALUES.keys() - GERMAN_COMPOUNDS.keys() | REPEATS.keys() | {"[a-z]*(?:hundert|tausend)[a-z]*"})
     either, link = f"(?:{number}|[0-9]+)", f"{BETWEEN}+(?:{_any(BRIDGES | DOTS | MISHEARD.keys())}{BETWEEN}+)*"
     close = f"{BETWEEN}+(?:{_any(FILLERS | AND | {'dash'})}{BETWEEN}+)*"
-    uncommon = _word_other_than(EVERYDAY - GIVEN_NAMES - names.RANKS)
+    uncommon = _word_other_than((EVERYDAY | BY_LANGUAGE["en"].keys()) - GIVEN_NAMES - names.RANKS)
     cues = {
         kind: _word(f"{BETWEEN}*".join(phrase) for phrase, its_kind in CUES.items() if its_kind == kind)
         for kind in sorted(set(CUES.values()) - {"reference"})
@@ -94,7 +96,8 @@ def _patterns() -> dict[str, str]:
         "network": r"[0-9]\.[0-9]+\.[0-9]+\.[0-9]|::|(?:[0-9a-f]+:){7}",
         "credential": credentials.SIGN,
         "country": f"{BEFORE}[a-z]{{2}} ?[0-9]{{2}}(?:[ -]?[a-z0-9]){{4}}",
-        "given name": f"{BEFORE}{_any(names.SURE_NAMES)} [a-z]",
+        "account": _word(f"{BETWEEN}+".join(label) for label in LABELS | LOOKUP_LABELS | set(zip(HOLDINGS))),
+        "mention": f"{BEFORE}{_any(GIVEN_NAMES - GRAMMAR)}{AFTER}|{BEFORE}(?:{mentions.LEAD}){uncommon}|{mentions.TRAIL}{AFTER}",
         "expiry": f"{MASK}[^0-9]{{1,12}}[01]?[0-9]/[0-9]{{2}}[ ,|]+[0-9]{{3}}",
         "postal": addresses.POSTAL_SIGN,
         "month": _word(MONTHS),

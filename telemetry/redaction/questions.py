@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from telemetry.redaction.detectors import accounts
 from telemetry.redaction.detectors.digits import cue_kind
 from telemetry.redaction.folding import words_of
 from telemetry.redaction.passage import Passage
@@ -16,12 +17,15 @@ from telemetry.redaction.vocabulary.cues import (
     PROMPTS,
     REQUESTS,
 )
+from telemetry.redaction.vocabulary.mentions import PEOPLE
 from telemetry.redaction.vocabulary.numbers import AND, BRIDGES, VALUES
 from telemetry.redaction.words import Cue
 
 SENTENCE = re.compile(r"[^.!?;\n]+(?:\.(?=\S)[^.!?;\n]+)*[.!?;]*")
 # The narrower kind comes first: "the security code on your card" asks for no card number.
 ORDER = ("pin", "ssn", "iban", "dob", "phone", "card", "postcode", "email", "address", "secret", "name", "ip")
+# This kind comes last, so that a number which may be of another kind too still goes if a tenant switches this one off.
+ORDER += ("account",)
 SENT = words_of("""sent send sending texted text sms emailed received receive got digit digits enviado enviamos envié
     recibido recibió llegó mensaje envoyé reçu geschickt gesendet erhalten bheja bheji aaya mila भेजा आया मिला""")
 GOOD = POSSESSIVES | words_of("good best preferred mejor quel welcher welche what which qué")
@@ -43,7 +47,7 @@ def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str,
         sentence = Passage(text[match.start() : match.end()], match[0])
         words = sentence.words[: sentence.count]
         is_request = "?" in match[0] or not REQUESTS.isdisjoint(words)
-        kinds = _kinds_named(sentence)
+        kinds = _kinds_named(sentence, is_asked=is_request)
         if _asks_for_other(words):
             is_double = not AND.isdisjoint(words[1:])
             return tuple(kind for kind in kinds if kind == "dob" or (is_double and kind not in ("card", "reference")))
@@ -52,6 +56,8 @@ def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str,
         if kinds and (is_request or is_question or is_fragment or ("pin" in kinds and not SENT.isdisjoint(words))):
             return kinds
         is_prompt = all(word in prompts or word in VALUES or word.isdigit() for word in words)
+        if is_prompt and not last_asked and any(cue.kind == "spelling" for cue in sentence.cues):
+            return ("spelling",)
         if "?" in match[0] and not is_prompt:
             return ()
         is_question = is_question or is_request
@@ -63,7 +69,7 @@ def announced(passage: Passage) -> tuple[tuple[str, ...], bool]:
     kinds = _kinds_named(passage)
     if not kinds:
         return (), False
-    stop = passage.cues[-1].stop
+    stop = passage.cues[-1].stop if passage.cues else passage.count
     rest = passage.words[stop : passage.count]
     is_open = all(word in LINKS or word in BRIDGES for word in rest) and passage.words[passage.count - 1] in LINKS
     return kinds, is_open and "?" not in passage.gaps[passage.count]
@@ -73,9 +79,11 @@ def _asks_for_other(words: list[str]) -> bool:
     return not (OTHER_QUESTIONS.isdisjoint(zip(words)) and OTHER_QUESTIONS.isdisjoint(pairwise(words)))
 
 
-def _kinds_named(sentence: Passage) -> tuple[str, ...]:
+def _kinds_named(sentence: Passage, is_asked: bool = False) -> tuple[str, ...]:
     cues = [cue for cue in sentence.cues if NEGATIONS.isdisjoint(sentence.words[max(cue.first - 5, 0) : cue.first])]
     kinds = {_kind(sentence, cue) for cue in cues}
+    if accounts.is_named(sentence, is_asked) and (NEGATIONS.isdisjoint(sentence.words) or "?" in sentence.folded):
+        kinds.add("account")
     if "postcode" in kinds and not CITIES.isdisjoint(sentence.words):
         kinds.add("address")
     if kinds & {"pin", "name", "postcode", "address"} and not {"and", "y", "et", "und", "aur"} & set(
@@ -106,5 +114,5 @@ def _kind(sentence: Passage, cue: Cue) -> str:
         is_plain = before in POSSESSIVES and not any(other.kind == "reference" for other in sentence.cues)
         return "pin" if is_plain or not SENT.isdisjoint(sentence.words) else ""
     if kind == "name" and sentence.words[cue.stop] in THING_NAMED:
-        return ""
+        return "" if PEOPLE.isdisjoint(sentence.words[cue.stop : cue.stop + 4]) else kind
     return kind

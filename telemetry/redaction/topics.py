@@ -16,15 +16,18 @@ from telemetry.redaction.folding import fold
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import COPULAS
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
+from telemetry.redaction.words import mask
 
 # A topic lapses after this many utterances that neither answer nor prompt, such as "hold on".
 UTTERANCES_BEFORE_LAPSE = 4
 MOST_PIECES = 20
 # A value that was only mentioned, not asked for, is taken to be complete once it has this many digits.
-WHOLE = {"card": 13, "phone": 9, "ssn": 9, "iban": 12, "pin": 3}
+WHOLE = {"card": 13, "phone": 9, "ssn": 9, "iban": 12, "pin": 3, "account": 4}
 # After a placeholder, this many digits are taken for the rest of its value.
 SHORTEST_REST = 4
 LONGEST_QUOTE = 200
+# A value of these kinds can look like any other, so it is sought in what the rest of a two-part answer leaves.
+ANY_SHAPE = ("secret", "account")
 BREAKS_OFF = tuple(sorted(COPULAS | {"at", "llamo", "appelle", "heiße"}))
 
 
@@ -56,7 +59,7 @@ class Topic(msgspec.Struct, frozen=True, array_like=True):
 
 def may_announce(signs: frozenset[str], text: str) -> bool:
     """A caller's mention of a number may lead up to it. Other kinds follow only if the utterance breaks off."""
-    return not signs.isdisjoint((*WHOLE, "number", "code")) or fold(text).rstrip(" .,").endswith(BREAKS_OFF)
+    return not signs.isdisjoint((*WHOLE.keys() - {"account"}, "number", "code")) or fold(text).rstrip(" .,").endswith(BREAKS_OFF)
 
 
 # A reply is often reported twice, as drafted and as spoken.
@@ -110,7 +113,12 @@ def _is_unfinished(kinds: tuple[str, ...], said: list[ValuePart]) -> bool:
 
 def _answer(topic: Topic, passage: Passage) -> tuple[Finding, ...]:
     is_continued = bool(topic.said)
-    return without_overlaps(found for kind in topic.kinds for found in answers.answer(kind, passage, is_continued))
+    findings = [found for kind in topic.kinds if kind not in ANY_SHAPE for found in answers.answer(kind, passage, is_continued)]
+    for kind in ANY_SHAPE:
+        if kind in topic.kinds:
+            rest = mask(passage.folded, (found[:2] for found in without_overlaps(findings)))
+            findings += answers.answer(kind, Passage(passage.text, rest) if findings else passage, is_continued)
+    return without_overlaps(findings)
 
 
 def _unasked(topic: Topic, passage: Passage) -> tuple[Finding, ...]:

@@ -15,7 +15,7 @@ from telemetry.redaction.vocabulary.cues import CUES
 from telemetry.redaction.words import mask
 
 LONGEST_LINE = 600
-CUE_SIGNS = frozenset(CUES.values())
+CUE_SIGNS = frozenset({*CUES.values(), "account"})
 # A name or another bare answer may be heard before its question, and has at most this many words.
 SHORT_ANSWER = 4
 NO_TOPIC = (None, ())

@@ -13,7 +13,7 @@ from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, MONTHS, O
 from telemetry.redaction.words import CUE_REACH
 
 TYPED = re.compile(r"(\d{1,4})[-/.](\d\d?)(?:[-/.](\d{1,4}))?|(\d\d?)([a-z]{3})(\d{2,4})")
-JOINERS = FILLERS | words_of("of the in de del slash dash dot barra punkt year año san सन")
+JOINERS = FILLERS | words_of("ben of the in de del slash dash dot barra punkt year año san सन")
 ARTICLES = words_of("the del")
 FOLLOWING_CUES = words_of("ko mein me hua hui को में हुआ हुई")
 OTHER_OCCASIONS = words_of("party dinner cake gift present celebration sale discount fiesta fête feier")

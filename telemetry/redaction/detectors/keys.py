@@ -4,9 +4,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from telemetry.redaction import codes
+from telemetry.redaction.detectors.accounts import FEWEST_DIGITS, LONGEST
 from telemetry.redaction.detectors.births import read_dates
 from telemetry.redaction.detectors.credentials import looks_random, secret
-from telemetry.redaction.finding import Finding, found
+from telemetry.redaction.finding import Finding, Form, found
 from telemetry.redaction.folding import MASK, fold
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.english import is_english
@@ -30,6 +32,8 @@ _SENSITIVE = {
         |(?:ssn|social)_last_?(?:4|four)""",
     "card": "card|cc|pan|creditcard|cardnumber|ccnum|tarjeta|carte|kartennummer",
     "iban": "iban|bank_account|routing|sort_code|kontonummer",
+    "account": """(?:account|acct|member|membership|policy|customer|patient|subscriber|loyalty)_?(?:number|no|num)
+        |(?:member|membership|subscriber|insurance)_?id|mrn|medical_record_(?:number|no|id)|kundennummer""",
     "email": "e?_?mail(?:_address|_id)?|emails|correo|courriel",
     "phone": """(?:tele|cell)?phones?|phonenumber|mobile|cell|tel|fax|msisdn|whatsapp|ani|dnis|caller_?id|telefono?
         |telefonnummer|(?:callback|contact|from|to|caller|called|calling|customer)_(?:number|no)""",
@@ -100,6 +104,8 @@ def keyed_finding(holds: str, value: str, folded: str) -> Finding | None:
     if holds == "token" or len(value) > LONGEST_VALUE or (MASK in folded and holds != "address"):
         return None
     passage = Passage(value, folded)
+    if holds == "account":
+        return _keyed_account(passage)
     if holds in DIGITS:
         return _keyed_digits(holds, passage)
     kind, typed = holds.split()[0], passage.typed(0, passage.count)
@@ -117,6 +123,13 @@ def keyed_finding(holds: str, value: str, folded: str) -> Finding | None:
         passage.words[0] in GIVEN_NAMES and passage.count < 5 and not is_thing and not re.search(r"[\d_]", bare)
     )
     return found(0, len(value), "name", "name", typed) if is_name and typed and "@" not in bare else None
+
+
+def _keyed_account(passage: Passage) -> Finding | None:
+    value = codes.typed(passage, 0, passage.count)
+    is_number = sum(map(str.isdigit, value)) >= FEWEST_DIGITS and len(value) <= LONGEST
+    form: Form = "digits" if value.isdigit() else "words"
+    return found(0, len(passage.text), "account", form, value) if is_number else None
 
 
 def _keyed_digits(holds: str, passage: Passage) -> Finding | None:

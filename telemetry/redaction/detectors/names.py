@@ -9,9 +9,10 @@ from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import COPULAS, LINKS
 from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import BUSINESSES, EVERYDAY, EVERYDAY_ENDINGS, GRAMMAR
-from telemetry.redaction.vocabulary.numbers import AMBIGUOUS, FILLERS, VALUES
+from telemetry.redaction.vocabulary.mentions import PEOPLE, PROFESSIONS
+from telemetry.redaction.vocabulary.numbers import AFTER_BEN, AMBIGUOUS, FILLERS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES, PARTICLES, SURNAMES, TITLES
-from telemetry.redaction.vocabulary.places import STREETS
+from telemetry.redaction.vocabulary.proper_nouns import is_given_name, is_place_name
 from telemetry.redaction.words import Cue
 
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
@@ -20,13 +21,13 @@ OPENERS = (
     "|main|मैं|myself|you've reached|you've got|you have reached"
 )
 # These open a name so seldom that what follows needs more evidence, such as being a known given name.
-HINTS = "it's|it is|c'est|call me|under"
+HINTS = "it's me,?|it's|it is|c'est|call me|under"
 GREETINGS = "hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
 HELLOS = words_of("hi hello hey morning afternoon evening hola bonjour hallo tag")
 # The dictionary is English, so it cannot tell a name from an adjective after these.
 SAID_OF_ANYTHING = ("soy", "je suis", "ich bin")
 CLOSERS = words_of("speaking here calling again from apparat appareil bol hoon hun hu बोल हूं")
-RANKS = TITLES | words_of("doctor dr professor prof nurse officer docteur doktor doctora")
+RANKS = TITLES | PROFESSIONS
 BOOKED = "(?:booking|reservation|table|order|account|it)(?: is|'s| should be| will be)? under"
 LABELS = "name|nombre|nom|contact|customer|caller|patient|guest|attn"
 # English words seldom have these endings, and names often do.
@@ -53,10 +54,7 @@ SPELLING = words_of("spelled spelt that 's it is se escribe ça s'écrit geschri
 PLAIN_NAMES = GIVEN_NAMES - GRAMMAR
 SURE_NAMES = GIVEN_NAMES - EVERYDAY
 LONE_SURNAMES = SURNAMES - GRAMMAR - {"good"}
-LEAD_INS = LINKS - {"will", "al"}
-CAPITALISED_PAIR = re.compile(r"(?<![\w'-])(?=([A-ZÀ-Þ][a-zß-ÿ]{1,15}) (?:[A-Z]\.? )?([A-ZÀ-Þ][\w'’]{0,24}[a-zß-ž])\b)")
-NOT_BEFORE_PEOPLE = words_of("a an san santa saint st sainte fort port lake mount")
-NAMED_AFTER = BUSINESSES | STREETS | words_of("airport station school university college museum stadium bridge")
+LEAD_INS = LINKS - {"will", "al", "ben"}
 MOST_WORDS = 5
 
 
@@ -72,13 +70,16 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
     phrase = tuple(words[cue.first : cue.stop])
     if phrase[0] == "name" and (words[cue.first - 1] in THINGS or passage.gaps[cue.first + 1] not in (" ", "")):
         return None
+    if phrase[0] in ("who", "whom") and not is_listed_given(words[passage.skip(index, COPULAS)]):
+        return None  # These cues ask for a name, and what follows them is the rest of the question.
     if (phrase == ("name", "is") and words[index] in ("the", "a")) or (
-        phrase[0] == "name" and is_rare(words[cue.first - 1])
+        phrase[0] == "name" and is_rare(words[cue.first - 1]) and words[cue.first - 1].removesuffix("s") not in PEOPLE
     ):
         return None
     if phrase[:2] in (("name", "on"), ("name", "for")) or words[index] in ("on", "auf", "en", "sur"):
         index = next((i for i in range(index, index + 4) if words[i] in COPULAS), index)
-    first = passage.skip(index, LEAD_INS, FILLERS, TITLES, SPELLING)
+    first = passage.skip(index, LEAD_INS, FILLERS, TITLES, PROFESSIONS, SPELLING)
+    first = passage.skip(first + 1, LEAD_INS, FILLERS) if is_hesitation(passage, first) else first
     if first >= passage.count or ("?" in passage.gaps[index] and first == index):
         return None
     is_stated = not COPULAS.isdisjoint(words[cue.first : first]) or phrase in VERBS or ":" in passage.gaps[index]
@@ -88,7 +89,7 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
     if is_stated and (can_open_name(passage, first) or len(passage.spelling_at(first)[0]) > 2):
         return first
     if phrase[0] in ("speaking", "talking"):
-        is_whole = is_rare(words[first]) and (passage.is_capitalised(first) or _name_stop(passage, first) > first + 1)
+        is_whole = is_rare(words[first]) and (passage.is_capitalised(first) or name_stop(passage, first) > first + 1)
         return first if first == index and (is_whole or words[first] in PLAIN_NAMES) else None
     is_label = phrase[0] in ("first", "last", "surname", "apellido", "nachname", "vorname", "prenom")
     return first if words[first] in PLAIN_NAMES or (is_label and is_rare(words[first])) else None
@@ -97,12 +98,25 @@ def _value_of(passage: Passage, cue: Cue) -> int | None:
 def can_open_name(passage: Passage, index: int, is_answer: bool = False) -> bool:
     """An answer may open with a capital letter whatever its first word is."""
     word = passage.words[index]
+    if is_hesitation(passage, index):
+        return False
     is_proper = passage.is_capitalised(index) and word not in GRAMMAR and word.isalpha()
     if is_answer:
         is_proper = (is_proper and passage.is_capitalised(index + 1)) or word in LONE_SURNAMES
+        is_proper = is_proper or (passage.count == 1 and is_given_name(word) and word not in GRAMMAR)
     is_remark = word in EVERYDAY or (word.endswith(EVERYDAY_ENDINGS) and is_english(word))
     is_initial = len(word) == 1 and word not in "ai" and is_unlisted(passage.words[passage.spelling_at(index)[1]])
     return word in GIVEN_NAMES or is_proper or is_initial or (_is_word(word) and not is_remark)
+
+
+def is_hesitation(passage: Passage, index: int) -> bool:
+    """Says whether the word is the French "ben", which is a name unless more French follows."""
+    return passage.words[index] == "ben" and passage.words[index + 1] in AFTER_BEN
+
+
+def is_listed_given(word: str) -> bool:
+    """Says whether the word is a given name that is seldom anything else."""
+    return word in SURE_NAMES or (is_given_name(word) and is_unlisted(word) and not is_place_name(word))
 
 
 def _is_word(word: str) -> bool:
@@ -142,20 +156,6 @@ def find_implied(passage: Passage) -> Iterator[Finding]:
             yield from (finding._replace(known_value=None) for finding in findings) if index in addressed else findings
 
 
-def find_full(passage: Passage) -> Iterator[Finding]:
-    """A given name and a surname, both with capitals, are a person wherever they stand."""
-    for match in CAPITALISED_PAIR.finditer(passage.text):
-        given, family = (passage.folded[match.start(n) : match.end(n)] for n in (1, 2))
-        if given in SURE_NAMES and has_name_word([family]):
-            first = passage.index_at(match.start())
-            stop = _name_stop(passage, first)
-            is_place = passage.words[first - 1] in NOT_BEFORE_PEOPLE or not NAMED_AFTER.isdisjoint(
-                passage.words[first : stop + 1]
-            )
-            if not is_place:
-                yield passage.finding(first, stop, "name", "name", "")._replace(known_value=None)
-
-
 def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
     if match[1] in GIVEN_NAMES:
         return match[1] not in EVERYDAY or is_rare((match[2] or "").strip())
@@ -186,7 +186,7 @@ def _may_be_name(opening: re.Match[str]) -> bool:
 
 def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     words, word = passage.words, passage.words[first]
-    stop = _name_stop(passage, first)
+    stop = name_stop(passage, first)
     is_proper = passage.is_capitalised(first)
     if (not BUSINESSES.isdisjoint(words[first : stop + 1]) and passage.gaps[stop] == " ") or words[
         stop - 1
@@ -204,6 +204,8 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
         return word not in EVERYDAY or (bool(opening["opener"]) and (is_proper or is_rare(words[first + 1])))
     is_framed, is_ended = words[stop] in CLOSERS, passage.gaps[stop] != " " or words[stop] in GRAMMAR
     is_framed = is_framed or FRAME.match(passage.folded, passage.end(stop - 1)) is not None
+    if is_listed_given(word) and len(word) > 3 and opening["opener"] not in (None, "main", *SAID_OF_ANYTHING):
+        return True
     if opening[0].startswith("call me") and is_proper and is_unlisted(word):
         return True
     is_full = stop - first > 1 and is_unlisted(word) and has_name_word(words[first + 1 : stop])
@@ -235,7 +237,7 @@ def name_at(passage: Passage, first: int, form: Form) -> Iterator[Finding]:
     """Yields the name that starts at `first`, and its spelling if that follows."""
     stop = first
     if len(passage.spelling_at(first)[0]) < 3 or len(passage.words[first]) > 1 == len(passage.words[first + 1]):
-        stop = _name_stop(passage, first)
+        stop = name_stop(passage, first)
         yield passage.finding(first, stop, "name", form, " ".join(passage.words[first:stop]))
     start = passage.skip(stop, SPELLING, FILLERS, most=4)
     letters, after = passage.spelling_at(start)
@@ -243,14 +245,14 @@ def name_at(passage: Passage, first: int, form: Form) -> Iterator[Finding]:
         yield passage.finding(start, after, "name", form, letters)
 
 
-def _name_stop(passage: Passage, first: int) -> int:
+def name_stop(passage: Passage, first: int) -> int:
     words, stop = passage.words, first + 1
     is_cased = passage.is_capitalised(first)
     for index in range(first + 1, min(first + MOST_WORDS + 3, passage.count)):
         word, gap = words[index], passage.gaps[index]
         follows_initial = len(words[index - 1]) == 1 and gap == ". "
-        is_hesitation = gap == ", " and (word in FILLERS or words[index - 1] in FILLERS)
-        if gap not in (" ", "-", "") and not follows_initial and not is_hesitation:
+        is_pause = gap == ", " and (word in FILLERS or words[index - 1] in FILLERS)
+        if gap not in (" ", "-", "") and not follows_initial and not is_pause:
             break
         if len(word) == 1 and len(passage.spelling_at(index)[0]) > 1:
             break
@@ -258,7 +260,7 @@ def _name_stop(passage: Passage, first: int) -> int:
             continue
         if is_cased:
             belongs = passage.is_capitalised(index) and _is_word(word) and (word not in GRAMMAR or gap == "-")
-            belongs = belongs or (index == first + 1 and is_rare(word) and words[index + 1] == "")
+            belongs = belongs or (index == first + 1 and (is_rare(word) or word in LONE_SURNAMES) and not words[index + 1])
         else:
             is_surname = index == first + 1 and word not in GRAMMAR and (words[index + 1] or "and") in GRAMMAR
             is_surname = is_surname and word not in EVERYDAY

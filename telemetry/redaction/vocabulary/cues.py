@@ -103,6 +103,7 @@ _LISTS = {
     "name": """my name, your name, his name, her name, full name, first name, last name, middle name, family name,
         given name, maiden name, legal name, surname, the name's, name is, name's, name on the, name on your,
         name on my, under the name, under what name, what name, which name, whose name, in the name of, a name,
+        name of the person, name of the patient, name of the guest, name of the host, name of the recipient,
         name please, name for the, customer name, caller name, patient name, cardholder, account holder,
         policyholder, policy holder, patient's name, speaking with, speaking to, talking to, talking with,
         who's calling, who is calling, who's this, who is this, who's speaking, me llamo, se llama, te llamas,
@@ -116,6 +117,7 @@ _LISTS = {
         de la part de, wer spricht, kaun bol, कौन बोल, who should, who shall, who will, who do i, who would,
         who are you, moi c'est, they call me, people call me, everyone calls me, me dicen, nennen sie mich,
         and you are, appointment is for, who is this for, who is it for, who is that""",
+    "spelling": "spell, spelling, deletrear, deletrearlo, épeler, buchstabieren",
     "reference": """order, orders, tracking, invoice, ticket, reference, ref, confirmation, booking, reservation,
         case, claim, policy, serial, sku, part, item, product, model, account, acct, membership, member, loyalty,
         flight, train, room, seat, gate, extension, ext, transaction, receipt, shipment, parcel, package,
@@ -131,7 +133,7 @@ _LISTS = {
         buchungsnummer, flug, fehler, fehlercode, betrag, shikayat, ऑर्डर, आर्डर, टिकट, बुकिंग, ट्रैकिंग, शिकायत,
         बिल, पीएनआर, sn, meeting, conference, badge, vin, plate, registration, odometer, mileage, docket,
         waybill, voucher code, lat, lon, lng, latitude, longitude, checksum, hash, nonce, retries, revenue,
-        population, idempotency""",
+        population, idempotency, mrn, customer number, client number, patient number, subscriber, medical record""",
 }
 CUES = {phrase: kind for kind, listing in _LISTS.items() for phrase in phrases_of(listing)}
 
@@ -145,6 +147,7 @@ LINKS = (
     | POSSESSIVES
     | words_of("""number no num nr número nummer nambar sankhya code código id it that this would should will just
     now still actually new old correct again here at on as well okay ok yes yeah so i think believe please sure al au
+    ben either could might maybe probably
     unter ka ki ye yeh ce नंबर नम्बर संख्या कोड का की यह ये""")
 )
 # After one of these, a cue before it no longer speaks of what follows.
@@ -177,6 +180,7 @@ PROMPTS = words_of("""at dot which your go on ahead continue and the rest next r
     digits digit numbers part group set what 's is it that them those was were can could would you please me to for
     read say tell give repeat spell spelled spelt again back out slowly once one more time how do sorry pardon i
     didn't catch okay ok yes yeah yep right correct got thanks thank then after sure ready when whenever you're are
+    if possible mind alright
     there still mm hm hmm mhm uh huh see have get did does a y el resto siga sigue continúe sí vale cuál es puede
     repetir repetirlo deletrear deletrearlo por favor cómo se escribe lo los qué más después et ensuite la suite
     oui d' accord continuez pouvez vous répéter épeler l' le quel est il s'il plaît comment ça s'écrit und weiter

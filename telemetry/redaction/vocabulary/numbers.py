@@ -74,15 +74,17 @@ TIMES = words_of("times veces fois mal baar बार")
 AND = words_of("and y et und")
 PLUS = words_of("plus más प्लस")
 DOTS = words_of("dot point period punto punkt डॉट डाट बिंदु")
-FILLERS = words_of("""um umm uh uhh uhm er erm ah ahh eh ehm em hmm hm mm mmm like este pues bueno euh heu ben bah
+FILLERS = words_of("""um umm uh ohh uhh uhm er erm ah ahh eh ehm em hmm hm mm mmm like este pues bueno euh heu bah
     alors äh ähm aeh aehm öh also matlab yaani haan मतलब अं उम हां""")
+# "Ben" is a name, and a French filler before these words.
+AFTER_BEN = words_of("oui non c'est je j'ai alors euh heu voilà mon ma il elle moi écoutez attendez ça si")
 # What a caller may say between two parts of one number.
 BRIDGES = (
     FILLERS
     | AND
     | words_of("""dash hyphen space slash then sorry no wait i mean okay ok yeah so next it's it 's that
         followed by comma let me see hold hang on guion luego después perdón tiret puis ensuite pardon strich
-        bindestrich dann nein phir fir aur फिर और you got right oops actually rather alright""")
+        bindestrich dann nein phir fir aur फिर और you got right ben oops actually rather alright""")
 )
 UNITS = words_of("""dollar dollars buck bucks cent cents euro euros pound pounds quid pence rupee rupees rupaye rupay
     rupaiye rs peso pesos dólares francs usd eur gbp inr percent prozent second seconds sec secs ms minute minutes min
