@@ -36,7 +36,7 @@ def spoken_pieces(passage: Passage) -> list[Numeral]:
         and passage.words[numeral.first - 1] not in ("last", "first", *MONTHS)
         and (passage.words[numeral.first - 1] not in TIME_WORDS or len(numeral.digits) > 4)
         and not passage.is_reference(numeral.first)
-        and not is_pronoun(passage, numeral.first)
+        and not (numeral.digits == "1" and is_pronoun(passage, numeral.first))
         and not is_inside_id(passage, numeral)
         and (len(numeral.digits) > 2 or (is_bare and other_words <= 3))
         and (other_words <= MOST_OTHER_WORDS or len(numeral.digits) > 5 or len(numeral.pieces) > 2)

@@ -45,6 +45,7 @@ DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (digits.find_numerals, [{"long"}, {"expiry"}, *({cue, "several"} for cue in NUMBER_CUES)]),
     (accounts.find, [{"account", "numeral"}]),
     (names.find_announced, [{"name"}]),
+    (names.find_spelled, [{"spelling"}]),
     (names.find_implied, [{"opener"}]),
     (mentions.find, [{"mention"}]),
 )

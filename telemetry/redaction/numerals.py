@@ -53,7 +53,7 @@ def read_numerals(text: Words) -> list[Numeral]:
     numerals: list[Numeral] = []
     stop = 0
     for index in [index for index, word in enumerate(text.words) if word in OPENERS or word.isdecimal()]:
-        if index >= stop and (piece := _piece_in_context(text, index)):
+        if index >= stop and (piece := piece_in_context(text, index)):
             pieces = [piece]
             while following := _next_piece(text, pieces):
                 pieces.append(following)
@@ -137,7 +137,7 @@ def _same_language(word: str, other: str) -> bool:
     return any(word in language and other in language for language in BY_LANGUAGE.values())
 
 
-def _piece_in_context(text: Words, index: int) -> Piece | None:
+def piece_in_context(text: Words, index: int) -> Piece | None:
     word = text.words[index]
     if word in AMBIGUOUS:
         before, after = text.words[index - 1], text.words[text.skip(index + 1, FILLERS, most=2)]
@@ -156,7 +156,7 @@ def _next_piece(text: Words, pieces: list[Piece]) -> Piece | None:
         word, gap = text.words[index], text.gaps[index]
         if gap != " " and not SEPARATOR.fullmatch(gap):
             return None
-        if piece := _piece_in_context(text, index):
+        if piece := piece_in_context(text, index):
             is_typed = word.isdecimal() and text.words[last.first].isdecimal()
             is_new = is_typed and (". " in gap or index > last.stop) and _differ_in_style(last, piece)
             return None if is_new or (is_typed and _starts_cell(text, pieces, piece)) else piece

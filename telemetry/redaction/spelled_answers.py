@@ -22,7 +22,7 @@ REMARKS = FILLERS | words_of("""yes yeah yep sure okay ok so it 's is that my th
 
 def postcode(passage: Passage) -> Iterator[Finding]:
     """A postcode with letters in it. A recogniser may have written its digits as words or letters too."""
-    for run in codes.runs(passage):
+    for run in codes.runs(passage, allows_misheard=True):
         first, stop = codes.span_of(passage, run)
         value = codes.typed(passage, first, stop)
         is_enough = len(run) > 2 or (len(run) > 1 and not value.isalpha())
@@ -31,7 +31,7 @@ def postcode(passage: Passage) -> Iterator[Finding]:
 
 
 def name(passage: Passage) -> Iterator[Finding]:
-    for run in codes.runs(passage):
+    for run in codes.runs(passage, allows_misheard=True):
         letters = sum(passage.words[index].isalpha() and passage.words[index] not in VALUES for index in run)
         first, stop = _widened(passage, *_with_chunks(passage, *codes.span_of(passage, run)))
         is_enough = letters >= FEWEST_SPELLED or (letters > 1 and stop - first > FEWEST_SPELLED)

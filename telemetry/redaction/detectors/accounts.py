@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from telemetry.redaction import codes
 from telemetry.redaction.finding import Finding
-from telemetry.redaction.folding import MASK, words_of
+from telemetry.redaction.folding import words_of
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS, PURCHASES
 from telemetry.redaction.vocabulary.cues import COPULAS, LINKS, PREPOSITIONS
@@ -14,6 +14,8 @@ from telemetry.redaction.vocabulary.numbers import FILLERS
 from telemetry.redaction.vocabulary.english import is_english
 
 OPENERS = HOLDINGS | {label[0] for label in LABELS | LOOKUP_LABELS}
+ANY_LABELS = LABELS | frozenset(zip(HOLDINGS))
+AMOUNT = re.compile(r"\d+[.,:/][\d.,:/]+")
 LONGEST_LABEL = max(map(len, LABELS))
 # A bare "account" or "policy" is also followed by years, counts and amounts, which are shorter.
 FEWEST_DIGITS, FEWEST_DIGITS_UNLABELLED = 3, 5
@@ -24,18 +26,18 @@ CODE_GAP = re.compile(r"[_/$€£₹]")
 
 
 def find(passage: Passage) -> Iterator[Finding]:
-    labels = list(_labels(passage, LABELS | {(word,) for word in HOLDINGS}))
-    runs = {run[0]: run for run in codes.runs(passage)} if labels else {}
-    ends = {run[-1] + 1: run for run in runs.values()}
-    for first, stop in labels:
+    done = 0
+    for first, stop in _labels(passage, ANY_LABELS):
         is_bare = stop - first == 1 and passage.words[first] in HOLDINGS
-        fewest = FEWEST_DIGITS_UNLABELLED if is_bare else FEWEST_DIGITS
-        run = None if CODE_GAP.search(passage.gaps[stop]) else _run_after(passage, stop, runs, is_bare)
-        if is_bare and passage.words[first - 1] in PREPOSITIONS | {"my", "your", "the"} and run and run[0] > stop:
-            run = run if passage.words[first - 2] not in PREPOSITIONS and passage.words[first - 1] not in PREPOSITIONS else None
-        if not run and not is_bare:
-            run = _run_before(passage, first, ends)
-        if run and (finding := number_in(passage, run, fewest, stop if run[0] >= stop else 0)):
+        if first < done or CODE_GAP.search(passage.gaps[stop]):
+            continue
+        if run := _run_after_holding(passage, first) if is_bare else _run_after(passage, stop):
+            finding = number_in(passage, run, FEWEST_DIGITS_UNLABELLED if is_bare else FEWEST_DIGITS, stop)
+            done = run[-1]
+        else:
+            run = [] if is_bare else _run_before(passage, first)
+            finding = number_in(passage, run, FEWEST_DIGITS) if run else None
+        if finding:
             yield finding
 
 
@@ -53,26 +55,33 @@ def _labels(passage: Passage, labels: frozenset[tuple[str, ...]]) -> Iterator[tu
             yield first, stop
 
 
-def _run_after(passage: Passage, stop: int, runs: dict[int, list[int]], is_bare: bool) -> list[int] | None:
+def _run_after(passage: Passage, stop: int) -> list[int]:
     words = passage.words
-    if not is_bare and words[stop] in PREPOSITIONS:  # "The member ID on my card is ..."
+    if words[stop] in PREPOSITIONS:  # "The member ID on my card is ..."
         stop = next((n for n in range(stop, stop + MOST_QUALIFYING_WORDS) if words[n] in COPULAS), stop)
-    first = passage.skip(stop, LEAD_INS)
-    if is_bare and any(map(passage.opens_sentence, range(stop, first + 1))):
-        return None
-    is_prefixed = words[first] in codes.SOUNDALIKES or (not is_bare and _is_prefix(passage, first))
-    return next((runs[n] for n in range(stop, first + 1 + is_prefixed) if n in runs), None)
+    first = passage.skip(stop, LEAD_INS, most=MOST_QUALIFYING_WORDS)
+    is_prefixed = words[first] in codes.SOUNDALIKES or _is_prefix(passage, first)
+    return codes.run_at(passage, first) or (codes.run_at(passage, first + 1) if is_prefixed else [])
 
 
-def _run_before(passage: Passage, first: int, ends: dict[int, list[int]]) -> list[int] | None:
+def _run_after_holding(passage: Passage, holding: int) -> list[int]:
+    """In "the balance on my account is 12000", the account is not what is being read out."""
+    first = passage.skip(holding + 1, COPULAS, FILLERS, most=3)
+    is_attached = first > holding + 1 and not PREPOSITIONS.isdisjoint(passage.words[max(holding - 3, 0) : holding])
+    is_amount = AMOUNT.fullmatch(passage.words[first]) is not None
+    return [] if is_attached or is_amount or passage.opens_sentence(holding + 1) else codes.run_at(passage, first)
+
+
+def _run_before(passage: Passage, label: int) -> list[int]:
     """Finds the number in "4471 is my account number"."""
-    for stop in range(first, max(first - 4, 0), -1):
-        if stop in ends:
-            is_stated = not COPULAS.isdisjoint(passage.words[stop:first]) or not passage.words[first + 2]
-            return ends[stop] if is_stated and not passage.is_reference(ends[stop][0]) else None
-        if passage.words[stop - 1] not in LINKS:
-            break
-    return None
+    stop = label
+    while stop > max(label - 3, 0) and passage.words[stop - 1] in LINKS:
+        stop -= 1
+    first = stop
+    while first > max(stop - LONGEST, 0) and codes.is_characters(passage, first - 1):
+        first -= 1
+    is_stated = not COPULAS.isdisjoint(passage.words[stop:label]) or not passage.words[label + 2]
+    return list(range(first, stop)) if is_stated and not passage.is_reference(first) else []
 
 
 def _is_prefix(passage: Passage, index: int) -> bool:
@@ -91,7 +100,7 @@ def number_in(passage: Passage, run: list[int], fewest_digits: int, earliest: in
     first = max(first - _is_prefix(passage, first - 1), earliest)
     value = codes.typed(passage, first, stop)
     digits = sum(map(str.isdigit, value))
-    is_mixed = 0 < digits < len(value) > fewest_digits + 1
-    if not (digits >= fewest_digits or is_mixed) or len(value) > LONGEST or MASK in passage.folded[passage.start(first) : passage.end(stop - 1)]:
+    is_mixed = 0 < digits < len(value) and len(value) > fewest_digits + 1
+    if not (digits >= fewest_digits or is_mixed) or len(value) > LONGEST:
         return None
     return passage.finding(first, stop, "account", "digits" if value.isdigit() else "words", value)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from telemetry.redaction import codes
 from telemetry.redaction.finding import Finding
 from telemetry.redaction.folding import MASK
 from telemetry.redaction.numerals import Numeral
@@ -29,6 +30,7 @@ FIRST_WORDS = DWELLINGS - {"code", "number", "no", "pin"}
 LAST_WORDS = ADDRESS_WORDS - {"number", "no", "code"}
 HOUSE_NUMBER = re.compile(r"\d{1,6}[a-z]?|\d+/\d+")
 LETTERED_POSTCODE = re.compile(r"[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[a-z]\d[a-z]\d")
+GARBLED_POSTCODE = re.compile(r"[a-z]{1,3}\d[a-z\d]{1,5}")
 DESTINATIONS = frozenset({"at", "to", "is", "'s", "on", "from", ""})
 ABBREVIATIONS = frozenset({"st", "rd", "ave", "av", "dr", "blvd", "apt", "ste", "str", "no", "avda", "col", "ln", "ct"})
 LEAD_INS = LINKS - {"number", "no", "new", "old"} | PLACE_JOINERS | {"to", "dans"}
@@ -170,6 +172,9 @@ def postcode_stop(passage: Passage, first: int) -> int:
     for atom, _, after in passage.atoms(first, min(first + 8, passage.count)):
         typed += atom
         stop = after if LETTERED_POSTCODE.fullmatch(typed) else stop
+    if stop == first and (run := codes.run_at(passage, first + (passage.words[first] in codes.SOUNDALIKES))):
+        end = codes.span_of(passage, run)[1]
+        return end if GARBLED_POSTCODE.fullmatch(codes.typed(passage, first, end)) else first
     return stop
 
 

@@ -26,6 +26,7 @@ from telemetry.redaction.vocabulary.mentions import (
     PREPOSITIONS,
     PROFESSIONS,
     RELATIONS,
+    SPEAKING,
     VENUES,
     VERBS,
 )
@@ -80,7 +81,7 @@ def _stop(passage: Passage, first: int) -> int:
         return name_stop(passage, first)
     after = passage.words[first + 1]
     is_surname = is_rare(after) and (is_family_name(after) or is_unlisted(after)) and after not in BELONGINGS
-    is_surname = is_surname and (not is_english(after) or (passage.words[first + 2] or "and") in GRAMMAR)
+    is_surname = is_surname and (not is_english(after) or _ends_phrase(passage, first + 2))
     return first + 1 + (is_surname and passage.gaps[first + 1] == " ")
 
 
@@ -98,7 +99,8 @@ def _is_person(passage: Passage, first: int) -> bool:
     if _is_named_after(passage, first, stop):
         return False
     if lead in RELATIONS or lead in NAMING:
-        is_odd = _is_proper(passage, first) and is_unlisted(word) and (lead in RELATIONS or stop > first + 1)
+        is_marked = _is_proper(passage, first) or (is_own and is_english(lead) and _ends_phrase(passage, stop))
+        is_odd = is_marked and is_unlisted(word) and (lead in RELATIONS or stop > first + 1)
         return (is_given_name(word) and (lead in RELATIONS or word not in EVERYDAY)) or is_odd or (stop > first + 1 and _is_full_name(passage, first, stop))
     is_framed = bool(lead) or _has_trail(passage, stop)
     if stop > first + 1 and _is_proper(passage, first):
@@ -130,6 +132,10 @@ def _has_trail(passage: Passage, stop: int) -> bool:
     return (after == "'s" and then in BELONGINGS) or after in DEEDS or after == "party" or is_stated
 
 
+def _ends_phrase(passage: Passage, stop: int) -> bool:
+    return passage.gaps[stop] != " " or passage.words[stop] in GRAMMAR
+
+
 def _is_proper(passage: Passage, index: int) -> bool:
     return passage.is_capitalised(index) and not passage.text[passage.start(index) : passage.end(index)].isupper()
 
@@ -153,7 +159,8 @@ def _is_named_after(passage: Passage, first: int, stop: int) -> bool:
     is_continued = is_continued and (passage.is_capitalised(stop) or not passage.is_capitalised(first))
     is_venue = words[stop - 1] in NAMED_AFTER and stop > first + 1
     is_town = is_place_name(" ".join(words[first : first + 2])) or is_place_name(f"{words[first - 1]} {words[first]}")
-    return is_continued or is_venue or is_town or words[first - 1] in NOT_BEFORE_PEOPLE - {"a", "an"}
+    is_brand = words[first - 1] in NOT_BEFORE_PEOPLE and words[stop] not in BOOKINGS
+    return is_continued or is_venue or is_town or is_brand
 
 
 def _is_full_name(passage: Passage, first: int, stop: int) -> bool:
@@ -192,6 +199,9 @@ def _is_lone_name(passage: Passage, first: int, lead: str, context: frozenset[st
         return is_dealt_with or not (is_english(word) or word in EVERYDAY) or (is_proper and lead in VERBS)
     if is_english(word) or word in EVERYDAY:
         return is_given_name(word) and is_paid and word not in EVERYDAY
+    is_spoken_to = passage.words[first - 2] in SPEAKING and lead in ("to", "with")
+    if (is_spoken_to or (lead == "let" and passage.words[first + 1] == "know")) and _ends_phrase(passage, first + 1):
+        return True
     if is_given_name(word):
         return is_dealt_with and (is_proper or len(word) > 3)
     is_booked = not BOOKINGS.isdisjoint(context) and (lead == "under" or passage.words[first + 1] == "party")

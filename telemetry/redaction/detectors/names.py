@@ -12,7 +12,7 @@ from telemetry.redaction.vocabulary.everyday import BUSINESSES, EVERYDAY, EVERYD
 from telemetry.redaction.vocabulary.mentions import PEOPLE, PROFESSIONS
 from telemetry.redaction.vocabulary.numbers import AFTER_BEN, AMBIGUOUS, FILLERS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES, PARTICLES, SURNAMES, TITLES
-from telemetry.redaction.vocabulary.proper_nouns import is_given_name, is_place_name
+from telemetry.redaction.vocabulary.proper_nouns import is_family_name, is_given_name, is_place_name
 from telemetry.redaction.words import Cue
 
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
@@ -63,6 +63,15 @@ def find_announced(passage: Passage) -> Iterator[Finding]:
         if cue.kind == "name" and (first := _value_of(passage, cue)) is not None:
             is_own = passage.words[cue.first] not in ("customer", "caller", "patient", "cardholder", "account")
             yield from name_at(passage, first, "introduction" if is_own else "name")
+
+
+def find_spelled(passage: Passage) -> Iterator[Finding]:
+    """What a speaker takes the trouble to spell out, with nothing to say what it is, is most often a name."""
+    for index in [index for index, word in enumerate(passage.words) if word in ("spelled", "spelt")]:
+        first = passage.skip(index + 1, FILLERS, most=2)
+        letters, stop = passage.spelling_at(first)
+        if len(letters) > 2 and not is_english(letters) and passage.words[index - 1] not in THINGS:
+            yield passage.finding(first, stop, "name", "introduction", letters)
 
 
 def _value_of(passage: Passage, cue: Cue) -> int | None:
@@ -265,6 +274,8 @@ def name_stop(passage: Passage, first: int) -> int:
             is_surname = index == first + 1 and word not in GRAMMAR and (words[index + 1] or "and") in GRAMMAR
             is_surname = is_surname and word not in EVERYDAY
             is_listed = word in PLAIN_NAMES or (word in LONE_SURNAMES and (index <= first + 2 or gap == "-"))
+            is_last = index <= first + 2 and (words[index + 1] or "and") in GRAMMAR and word not in EVERYDAY
+            is_listed = is_listed or (is_last and is_family_name(word))
             is_odd = is_unlisted(word) or (is_rare(word) and (index == first + 1 or gap == "-"))
             belongs = _is_word(word) and (is_odd or is_listed or is_surname)
         if not belongs or word in TITLES or (passage.cue_at(index) and not is_cased):

@@ -117,7 +117,7 @@ _LISTS = {
         de la part de, wer spricht, kaun bol, कौन बोल, who should, who shall, who will, who do i, who would,
         who are you, moi c'est, they call me, people call me, everyone calls me, me dicen, nennen sie mich,
         and you are, appointment is for, who is this for, who is it for, who is that""",
-    "spelling": "spell, spelling, deletrear, deletrearlo, épeler, buchstabieren",
+    "spelling": "spell, spelled, spelt, spelling, deletrear, deletrearlo, épeler, buchstabieren",
     "reference": """order, orders, tracking, invoice, ticket, reference, ref, confirmation, booking, reservation,
         case, claim, policy, serial, sku, part, item, product, model, account, acct, membership, member, loyalty,
         flight, train, room, seat, gate, extension, ext, transaction, receipt, shipment, parcel, package,

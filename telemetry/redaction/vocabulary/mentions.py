@@ -16,6 +16,7 @@ PROFESSIONS = words_of("dr doctor doc prof professor nurse officer docteur dokto
 PREPOSITIONS = words_of("to for with from of by about under")
 VERBS = words_of("""email mail text message call phone ring tell ask remind invite meet contact send pay give owe add
     include cc has did let""")
+SPEAKING = words_of("speak speaking spoke spoken talk talking talked chatted")
 NAMING = words_of("name named names")
 # A person may stand before each of these words.
 DEEDS = words_of("sent emailed texted called said told asked needs wants")
