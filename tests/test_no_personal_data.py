@@ -39,6 +39,7 @@ PERSONAL = {
     "address": ("I live at 742 Larkspur Avenue", "742 Larkspur"),
     "name": ("my name is Ottoline Farquhar", "Farquhar"),
     "pin": ("my PIN is 9 4 7 2 8 6", "9 4 7 2 8 6"),
+    "account": ("my member number is KD-5529173", "5529173"),
 }
 PHONE, EMAIL, CARD = "+14155550132", "zelda.quimby@example.org", 4539148803436467
 NEEDLES = [*(needle for _, needle in PERSONAL.values()), PHONE[2:], str(CARD)]

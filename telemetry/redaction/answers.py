@@ -85,7 +85,11 @@ def _said_name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     if first < passage.count and (is_spelled or names.can_open_name(passage, first, is_answer=True)):
         findings = list(names.name_at(passage, first, "name"))
         stop = passage.index_at(findings[-1].end)
-        if passage.gaps[stop] == ", " and stop == first + 1 == passage.count - 1 and names.has_name_word(passage.words[stop:]):
+        if (
+            passage.gaps[stop] == ", "
+            and stop == first + 1 == passage.count - 1
+            and names.has_name_word(passage.words[stop:])
+        ):
             findings += names.name_at(passage, stop, "name")  # "Brandvold, Odalys"
             stop += 1
         rest = [] if _opens_other_value(passage, stop) else passage.words[stop : passage.count]

@@ -43,11 +43,12 @@ DETECTORS: tuple[tuple[Detector, list[set[str]]], ...] = (
     (addresses.find_by_postcode, [{"postal"}]),
     (addresses.find_announced, [{"address", "numeral"}, {"postcode", "numeral"}]),
     (digits.find_numerals, [{"long"}, {"expiry"}, *({cue, "several"} for cue in NUMBER_CUES)]),
-    (accounts.find, [{"account", "numeral"}]),
+    (accounts.find, [{"account", "numeral"}, {"holding"}]),
     (names.find_announced, [{"name"}]),
     (names.find_spelled, [{"spelling"}]),
     (names.find_implied, [{"opener"}]),
-    (mentions.find, [{"mention"}]),
+    (mentions.find, [{"mention"}, {"lead", "strong lead"}]),
+    (mentions.find_after_weak_lead, [{"lead"}]),
 )
 ENCODED_BYTES = re.compile(r"(?:data:[\w/+.;=-]+,)?(?=.{0,200}?[g-z])[a-z0-9+/]{256,}={0,2}")
 MOST_ROUNDS = 4

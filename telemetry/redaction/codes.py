@@ -70,7 +70,11 @@ def is_pronoun(passage: Passage, index: int) -> bool:
     """Says whether the word is the "one" of "that's the one" or "the other one"."""
     before, word, after = (passage.words[index + n] for n in (-1, 0, 1))
     is_picked = before in ("the", "that", "this", "which", "other", "same", "right", "wrong", "new", "old", "have")
-    return word == "one" and is_picked and (passage.gaps[index + 1] != " " or not (after in VALUES or after.isdigit() or after in LETTERS))
+    return (
+        word == "one"
+        and is_picked
+        and (passage.gaps[index + 1] != " " or not (after in VALUES or after.isdigit() or after in LETTERS))
+    )
 
 
 def _is_bridged(passage: Passage, first: int, stop: int, allows_misheard: bool) -> bool:

@@ -8,7 +8,8 @@ import re2
 from telemetry.redaction.detectors import addresses, credentials, mentions, names
 from telemetry.redaction.folding import MASK
 from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS
-from telemetry.redaction.vocabulary.cues import CUES
+from telemetry.redaction.vocabulary.cues import COPULAS, CUES
+from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import (
     AND,
@@ -24,7 +25,7 @@ from telemetry.redaction.vocabulary.numbers import (
 )
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES
 from telemetry.redaction.vocabulary.places import AMBIGUOUS_STREETS, GERMAN_STREETS, LEADING_STREETS, STREETS
-from telemetry.redaction.vocabulary.spelling import AT, MAIL_PROVIDERS
+from telemetry.redaction.vocabulary.spelling import AT, LETTERS, MAIL_PROVIDERS
 
 BEFORE, AFTER, BETWEEN = "(?:^|[^a-z])", "(?:[^a-z]|$)", "[^a-z0-9]"
 NOTHING = frozenset[str]()
@@ -74,12 +75,18 @@ def _word_other_than(words: Iterable[str], is_start: bool = True) -> str:
     return f"(?:{'|'.join(ways if is_start or '' in rests else [*ways, AFTER])})"
 
 
+def _common_words() -> frozenset[str]:
+    """Gives the words that need no second look where a name could stand."""
+    participles = filter(is_english, (f"{word.removesuffix('e')}ing" for word in EVERYDAY))
+    return EVERYDAY.union(BY_LANGUAGE["en"], participles) - GIVEN_NAMES - names.RANKS
+
+
 def _patterns() -> dict[str, str]:
     """Gives the pattern for each sign. A pattern may match more than its detectors would, but never less."""
     number = _any(VALUES.keys() - GERMAN_COMPOUNDS.keys() | REPEATS.keys() | {"[a-z]*(?:hundert|tausend)[a-z]*"})
     either, link = f"(?:{number}|[0-9]+)", f"{BETWEEN}+(?:{_any(BRIDGES | DOTS | MISHEARD.keys())}{BETWEEN}+)*"
     close = f"{BETWEEN}+(?:{_any(FILLERS | AND | {'dash'})}{BETWEEN}+)*"
-    uncommon = _word_other_than((EVERYDAY | BY_LANGUAGE["en"].keys()) - GIVEN_NAMES - names.RANKS)
+    uncommon = _word_other_than(_common_words())
     cues = {
         kind: _word(f"{BETWEEN}*".join(phrase) for phrase, its_kind in CUES.items() if its_kind == kind)
         for kind in sorted(set(CUES.values()) - {"reference"})
@@ -96,15 +103,19 @@ def _patterns() -> dict[str, str]:
         "network": r"[0-9]\.[0-9]+\.[0-9]+\.[0-9]|::|(?:[0-9a-f]+:){7}",
         "credential": credentials.SIGN,
         "country": f"{BEFORE}[a-z]{{2}} ?[0-9]{{2}}(?:[ -]?[a-z0-9]){{4}}",
-        "account": _word(f"{BETWEEN}+".join(label) for label in LABELS | LOOKUP_LABELS | set(zip(HOLDINGS))),
-        "mention": f"{BEFORE}{_any(GIVEN_NAMES - GRAMMAR)}{AFTER}|{BEFORE}(?:{mentions.LEAD}){uncommon}|{mentions.TRAIL}{AFTER}",
+        "account": _word(f"{BETWEEN}+".join(label) for label in LABELS | LOOKUP_LABELS),
+        "holding": f"{BEFORE}{_any(HOLDINGS)}{BETWEEN}+(?:{_any(COPULAS | FILLERS)}{BETWEEN}+)*"
+        f"(?:[a-z]{{0,3}}{BETWEEN}?[0-9]|(?:(?:{number}|{_any(LETTERS)}){close}){{2}})",
+        "mention": f"{BEFORE}{_any(GIVEN_NAMES - GRAMMAR)}{AFTER}|{mentions.TRAIL}{AFTER}",
+        "strong lead": f"{BEFORE}(?:{mentions.STRONG_LEAD})",
+        "lead": f"{BEFORE}(?:{mentions.STRONG_LEAD}|(?:{mentions.WEAK_LEAD}) ){uncommon}",
         "expiry": f"{MASK}[^0-9]{{1,12}}[01]?[0-9]/[0-9]{{2}}[ ,|]+[0-9]{{3}}",
         "postal": addresses.POSTAL_SIGN,
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
         # Counting words here would multiply the automaton's states, and with them the time that it takes to warm up.
-        "opener": f"{BEFORE}(?:{names.OPENERS}|call me),? (?:u[hm]+,? )?{uncommon}"
-        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}|sure|okay) )(?:{names.HINTS}) {uncommon}"
+        "opener": f"(?:{BEFORE}(?:{names.OPENERS}|call me),? (?:u[hm]+,? )?|(?:^|[.!?,] )(?:{names.GREETINGS}),? "
+        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}|sure|okay) )(?:{names.HINTS}) ){uncommon}"
         f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.SIGN_OFFS}|{names.BOOKED}|{names.ON_THE_LINE}"
         f"|(?:[^m]|[^'a]m|[^ ]am),? (?:here|calling){AFTER}"
         f"|{BEFORE}(?:{names.GREETINGS}|{names.HINTS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",

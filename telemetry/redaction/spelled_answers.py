@@ -50,7 +50,9 @@ def account(passage: Passage, is_continued: bool) -> Iterator[Finding]:
 
 def _is_other_number(passage: Passage, first: int) -> bool:
     """The caller may answer with something else, as in "I only have the order number, 4471" or "I joined in 2019"."""
-    cues = [passage.words[cue.first] for cue, adjacent in passage.cues_before(first) if adjacent and cue.kind == "reference"]
+    cues = [
+        passage.words[cue.first] for cue, adjacent in passage.cues_before(first) if adjacent and cue.kind == "reference"
+    ]
     is_own = accounts.OPENERS.issuperset(set(cues) - {"id", "ends", "ending"})
     return not is_own or passage.words[first - 1] in TIME_WORDS or passage.words[first - 1] in MONTHS
 
@@ -84,7 +86,9 @@ def _with_chunks(passage: Passage, first: int, stop: int) -> tuple[int, int]:
 
 def _is_chunk(word: str) -> bool:
     is_name = is_given_name(word) or is_family_name(word) or not is_english(word)
-    return word.isalpha() and word not in EVERYDAY and (is_name or len(word) <= codes.LONGEST_CHUNK) or word[0] == MASK
+    return (word.isalpha() and word not in EVERYDAY and (is_name or len(word) <= codes.LONGEST_CHUNK)) or word[
+        0
+    ] == MASK
 
 
 def _as_names(letters: str) -> str:

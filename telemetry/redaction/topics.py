@@ -59,7 +59,9 @@ class Topic(msgspec.Struct, frozen=True, array_like=True):
 
 def may_announce(signs: frozenset[str], text: str) -> bool:
     """A caller's mention of a number may lead up to it. Other kinds follow only if the utterance breaks off."""
-    return not signs.isdisjoint((*WHOLE.keys() - {"account"}, "number", "code")) or fold(text).rstrip(" .,").endswith(BREAKS_OFF)
+    return not signs.isdisjoint((*WHOLE.keys() - {"account"}, "number", "code")) or fold(text).rstrip(" .,").endswith(
+        BREAKS_OFF
+    )
 
 
 # A reply is often reported twice, as drafted and as spoken.
@@ -113,7 +115,9 @@ def _is_unfinished(kinds: tuple[str, ...], said: list[ValuePart]) -> bool:
 
 def _answer(topic: Topic, passage: Passage) -> tuple[Finding, ...]:
     is_continued = bool(topic.said)
-    findings = [found for kind in topic.kinds if kind not in ANY_SHAPE for found in answers.answer(kind, passage, is_continued)]
+    findings = [
+        found for kind in topic.kinds if kind not in ANY_SHAPE for found in answers.answer(kind, passage, is_continued)
+    ]
     for kind in ANY_SHAPE:
         if kind in topic.kinds:
             rest = mask(passage.folded, (found[:2] for found in without_overlaps(findings)))

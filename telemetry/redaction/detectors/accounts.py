@@ -9,9 +9,9 @@ from telemetry.redaction.folding import words_of
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS, PURCHASES
 from telemetry.redaction.vocabulary.cues import COPULAS, LINKS, PREPOSITIONS
+from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
 from telemetry.redaction.vocabulary.numbers import FILLERS
-from telemetry.redaction.vocabulary.english import is_english
 
 OPENERS = HOLDINGS | {label[0] for label in LABELS | LOOKUP_LABELS}
 ANY_LABELS = LABELS | frozenset(zip(HOLDINGS))

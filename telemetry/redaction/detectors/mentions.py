@@ -3,10 +3,12 @@
 A frame is the word beside a name that leaves room for a person. The weaker it is, the more the name must prove.
 """
 
+import re
 from collections.abc import Iterator
 
-from telemetry.redaction.detectors.names import is_rare, is_unlisted, name_stop
+from telemetry.redaction.detectors.names import is_listed_given, is_rare, is_unlisted, name_stop
 from telemetry.redaction.finding import Finding
+from telemetry.redaction.folding import LETTER
 from telemetry.redaction.numerals import CURRENCY_SIGNS
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import POSSESSIVES
@@ -23,6 +25,7 @@ from telemetry.redaction.vocabulary.mentions import (
     MONEY,
     NAMING,
     NOT_BEFORE_PEOPLE,
+    PEOPLE,
     PREPOSITIONS,
     PROFESSIONS,
     RELATIONS,
@@ -37,8 +40,13 @@ from telemetry.redaction.vocabulary.proper_nouns import BRANDS, is_family_name, 
 from telemetry.redaction.vocabulary.spelling import LETTERS
 
 LEADS = PREPOSITIONS | VERBS | NAMING | RELATIONS | PROFESSIONS
-LEAD = rf"(?:{'|'.join(sorted(LEADS))})[,.]? |dr\.|(?:{'|'.join(sorted(RELATIONS))}) (?:is|was|will be|called) "
-TRAIL = rf"(?: ?'s (?:{'|'.join(sorted(BELONGINGS))})| (?:{'|'.join(sorted(DEEDS))})|,? party| is (?:my|your)|booking|reservation)"
+WEAK_LEAD = "|".join(sorted(PREPOSITIONS | VERBS))
+STRONG_LEAD = (
+    rf"(?:{'|'.join(sorted(NAMING | RELATIONS | PROFESSIONS))})[,.]? |dr\."
+    rf"|(?:{'|'.join(sorted(PEOPLE))}) (?:is|was|will be|called) |(?:{'|'.join(sorted(SPEAKING | CURRENCIES))}) (?:to|with) "
+)
+AFTER_WEAK_LEAD = re.compile(rf" (?:{WEAK_LEAD})(?= ([{LETTER}]+))")
+TRAIL = rf"(?: ?'s (?:{'|'.join(sorted(BELONGINGS))})| (?:{'|'.join(sorted(DEEDS))})|,? party| is (?:my|your)|let [a-z]+ know|booking|reservation)"
 NOT_NAMES = GRAMMAR | BRANDS | TITLES | PROFESSIONS | NOT_BEFORE_PEOPLE | VALUES.keys() - GIVEN_NAMES
 NAMED_AFTER = BUSINESSES | STREETS | VENUES
 LINKING = frozenset({"is", "was", "will", "be", "called"})
@@ -47,19 +55,31 @@ PAYING = frozenset({"to", "of", "send", "pay", ""})
 CONTEXT_WORDS = 14
 
 
+def find_after_weak_lead(passage: Passage) -> Iterator[Finding]:
+    """Most sentences have a "to" or a "for", so the text is cut into words only if what follows one can be a name."""
+    for match in AFTER_WEAK_LEAD.finditer(f" {passage.folded}"):
+        if passage.text[match.start(1) - 1].isupper() or is_given_name(match[1]) or is_family_name(match[1]):
+            return find(passage)
+    return iter(())
+
+
 def find(passage: Passage) -> Iterator[Finding]:
     words, stop = passage.words, 0
     for first in [index for index, word in enumerate(words) if _may_open(word)]:
         if first < stop or _is_in_code(passage, first):
             continue
-        is_listed_with = stop > 0 and first == stop + 1 and words[stop] in ("and", "or") and _is_plain_given(words[first])
+        is_listed_with = (
+            stop > 0 and first == stop + 1 and words[stop] in ("and", "or") and _is_plain_given(words[first])
+        )
         if is_listed_with or _is_person(passage, first):
             stop = _stop(passage, first)
             yield _finding(passage, first, stop)
 
 
 def _may_open(word: str) -> bool:
-    return len(word) > 1 and word not in NOT_NAMES and (is_given_name(word) or is_family_name(word) or is_unlisted(word))
+    if word in NOT_NAMES or len(word) < 2:
+        return False
+    return is_given_name(word) or is_family_name(word) or (not is_english(word) and is_rare(word))
 
 
 def _is_in_code(passage: Passage, first: int) -> bool:
@@ -89,24 +109,41 @@ def _is_person(passage: Passage, first: int) -> bool:
     words, word = passage.words, passage.words[first]
     if not _is_proper(passage, first) and (word in EVERYDAY or (is_english(word) and word not in GIVEN_NAMES)):
         return words[first - 1] == "dr" and is_family_name(word)
-    lead, stop = _lead(passage, first), _stop(passage, first)
+    lead = _lead(passage, first)
+    if not (lead or passage.is_capitalised(first) or is_given_name(word)):
+        return False
+    stop = _stop(passage, first)
     context = frozenset(words[max(first - CONTEXT_WORDS, 0) : stop + CONTEXT_WORDS])
     is_own = lead in RELATIONS and not POSSESSIVES.isdisjoint(words[max(first - 4, 0) : first])
     if not MEDIA.isdisjoint(context) and not is_own and (lead in ("by", "with") or DEALINGS.isdisjoint(context)):
         return False
-    if lead in PROFESSIONS:
+    if lead in PROFESSIONS and words[first - 1] == lead:
         return _is_titled(passage, first)
     if _is_named_after(passage, first, stop):
         return False
-    if lead in RELATIONS or lead in NAMING:
-        is_marked = _is_proper(passage, first) or (is_own and is_english(lead) and _ends_phrase(passage, stop))
+    if lead in PEOPLE or lead in NAMING:
+        is_marked = _is_proper(passage, first) or (
+            is_own and words[first - 1] == lead and is_english(lead) and _ends_phrase(passage, stop)
+        )
         is_odd = is_marked and is_unlisted(word) and (lead in RELATIONS or stop > first + 1)
-        return (is_given_name(word) and (lead in RELATIONS or word not in EVERYDAY)) or is_odd or (stop > first + 1 and _is_full_name(passage, first, stop))
+        is_odd = is_odd or (is_unlisted(word) and stop > first + 1 and is_family_name(words[stop - 1]))
+        return (
+            (is_given_name(word) and (lead in RELATIONS or word not in EVERYDAY))
+            or is_odd
+            or (stop > first + 1 and _is_full_name(passage, first, stop))
+        )
     is_framed = bool(lead) or _has_trail(passage, stop)
     if stop > first + 1 and _is_proper(passage, first):
         is_booked = lead == "under" or (not BOOKINGS.isdisjoint(context) and lead not in ("to", "from"))
         is_booked = is_booked and (is_framed or (_is_plain_given(word) and words[first - 1] not in PLACING))
         return _is_full_name(passage, first, stop) or (is_booked and _is_likely_name(words[first:stop]))
+    if (
+        stop > first + 1
+        and is_listed_given(word)
+        and is_family_name(words[first + 1])
+        and not is_english(words[first + 1])
+    ):
+        return words[first - 1] not in PLACING
     return is_framed and _is_lone_name(passage, first, lead, context)
 
 
@@ -120,7 +157,7 @@ def _lead(passage: Passage, first: int) -> str:
         return ""
     if before in LINKING:
         subject = words[first - 2 - (words[first - 2] in LINKING)]
-        return subject if subject in RELATIONS else ""
+        return subject if subject in PEOPLE else ""
     if before == "of" and words[first - 2] == "name":
         return "under"
     return before if before in LEADS else ""
@@ -145,7 +182,7 @@ def _is_plain_given(word: str) -> bool:
 
 
 def _is_titled(passage: Passage, first: int) -> bool:
-    """"Dr" also ends a street's name, and "the doctor" may be followed by any word."""
+    """ "Dr" also ends a street's name, and "the doctor" may be followed by any word."""
     word = passage.words[first]
     if passage.words[first - 1] == "dr":
         return not (is_place_name(word) and passage.is_capitalised(first - 2) and is_rare(passage.words[first - 2]))

@@ -22,7 +22,8 @@ OPENERS = (
 )
 # These open a name so seldom that what follows needs more evidence, such as being a known given name.
 HINTS = "it's me,?|it's|it is|c'est|call me|under"
-GREETINGS = "hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
+GREETINGS = "(?:hi|hello|hey) there|hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
+FOREIGN_GREETINGS = words_of("hola gracias bonjour merci hallo danke namaste")
 HELLOS = words_of("hi hello hey morning afternoon evening hola bonjour hallo tag")
 # The dictionary is English, so it cannot tell a name from an adjective after these.
 SAID_OF_ANYTHING = ("soy", "je suis", "ich bin")
@@ -168,6 +169,8 @@ def find_implied(passage: Passage) -> Iterator[Finding]:
 def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
     if match[1] in GIVEN_NAMES:
         return match[1] not in EVERYDAY or is_rare((match[2] or "").strip())
+    if is_listed_given(match[1]) and len(match[1]) > 3 and not match[2]:
+        return True
     if is_unlisted(match[1]) and passage.text[match.start(1) : match.end(2)].istitle() and match[2]:
         return match[2].strip() not in BUSINESSES
     is_sure = not match[3] or passage.is_capitalised(passage.index_at(match.start(1)) + 1)
@@ -190,7 +193,13 @@ def _is_labelled_name(passage: Passage, label: re.Match[str]) -> bool:
 def _may_be_name(opening: re.Match[str]) -> bool:
     if opening["title"]:
         return opening["name"] not in GRAMMAR
-    return not opening["greeting"] and (is_rare(opening["name"]) or opening["name"] in RANKS)
+    if opening["greeting"]:
+        return (
+            is_listed_given(opening["name"])
+            and len(opening["name"]) > 4
+            and opening["greeting"] not in FOREIGN_GREETINGS
+        )
+    return is_rare(opening["name"]) or opening["name"] in RANKS
 
 
 def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
@@ -208,14 +217,18 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     if words[first - 1] in RANKS:
         return is_proper or is_rare(word)
     if opening["booked"] and word not in GIVEN_NAMES:
-        return is_proper or NAME_ENDING.search(word) is not None
+        return is_proper or NAME_ENDING.search(word) is not None or (is_family_name(word) and is_unlisted(word))
     if word in GIVEN_NAMES:
         return word not in EVERYDAY or (bool(opening["opener"]) and (is_proper or is_rare(words[first + 1])))
     is_framed, is_ended = words[stop] in CLOSERS, passage.gaps[stop] != " " or words[stop] in GRAMMAR
     is_framed = is_framed or FRAME.match(passage.folded, passage.end(stop - 1)) is not None
-    if is_listed_given(word) and len(word) > 3 and opening["opener"] not in (None, "main", *SAID_OF_ANYTHING):
+    if (
+        is_listed_given(word)
+        and len(word) > 3
+        and (opening["greeting"] or opening["opener"] not in (None, "main", *SAID_OF_ANYTHING))
+    ):
         return True
-    if opening[0].startswith("call me") and is_proper and is_unlisted(word):
+    if opening[0].startswith("call me") and is_unlisted(word) and (is_proper or is_given_name(word)):
         return True
     is_full = stop - first > 1 and is_unlisted(word) and has_name_word(words[first + 1 : stop])
     if not opening["opener"]:
@@ -269,7 +282,9 @@ def name_stop(passage: Passage, first: int) -> int:
             continue
         if is_cased:
             belongs = passage.is_capitalised(index) and _is_word(word) and (word not in GRAMMAR or gap == "-")
-            belongs = belongs or (index == first + 1 and (is_rare(word) or word in LONE_SURNAMES) and not words[index + 1])
+            belongs = belongs or (
+                index == first + 1 and (is_rare(word) or word in LONE_SURNAMES) and not words[index + 1]
+            )
         else:
             is_surname = index == first + 1 and word not in GRAMMAR and (words[index + 1] or "and") in GRAMMAR
             is_surname = is_surname and word not in EVERYDAY

@@ -7,7 +7,7 @@ HOLDINGS = words_of("account acct member membership policy póliza")
 _OWNERS = HOLDINGS | words_of("""acc ac customer client patient subscriber insurance medicare medicaid nhs hospital
     chart loyalty rewards flyer flier""")
 _NUMBERS = words_of("number numbers no num nbr nr id")
-LABELS = frozenset((owner, number) for owner in _OWNERS for number in _NUMBERS) | phrases_of("""mrn, m r n,
+LABELS = frozenset((owner, number) for owner in _OWNERS for number in _NUMBERS) | phrases_of("""mrn, m r n, n h s number,
     medical record, medical record number, health record number, a c no, a c number, member i d, account i d,
     insurance card number, health card number, health insurance number, número de cliente, número de socio,
     número de póliza, número de afiliado, número de miembro, número de paciente, historia clínica, numéro de client,

@@ -97,7 +97,7 @@ _LISTS = {
         located at, pick me up at, pick me up from, living in, addr, vivimos en, envíelo a, enviar a, entregar en,
         habitons, livrer au, wohnhaft, liefern an, pata hai, पता है, you located, you staying, are you based,
         pick you up, where is the property, where should the, where do we send, where do i send,
-        where shall""",
+        where shall, live over on, live over at, home is, house is""",
     "postcode": """zip, zip code, zipcode, postcode, post code, postal code, po box, p o box, código postal,
         code postal, postleitzahl, plz, postfach""",
     "name": """my name, your name, his name, her name, full name, first name, last name, middle name, family name,
