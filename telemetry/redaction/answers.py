@@ -10,6 +10,7 @@ from telemetry.redaction.finding import Finding
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.numerals import Numeral
 from telemetry.redaction.passage import Passage
+from telemetry.redaction.vocabulary.cues import NEGATIONS, POSSESSIVES
 from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import CLAUSE_WORDS, EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.numbers import DOTS, FILLERS, MONTHS, VALUES
@@ -73,7 +74,6 @@ def _opening(passage: Passage) -> int:
 
 
 def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
-    """A whole name is taken before a spelling that overlaps it, so that the run remembers the name as it was said."""
     said, spelled = list(_said_name(passage, is_continued)), list(spelled_answers.name(passage))
     yield from spelled
     yield from (name for name in said if not any(part.start <= name.start and name.end <= part.end for part in spelled))
@@ -82,6 +82,8 @@ def _name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
 def _said_name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
     first = _opening(passage)
     is_spelled = len(passage.spelling_at(first)[0]) > 2
+    if not is_spelled and _is_in_remark(passage, first):
+        return
     if first < passage.count and (is_spelled or names.can_open_name(passage, first, is_answer=True)):
         findings = list(names.name_at(passage, first, "name"))
         stop = passage.index_at(findings[-1].end)
@@ -105,6 +107,17 @@ def _said_name(passage: Passage, is_continued: bool) -> Iterator[Finding]:
             return
     if not is_continued and (odd := _odd_one_out(passage)) is not None:
         yield from names.name_at(passage, odd, "name")
+
+
+def _is_in_remark(passage: Passage, index: int) -> bool:
+    """Says whether the word belongs to a remark, as in "is it on my bill?" or "je ne sais pas"."""
+    words = passage.words
+    if index == 0 or passage.gaps[index] != " ":
+        return False
+    is_denied = words[index - 1] in NEGATIONS or not NEGATIONS.isdisjoint(words[index + 1 : index + 3])
+    is_owned = words[index - 1] in POSSESSIVES and words[index] in EVERYDAY and words[index + 1] == ""
+    is_verb = not (passage.is_capitalised(index) or names.is_listed_given(words[index]))
+    return is_owned or (is_denied and is_verb and passage.count <= index + 3)
 
 
 def _opens_other_value(passage: Passage, index: int) -> bool:

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import re2
 
-from telemetry.redaction.detectors import addresses, credentials, mentions, names
+from telemetry.redaction.detectors import addresses, credentials, frames, names
 from telemetry.redaction.folding import MASK
 from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS
 from telemetry.redaction.vocabulary.cues import COPULAS, CUES
@@ -106,15 +106,15 @@ def _patterns() -> dict[str, str]:
         "account": _word(f"{BETWEEN}+".join(label) for label in LABELS | LOOKUP_LABELS),
         "holding": f"{BEFORE}{_any(HOLDINGS)}{BETWEEN}+(?:{_any(COPULAS | FILLERS)}{BETWEEN}+)*"
         f"(?:[a-z]{{0,3}}{BETWEEN}?[0-9]|(?:(?:{number}|{_any(LETTERS)}){close}){{2}})",
-        "mention": f"{BEFORE}{_any(GIVEN_NAMES - GRAMMAR)}{AFTER}|{mentions.TRAIL}{AFTER}",
-        "strong lead": f"{BEFORE}(?:{mentions.STRONG_LEAD})",
-        "lead": f"{BEFORE}(?:{mentions.STRONG_LEAD}|(?:{mentions.WEAK_LEAD}) ){uncommon}",
+        "mention": f"{BEFORE}{_any(GIVEN_NAMES - GRAMMAR)}{AFTER}|{frames.TRAIL}{AFTER}",
+        "strong lead": f"{BEFORE}(?:{frames.STRONG_LEAD})",
+        "lead": f"{BEFORE}(?:{frames.STRONG_LEAD}|{frames.WEAK_LEAD} ){uncommon}",
         "expiry": f"{MASK}[^0-9]{{1,12}}[01]?[0-9]/[0-9]{{2}}[ ,|]+[0-9]{{3}}",
         "postal": addresses.POSTAL_SIGN,
         "month": _word(MONTHS),
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
         # Counting words here would multiply the automaton's states, and with them the time that it takes to warm up.
-        "opener": f"(?:{BEFORE}(?:{names.OPENERS}|call me),? (?:u[hm]+,? )?|(?:^|[.!?,] )(?:{names.GREETINGS}),? "
+        "opener": f"(?:{BEFORE}(?:{names.OPENERS}|call me),? (?:u[hm]+,? )?|(?:^|[.!?,:] )(?:{names.GREETINGS}),? "
         f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}|sure|okay) )(?:{names.HINTS}) ){uncommon}"
         f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.SIGN_OFFS}|{names.BOOKED}|{names.ON_THE_LINE}"
         f"|(?:[^m]|[^'a]m|[^ ]am),? (?:here|calling){AFTER}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from telemetry.redaction import codes
 from telemetry.redaction.detectors import accounts
 from telemetry.redaction.detectors.digits import TIME_WORDS
+from telemetry.redaction.detectors.names import is_unlisted
 from telemetry.redaction.finding import Finding, Form
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.passage import Passage
@@ -15,9 +16,10 @@ from telemetry.redaction.vocabulary.proper_nouns import is_family_name, is_given
 
 POSTCODE_LENGTHS = range(4, 17)
 FEWEST_SPELLED = 3
+SHORTEST_LETTERED_ID = 6
 # A caller says these around an answer, and no recogniser hears them in a letter.
-REMARKS = FILLERS | words_of("""yes yeah yep sure okay ok so it 's is that my the please thanks thank sorry spelled spelt
-    sí es oui c'est ja ist ji hai""")
+REMARKS = FILLERS | words_of("""yes yeah yep sure okay ok so it 's is that my the please thanks thank sorry spelled
+    spelt sí es oui c'est ja ist ji hai""")
 
 
 def postcode(passage: Passage) -> Iterator[Finding]:
@@ -26,6 +28,7 @@ def postcode(passage: Passage) -> Iterator[Finding]:
         first, stop = codes.span_of(passage, run)
         value = codes.typed(passage, first, stop)
         is_enough = len(run) > 2 or (len(run) > 1 and not value.isalpha())
+        is_enough = is_enough and not (first > 1 and passage.words[first - 1] in ("the", "near"))  # "near the M25"
         if is_enough and len(value) in POSTCODE_LENGTHS and not value.isdigit() and not passage.is_reference(first):
             yield from _findings(passage, *_widened(passage, first, stop), "address", "words", value)
 
@@ -40,12 +43,21 @@ def name(passage: Passage) -> Iterator[Finding]:
 
 
 def account(passage: Passage, is_continued: bool) -> Iterator[Finding]:
+    last = passage.count - 1
+    if passage.skip(0, REMARKS) == last and _is_lettered_id(passage, last):
+        yield passage.finding(last, last + 1, "account", "words", passage.words[last])
     for run in codes.runs(passage):
         first, stop = codes.span_of(passage, run)
         is_bare = GRAMMAR.issuperset(passage.words[:first] + passage.words[stop : passage.count])
         fewest = 1 if is_bare and is_continued else 2 if is_bare else accounts.FEWEST_DIGITS
         if not _is_other_number(passage, first) and (finding := accounts.number_in(passage, run, fewest)):
             yield finding
+
+
+def _is_lettered_id(passage: Passage, index: int) -> bool:
+    word = passage.words[index]
+    is_shouted = passage.text[passage.start(index) : passage.end(index)].isupper()
+    return is_shouted and word.isalpha() and len(word) >= SHORTEST_LETTERED_ID and is_unlisted(word)
 
 
 def _is_other_number(passage: Passage, first: int) -> bool:

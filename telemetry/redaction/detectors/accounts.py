@@ -7,7 +7,7 @@ from telemetry.redaction import codes
 from telemetry.redaction.finding import Finding
 from telemetry.redaction.folding import words_of
 from telemetry.redaction.passage import Passage
-from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS, PURCHASES
+from telemetry.redaction.vocabulary.accounts import HOLDINGS, LABELS, LOOKUP_LABELS, NOT_HELD, PURCHASES
 from telemetry.redaction.vocabulary.cues import COPULAS, LINKS, PREPOSITIONS
 from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import GRAMMAR
@@ -29,7 +29,7 @@ def find(passage: Passage) -> Iterator[Finding]:
     done = 0
     for first, stop in _labels(passage, ANY_LABELS):
         is_bare = stop - first == 1 and passage.words[first] in HOLDINGS
-        if first < done or CODE_GAP.search(passage.gaps[stop]):
+        if first < done or passage.words[first - 1] in NOT_HELD or CODE_GAP.search(passage.gaps[stop]):
             continue
         if run := _run_after_holding(passage, first) if is_bare else _run_after(passage, stop):
             finding = number_in(passage, run, FEWEST_DIGITS_UNLABELLED if is_bare else FEWEST_DIGITS, stop)

@@ -24,6 +24,7 @@ OPENERS = (
 HINTS = "it's me,?|it's|it is|c'est|call me|under"
 GREETINGS = "(?:hi|hello|hey) there|hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
 FOREIGN_GREETINGS = words_of("hola gracias bonjour merci hallo danke namaste")
+CLAUSE_ENDS = ("", ". ", "! ", "? ", ", ", ": ")
 HELLOS = words_of("hi hello hey morning afternoon evening hola bonjour hallo tag")
 # The dictionary is English, so it cannot tell a name from an adjective after these.
 SAID_OF_ANYTHING = ("soy", "je suis", "ich bin")
@@ -194,11 +195,9 @@ def _may_be_name(opening: re.Match[str]) -> bool:
     if opening["title"]:
         return opening["name"] not in GRAMMAR
     if opening["greeting"]:
-        return (
-            is_listed_given(opening["name"])
-            and len(opening["name"]) > 4
-            and opening["greeting"] not in FOREIGN_GREETINGS
-        )
+        opens_clause = opening.string[max(opening.start() - 2, 0) : opening.start()] in CLAUSE_ENDS
+        is_in_english = opening["greeting"] not in FOREIGN_GREETINGS
+        return opens_clause and is_in_english and len(opening["name"]) > 4 and is_listed_given(opening["name"])
     return is_rare(opening["name"]) or opening["name"] in RANKS
 
 

@@ -5,7 +5,7 @@ from telemetry.redaction.vocabulary.numbers import FILLERS, UNITS
 
 GRAMMAR = FILLERS | words_of("""a about above actually after again ago all almost already always am an and another
     any anymore anyone anything anyway are aren't around as at away back basically be because been before behind
-    being below between both but by bye goodbye call called calling came can can't cannot could couldn't did didn't do does
+    being below between both but by bye call called calling came can can't cannot could couldn't did didn't do does
     doesn't doing don't done down during each either else even ever every everything exactly for from get gets
     getting give go goes going gone gonna got had has hasn't have haven't having he hello her here hey hi him his
     hold hang how however i i'd i'll i'm i've if in inside instead into is isn't it it'll its just know last later
@@ -37,7 +37,7 @@ GRAMMAR = FILLERS | words_of("""a about above actually after again ago all almos
     tha theek thi toh wala woh ye yeh galat bhool आप आपका आपकी आपको अभी अपना और बहुत बता बताइए भी बोल चाहिए गया है
     हैं हो हूं हुआ हुई जी जो का कल कर करना के की को कोई कृपया क्या लेकिन मैं में मेरा मेरे मेरी मुझे नहीं नमस्ते पर
     रहा रही से था ठीक थी तो वह यह ये गलत भूल lunes martes miércoles jueves viernes sábado lundi mardi mercredi
-    jeudi vendredi samedi dimanche montag dienstag mittwoch donnerstag samstag sonntag""")
+    jeudi vendredi samedi dimanche montag dienstag mittwoch donnerstag samstag sonntag goodbye""")
 
 CLAUSE_WORDS = GRAMMAR - FILLERS
 

@@ -7,7 +7,7 @@ RELATIONS = words_of("""wife husband spouse partner fiance fiancee girlfriend bo
     grandfather grandson granddaughter friend buddy roommate flatmate neighbor neighbour colleague coworker boss
     landlord landlady caregiver carer driver technician dentist therapist stylist lawyer payee recipient beneficiary
     esposa esposo marido hijo hija hermano hermana madre padre amigo amiga femme mari fils fille frère soeur mère père
-    ehefrau ehemann sohn tochter bruder schwester patni pati beta beti bhai behen""") - {"beta"}
+    ehefrau ehemann sohn tochter bruder schwester patni pati beti bhai behen""")
 PEOPLE = RELATIONS | words_of("person host guest patient passenger customer caller doctor holder")
 # Before a name these are a part of what the person is called, as in "Aunt Ida".
 KIN_TITLES = words_of("aunt auntie uncle grandma grandpa")
@@ -31,8 +31,8 @@ DEALINGS = (
     | BOOKINGS
     | words_of("""email emails mail text message messages call calls phone contact number send sent sending share
     sharing reply forward tell ask remind reminder invite meet meeting meetings lunch dinner coffee date conversation
-    talk speak spoke event events calendar schedule cancel pay paid owe transfer transaction account request birthday wedding
-    gift prescription""")
+    talk speak spoke event events calendar schedule cancel pay paid owe transfer transaction account request
+    birthday wedding gift prescription""")
 )
 # A name near one of these is more likely an artist's or a title than a private person's.
 MEDIA = words_of("""movie movies film films song songs album albums track music playlist play playing watch listen
