@@ -47,6 +47,7 @@ HOSTILE: tuple[str, ...] = (
     "\\",
 )
 HOSTILE += ("iban d e 1 2 ", "mr zork ", "pin:", "oh ", "1 dot ", "0207946095 x ")
+HOSTILE += ("account number a 1 ", "1 is my mrn ", "to Tariq ", "for Zork ", "spelled a ")
 Span = tuple[int, dict[str, Any], Reading]
 
 

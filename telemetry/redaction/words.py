@@ -20,6 +20,7 @@ CUE_LENGTHS = {
 # A cue applies to a value up to this many words away, which is enough for "the code on the back of my other card is".
 CUE_REACH = 9
 PADDING = 12
+SPACED_MARKS = {" , ": ", ", " . ": ". "}
 MARKS = re.compile("[\u0300-\u036f\u093c]")
 
 
@@ -54,7 +55,9 @@ class Words:
 
     @cached_property
     def gaps(self) -> list[str]:
-        return self._parts[::2] + [""] * PADDING
+        """Some transcripts put a space before each punctuation mark, which is left out here."""
+        gaps = self._parts[::2] + [""] * PADDING
+        return [SPACED_MARKS.get(gap, gap) for gap in gaps] if " , " in self.folded or " . " in self.folded else gaps
 
     def start(self, index: int) -> int:
         return self._offsets[2 * index]

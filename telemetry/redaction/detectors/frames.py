@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from telemetry.redaction.folding import LETTER
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.mentions import (
+    ADDRESSING,
     BELONGINGS,
     CURRENCIES,
     DEEDS,
+    HONORIFICS,
     NAMING,
     PEOPLE,
     PREPOSITIONS,
@@ -23,13 +25,14 @@ def _any(words: Iterable[str]) -> str:
     return f"(?:{'|'.join(sorted(words))})"
 
 
-LEADS = PREPOSITIONS | VERBS | NAMING | RELATIONS | PROFESSIONS
+LEADS = PREPOSITIONS | VERBS | NAMING | RELATIONS | PROFESSIONS | HONORIFICS
 LINKING = frozenset({"is", "was", "will", "be", "called"})
-ABBREVIATED = ("dr", "dra", "prof")
+OBJECT_OPENERS = frozenset({"are", "a", "an", "the", "at", "in", "on", "as"})
+ABBREVIATED = ("dr", "dra", "prof", "mr", "mrs", "ms")
 # The prefilter looks for these three patterns.
 WEAK_LEAD = _any(PREPOSITIONS | VERBS)
 STRONG_LEAD = (
-    rf"{_any(NAMING | RELATIONS | PROFESSIONS)}[,.]? |{_any(ABBREVIATED)}\."
+    rf"{_any(NAMING | RELATIONS | PROFESSIONS | HONORIFICS)}(?: ?[,.])? |{_any(ABBREVIATED)}\."
     rf"|{_any(PEOPLE)} (?:{_any(LINKING)} )+|{_any(SPEAKING | CURRENCIES)} (?:to|with) "
 )
 TRAIL = (
@@ -53,6 +56,16 @@ def lead_of(passage: Passage, first: int) -> str:
     if before == "of" and words[first - 2] == "name":
         return "under"
     return before if before in LEADS else ""
+
+
+def is_address(passage: Passage, first: int) -> bool:
+    """Says whether the word stands where a speaker would put the listener's name, or that of someone presented."""
+    words, gap = passage.words, passage.gaps[first + 1]
+    is_last = first == passage.count - 1 or gap[:1] in (",", ".", "?", "!")
+    is_object = words[first - 1] in LINKING or words[first - 1] in OBJECT_OPENERS
+    is_to_listener = is_last and not is_object and "you" in words[max(first - 8, 0) : first]
+    is_presented = words[first + 1 : first + 3] == ["is", "a"] and "old" in words[first + 3 : first + 9]
+    return words[first - 1] in ADDRESSING or is_to_listener or is_presented
 
 
 def has_trail(passage: Passage, stop: int) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from telemetry.redaction.detectors import frames
-from telemetry.redaction.detectors.names import is_listed_given, is_rare, is_unlisted, name_stop
+from telemetry.redaction.detectors.names import HELLOS, is_listed_given, is_rare, is_unlisted, name_stop
 from telemetry.redaction.finding import Finding
 from telemetry.redaction.numerals import CURRENCY_SIGNS
 from telemetry.redaction.passage import Passage
@@ -19,6 +19,7 @@ from telemetry.redaction.vocabulary.mentions import (
     BOOKINGS,
     CURRENCIES,
     DEALINGS,
+    HONORIFICS,
     KIN_TITLES,
     MEDIA,
     MONEY,
@@ -75,6 +76,10 @@ def find(passage: Passage) -> Iterator[Finding]:
         if is_next_in_list or _is_person(passage, candidate):
             stop = candidate.stop
             yield _finding(passage, candidate)
+        elif _is_called_by_name(passage, candidate):
+            stop = candidate.stop
+            # Whoever is addressed may be the agent, whose name the rest of the run must keep.
+            yield _finding(passage, candidate)._replace(known_value=None)
 
 
 def _may_open(word: str) -> bool:
@@ -87,7 +92,7 @@ def _candidate_at(passage: Passage, first: int) -> Candidate | None:
     word, lead = passage.words[first], frames.lead_of(passage, first)
     is_proper = passage.is_capitalised(first) and not passage.text[passage.start(first) : passage.end(first)].isupper()
     is_ordinary = word in EVERYDAY or (is_english(word) and word not in GIVEN_NAMES)
-    is_possible = is_proper or lead == "dr" or (not is_ordinary and (lead != "" or is_given_name(word)))
+    is_possible = is_proper or lead in frames.ABBREVIATED or (not is_ordinary and (lead != "" or is_given_name(word)))
     if not is_possible or _is_in_code(passage, first):
         return None
     stop = name_stop(passage, first) if is_proper else first + 1 + _is_surname(passage, first + 1)
@@ -119,6 +124,8 @@ def _finding(passage: Passage, candidate: Candidate) -> Finding:
 def _is_person(passage: Passage, candidate: Candidate) -> bool:
     if _is_in_media(passage, candidate):
         return False
+    if candidate.lead in HONORIFICS:
+        return _is_honoured(passage, candidate)
     if passage.words[candidate.first - 1] in PROFESSIONS and candidate.lead:
         return _is_titled(passage, candidate)
     if _is_named_after(passage, candidate):
@@ -148,6 +155,24 @@ def _is_titled(passage: Passage, candidate: Candidate) -> bool:
         return not (passage.is_capitalised(before) and is_rare(passage.words[before]))
     is_listed = is_given_name(word) or is_family_name(word)
     return candidate.is_proper or is_listed or (candidate.lead == "dr" and is_unlisted(word))
+
+
+def _is_honoured(passage: Passage, candidate: Candidate) -> bool:
+    """There are also milliseconds, and things that one can miss."""
+    word, before = candidate.name[0], passage.words[candidate.first - 2]
+    if candidate.lead in ("ms", "miss"):
+        is_measured = any(map(str.isdigit, before)) or before in VALUES or before == "in"
+        return not (is_measured or is_english(word) or is_place_name(word)) and is_family_name(word)
+    return is_family_name(word) or is_given_name(word)
+
+
+def _is_called_by_name(passage: Passage, candidate: Candidate) -> bool:
+    word = candidate.name[0]
+    is_sure = word in GIVEN_NAMES and word not in EVERYDAY and word not in MONTHS and word not in LETTERS
+    if not is_sure or not frames.is_address(passage, candidate.first):
+        return False
+    is_town = is_place_name(word) and passage.words[candidate.first - 1] not in HELLOS
+    return not (is_town or _is_in_media(passage, candidate) or _is_named_after(passage, candidate))
 
 
 def _is_named_after(passage: Passage, candidate: Candidate) -> bool:
@@ -181,7 +206,7 @@ def _is_full_name(passage: Passage, candidate: Candidate, is_framed: bool) -> bo
     if not (is_framed or is_booking or given in GIVEN_NAMES or family in GIVEN_NAMES):
         return False
     if not candidate.is_proper:
-        return is_listed_given(given) and is_family_name(family) and not is_english(family)
+        return is_listed_given(given) and is_family_name(family) and (given in GIVEN_NAMES or not is_english(family))
     is_booked = candidate.lead == "under" or (candidate.is_near(BOOKINGS) and candidate.lead not in ("to", "from"))
     if is_booked and (is_framed or _is_plain_given(given)):
         return _is_likely_name(candidate.name)

@@ -231,6 +231,8 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
         return True
     is_full = stop - first > 1 and is_unlisted(word) and has_name_word(words[first + 1 : stop])
     if not opening["opener"]:
+        if words[stop] in ("here", "speaking", "calling") and is_unlisted(word) and len(word) > 3:
+            return is_full or is_given_name(word) or is_family_name(word)
         is_full = is_full or (is_proper and stop - first == 2 and is_rare(words[first + 1]))
         is_opening = is_ended and first <= 4 and not opening[0].startswith(("c'est", "under"))
         is_plain = is_opening and is_unlisted(word) and NAME_ENDING.search(words[stop - 1]) is not None

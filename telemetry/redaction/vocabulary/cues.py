@@ -69,7 +69,7 @@ _LISTS = {
     "code": """code, text say, text says, text it says, text said, message say, message says, texted me, to verify,
         to sign in, to log in, código, कोड, six digits, six digit, 6 digits, 6 digit, seis dígitos, six chiffres,
         sechs ziffern, sechsstellige, sechsstelligen, you sent me, just got, to confirm, to authenticate,
-        to unlock, to login""",
+        to unlock, to login, got the text, got a text""",
     "number": "number, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
     "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, b day, born, year of birth,
         nacimiento, nací, nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née,

@@ -37,7 +37,7 @@ GRAMMAR = FILLERS | words_of("""a about above actually after again ago all almos
     tha theek thi toh wala woh ye yeh galat bhool आप आपका आपकी आपको अभी अपना और बहुत बता बताइए भी बोल चाहिए गया है
     हैं हो हूं हुआ हुई जी जो का कल कर करना के की को कोई कृपया क्या लेकिन मैं में मेरा मेरे मेरी मुझे नहीं नमस्ते पर
     रहा रही से था ठीक थी तो वह यह ये गलत भूल lunes martes miércoles jueves viernes sábado lundi mardi mercredi
-    jeudi vendredi samedi dimanche montag dienstag mittwoch donnerstag samstag sonntag goodbye""")
+    jeudi vendredi samedi dimanche montag dienstag mittwoch donnerstag samstag sonntag goodbye gon na""")
 
 CLAUSE_WORDS = GRAMMAR - FILLERS
 

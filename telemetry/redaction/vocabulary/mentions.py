@@ -12,11 +12,14 @@ PEOPLE = RELATIONS | words_of("person host guest patient passenger customer call
 # Before a name these are a part of what the person is called, as in "Aunt Ida".
 KIN_TITLES = words_of("aunt auntie uncle grandma grandpa")
 PROFESSIONS = words_of("dr doctor doc prof professor nurse officer docteur doktor doctora dra")
+HONORIFICS = words_of("mr mrs ms miss mister")
 # A person may follow each of these words.
 PREPOSITIONS = words_of("to for with from of by about under")
 VERBS = words_of("""email mail text message call phone ring tell ask remind invite meet contact send pay give owe add
     include cc has did let""")
 SPEAKING = words_of("speak speaking spoke spoken talk talking talked chatted")
+# A speaker may call the listener by name after each of these words.
+ADDRESSING = words_of("hi hello hey morning afternoon evening bye goodbye thanks so okay ok alright well sorry uh um")
 NAMING = words_of("name named names")
 # A person may stand before each of these words.
 DEEDS = words_of("sent emailed texted called said told asked needs wants")
