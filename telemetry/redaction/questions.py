@@ -23,9 +23,22 @@ from telemetry.redaction.words import Cue
 
 SENTENCE = re.compile(r"[^.!?;\n]+(?:\.(?=\S)[^.!?;\n]+)*[.!?;]*")
 # The narrower kind comes first: "the security code on your card" asks for no card number.
-ORDER = ("pin", "ssn", "iban", "dob", "phone", "card", "postcode", "email", "address", "secret", "name", "ip")
-# This kind comes last, so that a number which may be of another kind too still goes if a tenant switches this one off.
-ORDER += ("account",)
+# The kind `account` is last, so that a number which may be of another kind still goes when `account` is off.
+ORDER = (
+    "pin",
+    "ssn",
+    "iban",
+    "dob",
+    "phone",
+    "card",
+    "postcode",
+    "email",
+    "address",
+    "secret",
+    "name",
+    "ip",
+    "account",
+)
 SENT = words_of("""sent send sending texted text sms emailed received receive got digit digits enviado enviamos envié
     recibido recibió llegó mensaje envoyé reçu geschickt gesendet erhalten bheja bheji aaya mila भेजा आया मिला""")
 GOOD = POSSESSIVES | words_of("good best preferred mejor quel welcher welche what which qué")
