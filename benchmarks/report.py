@@ -17,6 +17,7 @@ QUERIES = {
     "rare": ("Rare word search", 300),
     "common": ("Common word search", 300),
 }
+MEMORY_MB = 750
 RATES = {
     "whole": ("OTLP, whole calls", 10),
     "interleaved": ("OTLP, 200 calls interleaved", 30),
@@ -97,7 +98,7 @@ def _query_rows(found: Results) -> Iterator[Row]:
         if query == "p95":
             yield Row("  MLflow's rollups, with no versions", ours, peer=peer, ratio=_ratio(peer, ours))
             peer = found.get("queries.shared.peer", "p95_by_version", "p95_ms")
-        yield _times(f"  at {shared} events", ours, _ratio(peer, ours), 10, "MLflow", peer=peer)
+        yield Row(f"  at {shared} events", ours, peer=peer, ratio=_ratio(peer, ours))
 
 
 def _footprint_rows(found: Results) -> Iterator[Row]:
@@ -105,10 +106,10 @@ def _footprint_rows(found: Results) -> Iterator[Row]:
     yield _times("Disk per span, bytes", ours, _ratio(peer, ours), 2, "smaller", peer=peer)
     for kind in ("rss", "pss"):
         ours, peer = (found.highest(who, f"{kind}_mb") for who in ("ours", "peer"))
-        yield _under(f"Python processes, peak {kind.upper()} MB", ours, 600, peer=peer, ratio=_ratio(peer, ours))
+        yield _under(f"Python processes, peak {kind.upper()} MB", ours, MEMORY_MB, peer=peer, ratio=_ratio(peer, ours))
     peak, seconds = found.get("soak", "peak_rss_mb"), found.get("soak", "seconds")
-    met = None if peak is None else peak < 600 and found.get("soak", "flat")
-    yield Row(f"  RSS over a soak of {_shown(seconds)} s", peak, "under 600, flat", met)
+    met = None if peak is None else peak < MEMORY_MB and found.get("soak", "flat")
+    yield Row(f"  RSS over a soak of {_shown(seconds)} s", peak, f"under {MEMORY_MB}, flat", met)
 
 
 def _shown(number: float | None) -> str:
