@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, TypedDict
 
 from privacy.erasure.erasing import StillDraining
-from privacy.erasure.finding import PSEUDONYM, Caller, find_caller
+from privacy.erasure.finding import Caller, find_caller
 from privacy.erasure.unstored import catch_up
 from recordings.storing import recording_of
 from reviews.reading import reviews_of
@@ -24,8 +24,8 @@ from tenants.access import Access
 # The report is made in memory, so a run that would take it past this many events is given without its events.
 MOST_EVENTS = 100_000
 TOO_LONG = "Its events are too many for this report. Export the run to get them."
-OWN_TRACES_ONLY = "Other callers share this run, so only the lines of this caller's own traces are given."
-NOT_SEPARABLE = "Other callers share this run, and their words cannot be told from this caller's, so none are given."
+OWN_TRACES_ONLY = "Some of this run may be another caller's, so only the lines of this caller's own traces are given."
+NOT_SEPARABLE = "The words of this run may be another caller's, and cannot be told apart, so none are given."
 
 
 class TranscriptLine(TypedDict):
@@ -68,7 +68,8 @@ def report_on_caller(by: Access, user_id: str) -> CallerReport:
     caller = find_caller(by.tenant, user_id)
     runs, room = [], MOST_EVENTS
     for run in caller.found.runs.order_by("created_at", "pk").iterator():
-        runs.append(_shared_run(by, caller, run) if _is_shared(run) else _own_run(by, run, room))
+        is_shared = run.pk in caller.other_partys_runs or count_callers(run) > 1 or _has_other_speakers(run)
+        runs.append(_shared_run(by, caller, run) if is_shared else _own_run(by, run, room))
         room -= len(runs[-1]["events"] or ())
     audit.record(by, "caller.exported", user_id=normalise_identity(user_id), runs=len(runs))
     return {
@@ -79,10 +80,17 @@ def report_on_caller(by: Access, user_id: str) -> CallerReport:
     }
 
 
-def _is_shared(run: Run) -> bool:
-    """A run that names no user, and has two numbers in its name, may be the other party's."""
-    count = count_callers(run)
-    return count > 1 or (not count and len(set(PSEUDONYM.findall(run.name))) > 1)
+def _has_other_speakers(run: Run) -> bool:
+    """Where some traces name their caller, words from elsewhere in the run are not known to be the same person's.
+
+    A trace often names its caller in the root span, which arrives last.
+    """
+    named = dict(RunCaller.objects.filter(run=run).values_list("trace", "shown_key"))
+    if not any(named):
+        return False
+    events = (event for page in log.pages([run], log.Depth.FACTS) for event in page[run])
+    speaking = {event.facts.trace or 0 for event in events if event.facts.moment and event.facts.moment.opens}
+    return bool(speaking - {0, *named}) or len({named[trace] for trace in speaking & named.keys()}) > 1
 
 
 def _own_run(by: Access, run: Run, room: int) -> CallersRun:

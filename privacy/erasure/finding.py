@@ -15,8 +15,15 @@ from tenants import audit
 from tenants.models import Tenant
 
 PSEUDONYM = re.compile(r"\[[\w-]+:([a-p]{16})\]")
+PHONE = re.compile(r"\[phone:[a-p]{16}\]")
 # A name that holds a number in any layout holds at least these last digits of it together.
 LAST_DIGITS = 2
+# In `chat-jo@example.com` the prefix is part of a valid address. Only such a word tells it from `mary-jo@example.com`.
+RUN_PREFIXES = [
+    word + joint
+    for word in ("call", "chat", "conv", "conversation", "room", "run", "session", "thread", "ticket", "user")
+    for joint in "-_"
+]
 
 
 class AmbiguousCaller(RequestError):
@@ -37,11 +44,14 @@ class Caller(NamedTuple):
     keys: set[int]
     # These are the primary keys of the runs whose names hold their number or address.
     named_runs: set[int]
+    # These are those of the named runs that also name a second party, and do not have this caller's user id.
+    other_partys_runs: set[int]
 
     @property
     def others(self) -> QuerySet[RunCaller]:
         """The other callers in their runs."""
-        return RunCaller.objects.filter(run__in=shared_among(self.found.runs)).exclude(_is_one_of(self.keys))
+        is_shared = Q(run__in=shared_among(self.found.runs)) | Q(run__in=self.other_partys_runs)
+        return RunCaller.objects.filter(is_shared).exclude(_is_one_of(self.keys))
 
 
 def find_run(tenant: Tenant, run_id: str) -> Found:
@@ -65,7 +75,7 @@ def find_caller(tenant: Tenant, user_id: str) -> Caller:
     for ids in set_aside:
         if any(not keys.isdisjoint(_keys_of(tenant, caller)) for caller in ids.callers):
             names |= ids.runs
-    return Caller(_follow_ids(tenant, names, set_aside), keys, named_runs)
+    return Caller(_follow_ids(tenant, names, set_aside), keys, named_runs, _two_party_runs(tenant, named_runs, keys))
 
 
 def _identify(tenant: Tenant, user_id: str, unstored: set[str]) -> tuple[set[int], set[int]]:
@@ -100,15 +110,37 @@ def _is_one_of(keys: set[int]) -> Q:
 def _runs_named_after(tenant: Tenant, forms: list[str]) -> dict[str, set[int]]:
     """A name such as `call-+14155550188` holds the number's pseudonym, or the number if that kind is switched off."""
     default = Redactor(Policy(), tenant.secret)
-    tokens = {form: match[1] if (match := PSEUDONYM.fullmatch(form)) else default.token_of(form) for form in forms}
-    may_match = Q(name__regex="|".join(tokens.values()))
+    tokens = {form: _tokens_of(default, form) for form in forms}
+    may_match = Q(name__regex="|".join(set().union(*tokens.values())))
     if tenant.redaction_policy and default.identifier(forms[0]) != forms[0]:
         may_match |= Q(name__icontains=forms[0] if "@" in forms[0] else forms[0][-LAST_DIGITS:])
-    named: dict[str, set[int]] = {token: set() for token in tokens.values()}
+    named: dict[str, set[int]] = {form: set() for form in forms}
     for pk, name in tenant.runs.filter(may_match).values_list("pk", "name").iterator():
-        for token in named.keys() & PSEUDONYM.findall(default.identifier(name)):
-            named[token].add(pk)
-    return {form: named[token] for form, token in tokens.items()}
+        held = PSEUDONYM.findall(default.identifier(name))
+        for form in forms:
+            if not tokens[form].isdisjoint(held):
+                named[form].add(pk)
+    return named
+
+
+def _tokens_of(redactor: Redactor, user_id: str) -> set[str]:
+    if pseudonym := PSEUDONYM.fullmatch(user_id):
+        return {pseudonym[1]}
+    prefixes = ["", *RUN_PREFIXES] if "@" in user_id else [""]
+    return {redactor.token_of(prefix + user_id) for prefix in prefixes}
+
+
+def _two_party_runs(tenant: Tenant, named_runs: set[int], keys: set[int]) -> set[int]:
+    """A second number, in a run's name or as its user id, may be the one who called."""
+    default = Redactor(Policy(), tenant.secret)
+    runs = tenant.runs.filter(pk__in=named_runs).exclude(
+        pk__in=RunCaller.objects.filter(_is_one_of(keys)).values("run")
+    )
+    return {
+        pk
+        for pk, *ids in runs.values_list("pk", "name", "user_id").iterator()
+        if len({number for each in ids if each for number in PHONE.findall(default.identifier(each))}) > 1
+    }
 
 
 def _was_erased(tenant: Tenant, user_id: str) -> bool:

@@ -143,6 +143,8 @@ def test_a_second_erasure_keeps_the_first_caller_out_until_the_tombstones_expire
         ("call-_+14155550188_a8Xk", "415.555.0188"),
         ("sip_4155550188", "+1 415 555 0188"),
         ("chat/jo@example.com", "Jo@Example.com"),
+        ("call-jo@example.com", "jo@example.com"),
+        ("Chat_Jo@Example.com", "jo@example.com"),
     ],
 )
 def test_a_run_that_is_named_after_a_caller_is_theirs(sender, admin, run_id, typed, kinds_off):
@@ -154,6 +156,23 @@ def test_a_run_that_is_named_after_a_caller_is_theirs(sender, admin, run_id, typ
 
     sender.post(call(run_id, turn("marmalade"), user_id="someone", at=time.time() + 1))
     assert (len(admin.ids()), columns_holding("marmalade")) == (1, set())
+
+
+def test_an_address_that_ends_like_a_callers_is_someone_elses(sender, admin):
+    sender.post(call("mary-jo@example.com", turn()))
+    assert admin.delete(path("jo@example.com")) == {"erased_runs": 0}
+
+
+@pytest.mark.parametrize("run_id", [f"room-{ANN}-{BOB}", f"room-{ANN}"])
+def test_a_run_that_is_named_after_one_number_and_called_by_another_is_shared(sender, admin, run_id):
+    sender.post(call(run_id, turn("blueberry"), user_id=BOB))
+
+    assert admin.get(path(BOB))["runs"][0]["transcript"][0]["text"] == "blueberry"
+    [run] = admin.get(path(ANN))["runs"]
+    assert (run["transcript"], "none are given" in run["withheld"]) == ([], True)
+
+    admin.delete(path(ANN))
+    assert sender.tenant.audit_entries.get(action="caller.erased").details["other_callers"] == 1
 
 
 def test_the_pseudonym_in_a_runs_name_finds_it(sender, admin):
@@ -192,8 +211,31 @@ def test_the_report_gives_only_the_callers_own_traces_of_a_shared_run(admin):
 
     [run] = report["runs"]
     assert [line["text"] for line in run["transcript"]] == ["blueberry", "No blueberry today"]
-    assert "Other callers share" in run["withheld"]
+    assert "another caller's" in run["withheld"]
     assert not any(words in json.dumps(report) for words in ("apricot", "cherry", "[email:"))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [chat(2, None, "cherry", number=2, parent=1), said("user", "cherry", run_id="room", user_id=CY)],
+    ids=["a trace that names nobody yet", "our own events with another id"],
+)
+def test_the_report_leaves_out_words_that_are_not_known_to_be_the_callers(sender, admin, other):
+    sender.post([chat(1, BOB, "blueberry"), other])
+
+    report = admin.get(path(BOB))
+
+    [run] = report["runs"]
+    assert [line["text"] for line in run["transcript"]] == ["blueberry", "No blueberry today"]
+    assert ("another caller's" in run["withheld"], "cherry" in json.dumps(report)) == (True, False)
+
+
+def test_a_user_id_in_our_own_events_covers_traces_that_name_nobody(sender, admin):
+    sender.post([{"run_id": "room", "type": "run.started", "user_id": DEE}, chat(1, None, "a"), chat(2, None, "b")])
+
+    [run] = admin.get(path(DEE))["runs"]
+
+    assert (run["withheld"], len(run["transcript"])) == (None, 4)
 
 
 def test_the_report_withholds_a_shared_run_that_has_no_traces(sender, admin):
