@@ -31,8 +31,18 @@ def test_a_short_label_is_a_fact(label):
     assert not is_free_text(label)
 
 
+@pytest.mark.parametrize("label", ["transferido a un agente", "prise de rendez-vous", "an Mitarbeiter weitergeleitet"])
+def test_a_label_in_another_language_is_a_fact(label):
+    assert not is_free_text(label)
+
+
 @pytest.mark.parametrize("text", [TEXT, "she is pregnant", "Very rude caller.", "a\nb", "x" * 61, "怒っていました。"])
 def test_a_long_or_sentence_like_value_is_free_text(text):
+    assert is_free_text(text)
+
+
+@pytest.mark.parametrize("text", ["elle est enceinte", "Ella está embarazada", "er hat Krebs", "वह गर्भवती है"])
+def test_a_statement_in_another_language_is_free_text(text):
     assert is_free_text(text)
 
 
