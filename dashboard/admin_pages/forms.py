@@ -7,6 +7,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.utils import timezone
 from django.utils.text import slugify
 
+from dashboard.shown import EditForm
 from tenants.models import MAX_DECLARED_TAGS, MAX_LOST_AFTER_SECONDS, MAX_TAG_LENGTH, Role, Scope, Tenant, User
 
 ROLES = [
@@ -61,7 +62,7 @@ class NewTenantForm(forms.Form):
     )
 
 
-class GeneralForm(forms.Form):
+class GeneralForm(EditForm):
     name = forms.CharField(max_length=100)
     lost_after_seconds = forms.IntegerField(
         min_value=1,
@@ -81,8 +82,10 @@ class GeneralForm(forms.Form):
 
     @classmethod
     def of(cls, tenant: Tenant, data: Any) -> "GeneralForm":
-        initial = {name: getattr(tenant, name) for name in cls.base_fields}
-        return cls(data, initial=initial | {"declared_tags": ", ".join(tenant.declared_tags)})
+        return cls(data, {name: getattr(tenant, name) for name in cls.base_fields})
+
+    def as_typed(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return saved | {"declared_tags": ", ".join(saved["declared_tags"])}
 
     def clean_declared_tags(self) -> list[str]:
         names = (name.strip() for name in re.split("[,，、]", self.cleaned_data["declared_tags"]))

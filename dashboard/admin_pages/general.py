@@ -15,7 +15,7 @@ def general(request: HttpRequest, access: Access) -> HttpResponse:
     form = GeneralForm.of(access.tenant, request.POST or None)
     if not form.is_valid():
         return render(request, "admin_pages/general.html", {"form": form})
-    change_settings(access, **form.cleaned_data)
+    change_settings(access, **form.edits())
     messages.success(request, "Saved.")
     return redirect(request.path)
 

@@ -1,5 +1,6 @@
 from django.contrib import messages
 from django.core.exceptions import BadRequest, ValidationError
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -7,9 +8,10 @@ from django.views.decorators.http import require_POST
 
 from dashboard.admin_pages.forms import InvitationForm
 from dashboard.admin_pages.shown_once import redirect_showing, server_url, take_secret
+from dashboard.shown import Facts, Stale, check, fact, lock_settings
 from tenants.access import Access, tenant_page
 from tenants.members import invite, set_role, withdraw
-from tenants.models import Role
+from tenants.models import Membership, Role
 
 
 @tenant_page(Role.ADMIN)
@@ -18,11 +20,12 @@ def members(request: HttpRequest, access: Access) -> HttpResponse:
     if form.is_valid():
         link = server_url(request) + reverse("join", args=[invite(access, **form.cleaned_data)])
         return redirect_showing(request, link, "settings-members", access.tenant.slug)
+    memberships = access.tenant.memberships.select_related("user").order_by("user__email")
     context = {
         "form": form,
         "link": take_secret(request),
         "roles": Role.choices,
-        "memberships": access.tenant.memberships.select_related("user").order_by("user__email"),
+        "memberships": [(each, _facts_of(each)) for each in memberships],
         "invitations": access.tenant.invitations.open().select_related("created_by").order_by("-id"),
     }
     return render(request, "admin_pages/members.html", context)
@@ -42,10 +45,19 @@ def remove_member(request: HttpRequest, access: Access, membership: int) -> Http
     return _set_role(request, access, membership, None)
 
 
+def _facts_of(membership: Membership) -> Facts:
+    return {f"the role of {membership.user.email}": fact(membership.role)}
+
+
 def _set_role(request: HttpRequest, access: Access, membership: int, role: str | None) -> HttpResponse:
-    user = get_object_or_404(access.tenant.memberships, pk=membership).user
     try:
-        set_role(access, user, role)
+        with transaction.atomic():
+            lock_settings(access.tenant)
+            found = get_object_or_404(access.tenant.memberships, pk=membership)
+            check(request, _facts_of(found), "The role was not changed" if role else "Nobody was removed")
+            set_role(access, user := found.user, role)
+    except Stale as stale:
+        messages.error(request, str(stale))
     except ValidationError as error:
         messages.error(request, error.message)
     else:

@@ -1,4 +1,5 @@
 import time
+from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
@@ -9,13 +10,22 @@ from django.views.decorators.http import require_POST
 from msgspec import to_builtins
 
 from common.units import DAY
-from runs.models import Price
-from runs.pricing.prices import RECENT_DAYS, InvalidPrice, NewPrice, price_list, remove_price, set_price
+from dashboard.shown import Facts, Stale, check, fact, unless_stale
+from runs.pricing.prices import (
+    RECENT_DAYS,
+    InvalidPrice,
+    NewPrice,
+    OwnPrice,
+    price_list,
+    remove_price,
+    set_price,
+    shown,
+)
 from runs.pricing.rates import MOST_USD, Rates
 from runs.rewrite.repricing import start_repricing
 from telemetry.limits import MAX_NAME_CHARACTERS
 from tenants.access import Access, tenant_page
-from tenants.models import Role
+from tenants.models import Role, Tenant
 
 RATE_GROUPS = {
     "Tokens, in US dollars per million": {"input": "Input", "cached": "Cached input", "output": "Output"},
@@ -60,10 +70,13 @@ PriceForm.base_fields |= {
 
 @tenant_page(Role.ADMIN)
 def prices(request: HttpRequest, access: Access) -> HttpResponse:
-    form = PriceForm(request.POST or None, initial=request.GET.dict())
+    form = PriceForm(request.POST or None, initial=_initial(request, access.tenant))
     if form.is_valid():
         try:
+            check(request, _facts_of_all(_own_prices(access.tenant)), "Nothing was saved")
             set_price(access, form.price())
+        except Stale as stale:
+            form.add_error(None, f"{stale} Compare the list above with what you typed, then save again.")
         except InvalidPrice as error:
             form.add_error(None, error.message)
         else:
@@ -73,11 +86,13 @@ def prices(request: HttpRequest, access: Access) -> HttpResponse:
     own = [(price, to_builtins(price["rates"])) for price in listed["prices"]]
     context = {
         "form": form,
+        "facts": _facts_of_all(listed["prices"]),
         "own": [
             {
                 **price,
                 "rates": [(RATE_LABELS[name], f"{usd:,.10f}".rstrip("0").rstrip(".")) for name, usd in rates.items()],
-                "query": urlencode({"model": price["model"], "provider": price["provider"], **rates}),
+                "query": urlencode({"model": price["model"], "provider": price["provider"]}),
+                "facts": _facts_of(price),
             }
             for price, rates in own
         ],
@@ -92,7 +107,10 @@ def prices(request: HttpRequest, access: Access) -> HttpResponse:
 @tenant_page(Role.ADMIN)
 @require_POST
 def remove(request: HttpRequest, access: Access, price_id: int) -> HttpResponse:
-    remove_price(access, get_object_or_404(Price, tenant=access.tenant, pk=price_id))
+    with unless_stale(request):
+        price = get_object_or_404(access.tenant.prices.select_for_update(), pk=price_id)
+        check(request, _facts_of(shown(price)), "Nothing was removed")
+        remove_price(access, price)
     return redirect("console:prices", access.tenant.slug)
 
 
@@ -100,5 +118,28 @@ def remove(request: HttpRequest, access: Access, price_id: int) -> HttpResponse:
 @require_POST
 def apply(request: HttpRequest, access: Access) -> HttpResponse:
     if (days := request.POST.get("days")) in DAYS_BACK:
-        start_repricing(access, time.time() - int(days) * DAY if days else 0)
+        with unless_stale(request):
+            check(request, _facts_of_all(_own_prices(access.tenant)), "Nothing was applied")
+            start_repricing(access, time.time() - int(days) * DAY if days else 0)
     return redirect("console:prices", access.tenant.slug)
+
+
+def _initial(request: HttpRequest, tenant: Tenant) -> dict[str, Any]:
+    """A link names only the price, so that the form opens with the rates that it has now."""
+    names = {name: request.GET.get(name, "") for name in ("model", "provider")}
+    for price in _own_prices(tenant):
+        if (price["model"], price["provider"]) == (names["model"].lower(), names["provider"].lower()):
+            return dict(names, **to_builtins(price["rates"]))
+    return names
+
+
+def _own_prices(tenant: Tenant) -> list[OwnPrice]:
+    return [shown(price) for price in tenant.prices.order_by("model", "provider")]
+
+
+def _facts_of(price: OwnPrice) -> Facts:
+    return {f"the price for {price['model']}": fact(of=price)}
+
+
+def _facts_of_all(prices: list[OwnPrice]) -> Facts:
+    return {"your prices": fact(of=prices)}

@@ -16,9 +16,10 @@ from dashboard.admin_pages.redaction_forms import (
     RuleForm,
     SampleForm,
     finder_of,
-    fingerprint_of,
+    rule_marked,
 )
 from dashboard.admin_pages.trying import redact_sample
+from dashboard.shown import Facts, Stale, check, counted, fact, fingerprint_of, lock_settings, unless_stale
 from privacy.rescan.job import progress_of, start_job
 from privacy.settings import change_policy, checked_redactor, policy_of
 from telemetry.redaction import KINDS, InvalidRule, Policy
@@ -39,12 +40,14 @@ def redaction(request: HttpRequest, access: Access) -> HttpResponse:
         return _try(request, access)
     if (part := request.POST.get("save", "")) not in FORMS:
         return _page(request, access)
-    form = FORMS[part](request.POST)
+    form = FORMS[part].of(policy_of(access.tenant), request.POST)
     if form.is_valid():
         try:
             change_policy(access, form.applied_to)
         except InvalidRule as error:
             form.add_error(None, str(error))
+        except Stale as stale:
+            form = _as_new_rule(request, stale)
         else:
             messages.success(request, "Saved. It applies to events from now on.")
             return redirect(request.path)
@@ -57,53 +60,74 @@ def _try(request: HttpRequest, access: Access) -> HttpResponse:
     rule = RuleForm(request.POST if request.POST.get("match", "").strip() else None)
     if not sample.is_valid() or rule.errors:
         return _page(request, access, sample=sample, rule=rule)
-    policy = rule.applied_to(policy) if rule.is_bound else policy
     try:
+        policy = rule.applied_to(policy) if rule.is_bound else policy
         redactor = checked_redactor(access.tenant, policy)
     except InvalidRule as error:
         rule.add_error(None, str(error))
         return _page(request, access, sample=sample, rule=rule)
+    except Stale as stale:
+        return _page(request, access, sample=sample, rule=_as_new_rule(request, stale))
     names = "|".join([*KINDS, *(each.name for each in policy.rules)])
     # Text and placeholders alternate.
     parts = re.split(rf"(\[(?:{names})(?::\w+)?\])", redact_sample(redactor, sample.cleaned_data["sample"]))
     return _page(request, access, sample=sample, rule=rule, tried=parts)
 
 
+def _as_new_rule(request: HttpRequest, stale: Stale) -> RuleForm:
+    """Keeps what was typed, though the rule that it was to replace is gone."""
+    data = request.POST.copy()
+    data["replaces"] = ""
+    form = RuleForm(data)
+    form.add_error(None, f"{stale} Saving now adds yours as a new rule.")
+    return form
+
+
 @tenant_page(Role.ADMIN)
 @require_POST
 def remove_rule(request: HttpRequest, access: Access) -> HttpResponse:
     def without_it(policy: Policy) -> Policy:
-        return structs.replace(
-            policy, rules=tuple(r for r in policy.rules if fingerprint_of(r) != request.POST.get("rule"))
-        )
+        removed = rule_marked(policy, request.POST.get("rule", ""), "Nothing was removed")
+        return structs.replace(policy, rules=tuple(rule for rule in policy.rules if rule != removed))
 
-    change_policy(access, without_it)
-    messages.success(request, "The rule is removed. What it has redacted stays so.")
+    with unless_stale(request):
+        change_policy(access, without_it)
+        messages.success(request, "The rule is removed. What it has redacted stays so.")
     return redirect("settings-redaction", tenant=access.tenant.slug)
 
 
 @tenant_page(Role.ADMIN)
 @require_POST
 def apply_to_stored(request: HttpRequest, access: Access) -> HttpResponse:
-    if request.POST.get("policy") == fingerprint_of(policy_of(access.tenant)):
+    with unless_stale(request):
+        lock_settings(access.tenant)
+        check(request, _facts_of(policy_of(access.tenant)), "Nothing was applied")
         start_job(access)
-    else:
-        messages.error(
-            request, "The policy has changed since you opened the page, so nothing was applied. Check it first."
-        )
-    return redirect(f"{request.path.removesuffix('/apply')}#stored-runs")
+        return redirect(f"{request.path.removesuffix('/apply')}#stored-runs")
+    return redirect("settings-redaction", tenant=access.tenant.slug)
+
+
+def _facts_of(policy: Policy) -> Facts:
+    return {
+        "the kinds that are off": fact(", ".join(policy.disabled_kinds) or "none"),
+        "your rules": fact(of=policy.rules),
+        "the exceptions": counted(policy.exceptions),
+    }
 
 
 def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
     policy = policy_of(access.tenant)
-    edited = next((rule for rule in policy.rules if fingerprint_of(rule) == request.GET.get("edit")), None)
+    edited = None
+    if mark := request.GET.get("edit"):
+        with unless_stale(request):
+            edited = rule_marked(policy, mark, "There is nothing to edit")
     context = {
         "policy": policy,
-        "policy_fingerprint": fingerprint_of(policy),
-        "kinds": KindsForm(initial={"kinds": [kind for kind in KINDS if kind not in policy.disabled_kinds]}),
+        "facts": _facts_of(policy),
+        "kinds": KindsForm.of(policy),
         "rules": [(rule, fingerprint_of(rule), *finder_of(rule)) for rule in policy.rules],
         "rule": RuleForm.editing(edited) if edited else RuleForm(),
-        "exceptions": ExceptionsForm(initial={"exceptions": "\n".join(policy.exceptions)}),
+        "exceptions": ExceptionsForm.of(policy),
         "sample": SampleForm(),
         "job": progress_of(access.tenant),
     }

@@ -1,10 +1,11 @@
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 from msgspec import structs
 
+from dashboard.shown import EditForm, Stale, fingerprint_of
 from telemetry.redaction import KINDS, Policy, Rule
-from tenants.models import digest_of
 
 KIND_LABELS = {
     "email": "Email addresses",
@@ -42,16 +43,25 @@ def _lines(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))
 
 
-class KindsForm(forms.Form):
+def _kinds_on(policy: Policy) -> list[str]:
+    return [kind for kind in KINDS if kind not in policy.disabled_kinds]
+
+
+class KindsForm(EditForm):
     kinds = forms.MultipleChoiceField(
         choices=[(kind, KIND_LABELS[kind]) for kind in KINDS], required=False, widget=forms.CheckboxSelectMultiple
     )
 
+    @classmethod
+    def of(cls, policy: Policy, data: QueryDict | None = None) -> "KindsForm":
+        return cls(data, {"kinds": _kinds_on(policy)})
+
     def applied_to(self, policy: Policy) -> Policy:
-        return structs.replace(policy, disabled_kinds=tuple(k for k in KINDS if k not in self.cleaned_data["kinds"]))
+        on = self.merged("kinds", _kinds_on(policy))
+        return structs.replace(policy, disabled_kinds=tuple(kind for kind in KINDS if kind not in on))
 
 
-class ExceptionsForm(forms.Form):
+class ExceptionsForm(EditForm):
     exceptions = forms.CharField(
         required=False,
         label="Values that stay, one a line",
@@ -59,8 +69,18 @@ class ExceptionsForm(forms.Form):
         widget=_text_area(3, "+1 800 555 0100"),
     )
 
+    @classmethod
+    def of(cls, policy: Policy, data: QueryDict | None = None) -> "ExceptionsForm":
+        return cls(data, {"exceptions": list(policy.exceptions)})
+
+    def as_typed(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return {"exceptions": "\n".join(saved["exceptions"])}
+
+    def clean_exceptions(self) -> tuple[str, ...]:
+        return _lines(self.cleaned_data["exceptions"])
+
     def applied_to(self, policy: Policy) -> Policy:
-        return structs.replace(policy, exceptions=_lines(self.cleaned_data["exceptions"]))
+        return structs.replace(policy, exceptions=self.merged("exceptions", policy.exceptions))
 
 
 class RuleForm(forms.Form):
@@ -76,6 +96,10 @@ class RuleForm(forms.Form):
     )
 
     @classmethod
+    def of(cls, policy: Policy, data: QueryDict) -> "RuleForm":
+        return cls(data)
+
+    @classmethod
     def editing(cls, rule: Rule) -> "RuleForm":
         finder, match = finder_of(rule)
         initial = {"name": rule.name, "finder": finder, "action": rule.action, "match": match}
@@ -85,7 +109,8 @@ class RuleForm(forms.Form):
         given: dict[str, Any] = self.cleaned_data
         match = _lines(given["match"]) if given["finder"] == "words" else given["match"]
         new = Rule(given["name"], action=given["action"], **{given["finder"]: match})  # type: ignore[arg-type]
-        rules = [new if fingerprint_of(rule) == given["replaces"] else rule for rule in policy.rules]
+        old = rule_marked(policy, given["replaces"], "Nothing was saved") if given["replaces"] else None
+        rules = [new if rule == old else rule for rule in policy.rules]
         return structs.replace(policy, rules=tuple(dict.fromkeys([*rules, new])))
 
     def clean(self) -> None:
@@ -103,12 +128,15 @@ class SampleForm(forms.Form):
     )
 
 
+def rule_marked(policy: Policy, fingerprint: str, outcome: str) -> Rule:
+    """A rule has no id, so links and forms name it by its fingerprint, which any change to it alters."""
+    for rule in policy.rules:
+        if fingerprint_of(rule) == fingerprint:
+            return rule
+    raise Stale(f"{outcome}, because that rule was changed or removed after you opened the page.")
+
+
 def finder_of(rule: Rule) -> tuple[str, str]:
     if rule.words:
         return "words", "\n".join(rule.words)
     return ("pattern", rule.pattern) if rule.pattern else ("path", rule.path)
-
-
-def fingerprint_of(shown: Rule | Policy) -> str:
-    """Identifies what a link or a form is about, so that it acts on nothing else once a colleague has changed that."""
-    return digest_of(repr(shown))[:16]

@@ -1,4 +1,4 @@
-"""The retention settings page: how long content, runs and metrics are kept, holds on runs, and erasure."""
+"""The retention settings page: how long content, runs and metrics are kept, and which runs are on hold."""
 
 import time
 from typing import Any
@@ -7,16 +7,14 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.template.defaultfilters import pluralize
 
-from common.errors import RequestError
 from common.models import JobHealth
-from privacy.erasure import erasing
+from dashboard.shown import EditForm, Facts, check, counted, fact, lock_settings, unless_stale
 from privacy.expiry import sweep
 from privacy.expiry.usage import loss_under, usage_of
-from privacy.holds import set_hold
 from privacy.settings import change_settings
-from runs.queries.links import page_url, run_url
+from runs.queries.links import run_url
 from tenants.access import Access, tenant_page
 from tenants.models import MAX_DAYS, Role, Tenant
 
@@ -32,14 +30,10 @@ def _days(label: str, help_text: str) -> forms.IntegerField:
     )
 
 
-class PeriodsForm(forms.Form):
+class PeriodsForm(EditForm):
     content_days = _days("Content", "Words, prompts, tool data, user ids, comments and recordings. 0 stores none.")
     run_days = _days("Runs", "Each run, with its turns, timings and errors. Its content goes with it.")
     metric_days = _days("Metrics", "The totals and percentiles behind the charts. They outlive the runs.")
-
-    def shortens(self, tenant: Tenant) -> bool:
-        periods = ((days, getattr(tenant, name)) for name, days in self.cleaned_data.items())
-        return any(new is not None and (old is None or new < old) for new, old in periods)
 
 
 class CallerForm(forms.Form):
@@ -53,52 +47,63 @@ class CallerForm(forms.Form):
 
 @tenant_page(Role.ADMIN)
 def retention(request: HttpRequest, access: Access) -> HttpResponse:
-    form = PeriodsForm(request.POST or None)
     if not request.POST:
         return retention_page(request, access)
+    form = PeriodsForm(request.POST, _periods_of(access.tenant))
     if not form.is_valid():
         return retention_page(request, access, periods=form)
-    if form.shortens(access.tenant) and "confirmed" not in request.POST:
-        periods = [(field, getattr(access.tenant, field.name), form.cleaned_data[field.name]) for field in form]
-        loss = loss_under(access.tenant, time.time(), **form.cleaned_data)
-        return render(request, "admin_pages/shorten.html", {"periods": periods, "loss": loss})
-    change_settings(access, **form.cleaned_data)
-    messages.success(request, "Saved.")
-    return redirect(request.path)
+    if "confirmed" not in request.POST and _shortens(access.tenant, form.edits()):
+        return _confirmation(request, access.tenant, form.edits())
+    with unless_stale(request):
+        if "confirmed" in request.POST:
+            lock_settings(access.tenant)
+            check(request, _facts_of(access.tenant), "Nothing was saved")
+        change_settings(access, **form.edits())
+        messages.success(request, "Saved.")
+        return redirect(request.path)
+    return _confirmation(request, access.tenant, form.edits())
 
 
-@tenant_page(Role.ADMIN)
-@require_POST
-def erase_run(request: HttpRequest, access: Access) -> HttpResponse:
-    try:
-        erasing.erase_run(access, request.GET.get("id", ""))
-        messages.success(request, "The run is erased.")
-    except RequestError as error:
-        messages.error(request, error.message)
-    return redirect(page_url(access.tenant, "runs"))
+def _periods_of(tenant: Tenant) -> dict[str, int | None]:
+    return {name: getattr(tenant, name) for name in PeriodsForm.base_fields}
 
 
-@tenant_page(Role.ADMIN)
-@require_POST
-def hold_run(request: HttpRequest, access: Access) -> HttpResponse:
-    run_id, on_hold = request.GET.get("id", ""), "release" not in request.POST
-    back = page_url(access.tenant, "settings/retention")
-    try:
-        set_hold(access, run_id, on_hold)
-    except RequestError as error:
-        messages.error(request, error.message)
-        return redirect(back)
-    messages.success(request, "The run is on hold: retention skips it." if on_hold else "The hold is released.")
-    return redirect(back if "from_list" in request.POST else run_url(access.tenant, run_id))
+def _shortens(tenant: Tenant, edits: dict[str, int | None]) -> bool:
+    periods = ((days, getattr(tenant, name)) for name, days in edits.items())
+    return any(new is not None and (old is None or new < old) for new, old in periods)
+
+
+def _confirmation(request: HttpRequest, tenant: Tenant, edits: dict[str, int | None]) -> HttpResponse:
+    saved = _periods_of(tenant)
+    wanted = saved | edits
+    context = {
+        # An edited period stands as "edited", so that it counts as an edit whatever is saved meanwhile.
+        "facts": saved | dict.fromkeys(edits, "edited") | _facts_of(tenant),
+        "periods": [(field, saved[field.name], wanted[field.name]) for field in PeriodsForm(None, saved)],
+        "shortens": _shortens(tenant, edits),
+        "loss": loss_under(tenant, time.time(), **wanted),
+    }
+    return render(request, "admin_pages/shorten.html", context)
+
+
+def _facts_of(tenant: Tenant) -> Facts:
+    """The numbers to be deleted are left out: they grow by the second, and a busy tenant could never confirm them."""
+    periods = {
+        f"the period for {str(PeriodsForm.base_fields[name].label).lower()}": fact(
+            "for ever" if days is None else f"{days:,} day{pluralize(days)}"
+        )
+        for name, days in _periods_of(tenant).items()
+    }
+    return periods | {"the runs on hold": counted(tenant.runs.filter(on_hold=True).values_list("pk", flat=True))}
 
 
 def retention_page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
     tenant = access.tenant
     held = tenant.runs.filter(on_hold=True).order_by("-arrived_at").only("tenant", "name", "agent", "arrived_at")
     swept_at = JobHealth.objects.filter(job=sweep.JOB).values_list("last_at", flat=True).first()
-    periods = {name: getattr(tenant, name) for name in sweep.PERIODS}
+    periods = _periods_of(tenant)
     context = {
-        "periods": PeriodsForm(initial=periods),
+        "periods": PeriodsForm(None, periods),
         "keeps_everything": all(days is None for days in periods.values()),
         "caller": CallerForm(),
         "usage": usage_of(tenant),

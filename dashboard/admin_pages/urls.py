@@ -16,6 +16,7 @@ from dashboard.admin_pages import (
     members,
     redaction,
     retention,
+    run_actions,
 )
 from tenants.access import public, signed_in
 
@@ -70,8 +71,8 @@ tenant = [
     path("settings/retention", retention.retention, name="settings-retention"),
     path("settings/retention/erase-caller", callers.erase_caller, name="caller-erase"),
     path("settings/retention/caller-report", callers.caller_report, name="caller-report"),
-    path("settings/retention/erase-run", retention.erase_run, name="run-erase"),
-    path("settings/retention/hold", retention.hold_run, name="run-hold"),
+    path("settings/retention/erase-run", run_actions.erase_run, name="run-erase"),
+    path("settings/retention/hold", run_actions.hold_run, name="run-hold"),
     path("settings/audit", audit_log.audit_log, name="settings-audit"),
 ]
 urlpatterns = [

@@ -8,9 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from common.outbound import origin_of
+from dashboard.shown import Facts, Stale, check, fact, unless_stale
+from forwarding.models import Forwarder
+from forwarding.sender import headers_of
 from forwarding.setup import start_forwarding, status_of, stop_forwarding
 from tenants.access import Access, tenant_page
 from tenants.models import Role
+from tenants.vault import unseal_text
 
 HEADER_LINE = re.compile(r"([^:=]+)([:=])(.*)")
 
@@ -46,20 +51,35 @@ class ForwardingForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, access: Access) -> HttpResponse:
     form = ForwardingForm(request.POST if request.method == "POST" else None, label_suffix="")
+    facts = _facts_of(Forwarder.objects.filter(tenant=access.tenant).first())
     if form.is_valid():
         try:
+            check(request, facts, "Nothing was saved")
             start_forwarding(access, **form.cleaned_data)
+        except Stale as stale:
+            form.add_error(None, str(stale))
         except ValidationError as error:
             form.add_error(None, error)
         else:
             messages.success(request, "Saved. Runs are forwarded as they end.")
             return redirect("forwarding", access.tenant.slug)
-    return render(request, "alerts/forwarding.html", {"form": form, "status": status_of(access.tenant)})
+    return render(request, "alerts/forwarding.html", {"form": form, "facts": facts, "status": status_of(access.tenant)})
 
 
 @tenant_page(Role.ADMIN)
 @require_POST
 def stop(request: HttpRequest, access: Access) -> HttpResponse:
-    stop_forwarding(access)
-    messages.success(request, "Stopped forwarding.")
+    with unless_stale(request):
+        forwarder = Forwarder.objects.select_for_update().filter(tenant=access.tenant).first()
+        check(request, _facts_of(forwarder), "Nothing was stopped")
+        stop_forwarding(access)
+        messages.success(request, "Stopped forwarding.")
     return redirect("forwarding", access.tenant.slug)
+
+
+def _facts_of(forwarder: Forwarder | None) -> Facts:
+    endpoint = unseal_text(forwarder.sealed_endpoint) if forwarder else ""
+    return {
+        "the endpoint": fact(origin_of(endpoint) if endpoint else "none", of=endpoint),
+        "the headers": fact(of=headers_of(forwarder or Forwarder())),
+    }

@@ -16,9 +16,11 @@ from alerts.readings import assess
 from common.errors import RequestError
 from dashboard.alert_pages.chart import chart_of
 from dashboard.alert_pages.forms import STARTING_POINTS, ConditionForm, RuleForm
+from dashboard.shown import Facts, Stale, check, fact, unless_stale
 from runs.queries.agents import agents_seen
 from tenants.access import Access, tenant_page
 from tenants.models import Role
+from tenants.vault import unseal_text
 
 LOG_ROWS = 30
 # Rules are evaluated every five seconds.
@@ -43,7 +45,9 @@ def rule_list(request: HttpRequest, access: Access) -> HttpResponse:
 @require_safe
 def detail(request: HttpRequest, access: Access, alert_id: int) -> HttpResponse:
     rule = _rule(access, alert_id)
-    context = {"deliveries": rule.deliveries.order_by("-pk")[:LOG_ROWS], "mutes": list(MUTES)}
+    context: dict[str, Any] = {"deliveries": rule.deliveries.order_by("-pk")[:LOG_ROWS], "mutes": list(MUTES)}
+    if access.is_admin:
+        context["facts"] = _facts_of(rule)
     return render(request, "alerts/detail.html", context | _described(rule) | _previewed(rule))
 
 
@@ -51,9 +55,17 @@ def detail(request: HttpRequest, access: Access, alert_id: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def edit(request: HttpRequest, access: Access, alert_id: int | None = None) -> HttpResponse:
     rule = _draft(access, request.GET.get("from")) if alert_id is None else _rule(access, alert_id)
+    facts = _facts_of(rule)
+    if request.method == "POST" and alert_id is not None:
+        try:
+            check(request, facts, "Nothing was saved")
+        except Stale as stale:
+            # A threshold means nothing apart from its metric, so two people's edits are not merged.
+            messages.error(request, f"{stale} The form now shows the rule as it is.")
+            return redirect(request.path)
     seen = agents_seen(access)
     form = RuleForm(request.POST if request.method == "POST" else None, rule, seen)
-    context = {"form": form, "name": rule.name, "alert_id": alert_id, "seen": seen}
+    context = {"form": form, "name": rule.name, "alert_id": alert_id, "seen": seen, "facts": facts}
     context["versions"] = sorted({each["version"] or "" for agent in seen["agents"] for each in agent["versions"]})
     if form.is_valid():
         try:
@@ -90,9 +102,12 @@ def preview_fragment(request: HttpRequest, access: Access) -> HttpResponse:
 def send_test(request: HttpRequest, access: Access, alert_id: int) -> HttpResponse:
     rule = _rule(access, alert_id)
     try:
+        check(request, _facts_of(rule), "Nothing was sent")
         for delivery in rules.send_test(access, rule):
             level = messages.ERROR if delivery.error else messages.SUCCESS
             messages.add_message(request, level, f"{Channel(delivery.channel).label}: {delivery.error or 'delivered.'}")
+    except Stale as stale:
+        messages.error(request, str(stale))
     except ValidationError as error:
         messages.error(request, error.messages[0])
     return redirect("alert", access.tenant.slug, rule.pk)
@@ -114,21 +129,42 @@ def mute(request: HttpRequest, access: Access, alert_id: int) -> HttpResponse:
 @tenant_page(Role.ADMIN)
 @require_POST
 def replace_secret(request: HttpRequest, access: Access, alert_id: int) -> HttpResponse:
-    rule = _rule(access, alert_id)
-    rules.replace_secret(access, rule)
-    return _back(request, access, rule, "Replaced the signing secret. Give the new one to your receiver.")
+    with unless_stale(request):
+        rules.replace_secret(access, _rule_as_shown(request, access, alert_id, "The secret was not replaced"))
+        messages.success(request, "Replaced the signing secret. Give the new one to your receiver.")
+    return redirect("alert", access.tenant.slug, alert_id)
 
 
 @tenant_page(Role.ADMIN)
 @require_POST
 def delete(request: HttpRequest, access: Access, alert_id: int) -> HttpResponse:
-    rules.delete_rule(access, _rule(access, alert_id))
-    messages.success(request, "Deleted the rule.")
-    return redirect("alerts", access.tenant.slug)
+    with unless_stale(request):
+        rules.delete_rule(access, _rule_as_shown(request, access, alert_id, "Nothing was deleted"))
+        messages.success(request, "Deleted the rule.")
+        return redirect("alerts", access.tenant.slug)
+    return redirect("alert", access.tenant.slug, alert_id)
 
 
 def _rule(access: Access, alert_id: int) -> Rule:
     return get_object_or_404(access.tenant.alert_rules, pk=alert_id)
+
+
+def _rule_as_shown(request: HttpRequest, access: Access, alert_id: int, outcome: str) -> Rule:
+    rule = get_object_or_404(access.tenant.alert_rules.select_for_update(no_key=True), pk=alert_id)
+    check(request, _facts_of(rule), outcome)
+    return rule
+
+
+def _facts_of(rule: Rule) -> Facts:
+    """Holds what people set, and nothing that an evaluation changes."""
+    urls = [unseal_text(url) if url else "" for url in (rule.sealed_slack_url, rule.sealed_webhook_url)]
+    return {
+        "the name": fact(f"“{rule.name}”"),
+        "the condition": fact(condition_text(rule), of=(rule.metric, rule.above, rule.below, rule.min_count)),
+        "which runs it watches": fact(of=sorted(rule.filters.items())),
+        "where it sends": fact(of=(rule.emails, urls)),
+        "the signing secret": fact(of=rule.secret),
+    }
 
 
 def _draft(access: Access, starting_point: str | None) -> Rule:

@@ -10,11 +10,14 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from common.errors import RequestError
+from dashboard.shown import Facts, Stale, check, fact
+from recordings.models import Recording
 from recordings.storing import delete_recording, recording_of
 from reviews.reading import reviews_of
 from reviews.writing import MOST_CHARACTERS, RATINGS, NewReview, add_review, remove_review
 from runs.models import Run
 from runs.queries.links import run_url
+from runs.queries.summaries import get_run
 from runs.queries.turns import TurnRow
 from tenants.access import Access, tenant_page
 from tenants.models import Role
@@ -38,12 +41,17 @@ def reviewing_context(access: Access, run: Run, turns: list[TurnRow]) -> dict[st
             comments[review["turn"]].append(review)
     return {
         "recording": recording,
+        "recording_facts": _facts_of(recording) if recording else {},
         "cues": _cues(turns, recording.started_at) if recording else {},
         "reviews": reviews,
         "comments": dict(comments),
         "ratings": RATINGS,
         "longest_comment": MOST_CHARACTERS,
     }
+
+
+def _facts_of(recording: Recording) -> Facts:
+    return {"the recording": fact(of=recording.pk)}
 
 
 def _cues(turns: list[TurnRow], started_at: float) -> dict[int, str]:
@@ -91,9 +99,11 @@ def _refusal(error: RequestError) -> HttpResponse:
 def remove_recording(request: HttpRequest, access: Access) -> HttpResponse:
     run_id = request.POST.get("run_id", "")
     try:
+        if recording := recording_of(access, get_run(access, run_id)):
+            check(request, _facts_of(recording), "Nothing was deleted")
         delete_recording(access, run_id)
-    except RequestError as error:
-        messages.error(request, error.message)
+    except (RequestError, Stale) as error:
+        messages.error(request, str(error))
     else:
         messages.success(request, "The recording is deleted.")
     return redirect(run_url(access.tenant, run_id))

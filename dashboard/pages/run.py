@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from msgspec.structs import replace
 
 from common.errors import RequestError
+from dashboard.admin_pages.run_actions import erasure_facts
 from dashboard.geometry import Versus, segments, versus, wait_tone
 from dashboard.pages.common import console_page, show
 from dashboard.pages.reviewing import reviewing_context
@@ -54,9 +55,11 @@ def run_page(request: HttpRequest, access: Access, run_id: str = "") -> HttpResp
         query = replace(query, after=_latest_page(run, tab))
     worst = worst_turn(access, run)
     headline = headline_from(run, worst)
+    callers = count_callers(run) if access.is_admin else 0
     context = {
         "run": summary_of(access, run),
-        "caller_count": count_callers(run) if access.is_admin else None,
+        "caller_count": callers,
+        "erasure_facts": erasure_facts(run.name, callers),
         "socket": f"/ws/{access.tenant.slug}/runs/{quote(run.name, safe='')}?after=latest&events=0",
         "headline": headline,
         "tone": wait_tone(run.worst_wait_ms) if headline["tone"] == "slow" else headline["tone"],

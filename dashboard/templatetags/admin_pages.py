@@ -1,9 +1,13 @@
+import json
 from typing import Any
 
 from django import template
 from django.conf import settings
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.utils.html import format_html
+
+from dashboard.shown import FIELD
 
 register = template.Library()
 
@@ -34,6 +38,12 @@ def table_card(content: str, title: str, note: str = "", foot: str = "") -> str:
     return render_to_string(
         "admin_pages/table_card.html", {"table": content, "title": title, "note": note, "foot": foot}
     )
+
+
+@register.simple_tag
+def shown(values: dict[str, Any]) -> str:
+    """Has a form post back what its page showed, for `dashboard.shown` to compare."""
+    return format_html('<input type="hidden" name="{}" value="{}">', FIELD, json.dumps(values))
 
 
 @register.simple_tag

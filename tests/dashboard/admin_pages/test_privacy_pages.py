@@ -1,4 +1,3 @@
-import html
 import re
 import time
 
@@ -8,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.conftest import Sender
+from tests.dashboard.open_pages import shown_on, words_on
 from tests.readers import call, turn
 from tests.runs.senders import said
 from tests.server import eventually
@@ -30,20 +30,16 @@ def post(team):
     return post
 
 
-def words_on(reply):
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", reply.text)).split())
-
-
 def test_a_shorter_period_first_shows_what_it_will_delete(team, post):
     for run_id, days in {"older": 100, "old": 40, "held": 100, "new": 1}.items():
         at = time.time() - days * 86_400
         Sender(team.tenant).post(call(run_id, turn(), at=at), arrived_at=at)
     post("retention/hold?id=held")
-    shown = words_on(post("retention", content_days=30, run_days=90))
+    shown = words_on(asked := post("retention", content_days=30, run_days=90))
     assert "1 run, with its content the content of 1 more run" in shown
     assert "1 run on hold is spared" in shown
     assert team.tenant.run_days is None
-    post("retention", content_days=30, run_days=90, confirmed="")
+    post("retention", content_days=30, run_days=90, confirmed="", **shown_on(asked))
     assert (team.tenant.content_days, team.tenant.run_days) == (30, 90)
     post("retention", content_days=60, run_days="")
     assert (team.tenant.content_days, team.tenant.run_days) == (60, None)
@@ -52,19 +48,22 @@ def test_a_shorter_period_first_shows_what_it_will_delete(team, post):
 def test_a_caller_is_counted_before_they_are_erased_and_a_hold_must_be_named(team, post):
     Sender(team.tenant).post(call("a/b", user_id="+14155550132") + call("c", user_id="+14155550132") + call("other"))
     post("retention/hold?id=a%2Fb")
-    shown = words_on(post("retention/erase-caller", user_id="(415) 555-0132"))
+    shown = words_on(asked := post("retention/erase-caller", user_id="(415) 555-0132"))
     assert "Found 2 runs" in shown
     assert "Also erase the 1 on hold" in shown
-    assert "Nothing was erased" in words_on(post("retention/erase-caller", user_id="(415) 555-0132", confirmed=""))
+    confirmed = {"user_id": "(415) 555-0132", "confirmed": "", **shown_on(asked)}
+    refused = words_on(post("retention/erase-caller", **confirmed))
+    assert ("One run is on hold. Nothing was erased." in refused, "include_held" in refused) == (True, False)
     assert team.tenant.runs.count() == 3
-    post("retention/erase-caller", user_id="(415) 555-0132", confirmed="", held="erase")
+    post("retention/erase-caller", **confirmed, held="erase")
     assert [run.name for run in team.tenant.runs.all()] == ["other"]
 
 
 def test_the_runs_that_are_not_on_hold_can_be_erased_alone(team, post):
     Sender(team.tenant).post(call("held", user_id="ann") + call("free", user_id="ann"))
     post("retention/hold?id=held")
-    post("retention/erase-caller", user_id="ann", confirmed="", held="keep")
+    asked = post("retention/erase-caller", user_id="ann")
+    post("retention/erase-caller", user_id="ann", confirmed="", held="keep", **shown_on(asked))
     assert [run.name for run in team.tenant.runs.all()] == ["held"]
 
 
@@ -104,9 +103,9 @@ def test_a_callers_data_can_be_read_and_downloaded(team, post):
 
 
 def test_a_policy_that_changed_after_the_page_was_opened_is_not_applied(team, post):
-    [seen] = re.findall(r'name="policy" value="(\w+)"', post("redaction").text)
+    seen = shown_on(post("redaction"), "Apply to stored runs")
     post("redaction", save="rule", **MEMBER_RULE)
-    post("redaction/apply", policy=seen)
+    post("redaction/apply", **seen)
     assert "redaction.applied" not in team.actions()
 
 

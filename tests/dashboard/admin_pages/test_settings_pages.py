@@ -11,6 +11,7 @@ from tenants.access import access_for_key, access_for_user
 from tenants.keys import create_key
 from tenants.members import invite
 from tenants.models import AuditEntry, Key
+from tests.dashboard.open_pages import shown_on
 from tests.tenants.people import browser_of, key_on
 
 GENERAL = {"name": "Acme", "lost_after_seconds": 300, "declared_tags": ""}
@@ -82,7 +83,8 @@ def test_a_key_is_shown_once_and_can_be_revoked(team, admin):
 
 def test_roles_change_and_members_leave_but_the_last_admin_stays(team, admin):
     def post(user, action, **form):
-        return admin.post(team.url(f"settings/members/{user.memberships.get().pk}/{action}"), form, follow=True)
+        url = team.url(f"settings/members/{user.memberships.get().pk}/{action}")
+        return admin.post(url, form | shown_on(admin.get(team.url("settings/members")), url), follow=True)
 
     post(team.viewer, "role", role="member")
     post(team.member, "remove")

@@ -8,6 +8,7 @@ from forwarding.sender import headers_of
 from tenants.vault import unseal_text
 from tests.alerts.support import NOW, call, make_rule
 from tests.conftest import Sender
+from tests.dashboard.open_pages import press
 from tests.tenants.people import browser_of
 
 FORM = {"name": "Errors", "metric": "error_rate", "statistic": "rate", "side": "above", "threshold": "7",
@@ -25,16 +26,16 @@ def test_an_admin_makes_edits_tests_mutes_and_deletes_a_rule(team, receiver):
 
     editor = admin.get(f"{url}/edit").text
     assert ('value="7"' in editor, "secret-path" in editor + page.text) == (True, False)
-    admin.post(f"{url}/edit", FORM | {"metric": "no_telemetry"})
-    assert "Webhook: delivered." in admin.post(f"{url}/test", follow=True).text
-    admin.post(f"{url}/edit", FORM | {"remove_webhook": "on"})
-    assert "has no destination" in admin.post(f"{url}/test", follow=True).text
+    press(admin.get(f"{url}/edit"), "Save rule", metric="no_telemetry")
+    assert "Webhook: delivered." in press(admin.get(url), "Send a test").text
+    press(admin.get(f"{url}/edit"), "Save rule", **FORM, remove_webhook="on")
+    assert "has no destination" in press(admin.get(url), "Send a test").text
 
     admin.post(f"{url}/mute", {"length": "1 hour"})
     assert Rule.objects.get().muted_until == pytest.approx(time.time() + 3600, abs=600)
     admin.post(f"{url}/mute")
     assert not Rule.objects.get().is_muted
-    admin.post(f"{url}/delete")
+    press(admin.get(url), "Delete")
     assert admin.get(url).status_code == 404
 
 
@@ -86,7 +87,7 @@ def test_the_list_warns_when_nothing_evaluates_the_rules(team):
 @pytest.mark.parametrize("typed", ["Authorization: Basic YQ==\r\n\r\nX-Team: a", "Authorization=Basic%20YQ==,X-Team=a"])
 def test_forwarding_takes_headers_as_vendors_print_them(team, receiver, typed):
     admin, url = browser_of(team.admin), team.url("settings/forwarding")
-    page = admin.post(url, {"endpoint": receiver.url, "headers": typed}, follow=True)
+    page = press(admin.get(url), "Start forwarding", endpoint=receiver.url, headers=typed)
     forwarder = Forwarder.objects.get()
     assert unseal_text(forwarder.sealed_endpoint) == f"{receiver.url}/v1/traces"
     assert headers_of(forwarder) == {"Authorization": "Basic YQ==", "X-Team": "a"}
@@ -94,6 +95,6 @@ def test_forwarding_takes_headers_as_vendors_print_them(team, receiver, typed):
 
     Forwarder.objects.update(failures=1, last_error="The receiver answered 401.")
     assert "The receiver answered 401." in admin.get(url).text
-    assert "sets Host itself" in admin.post(url, {"endpoint": receiver.url, "headers": "Host: x"}).text
-    admin.post(f"{url}/stop")
+    assert "sets Host itself" in press(admin.get(url), "Save", endpoint=receiver.url, headers="Host: x").text
+    press(admin.get(url), "Stop forwarding")
     assert not Forwarder.objects.exists()
