@@ -13,6 +13,7 @@ WORD = re.compile(
     | [ld]'(?=[{LETTER}]) | 's(?![{LETTER}])
     | [{LETTER}]++(?:'(?!s\b)[{LETTER}]+)*+(?![0-9])
     | (?![a-f]+[0-9])[a-z]{{3,}}+(?=[0-9]{{9,}}+(?![a-z]))                         # a label against its number
+    | [0-9]{{7,}}+\.0(?![a-z0-9]|\.[0-9])                                           # a whole number as a float
     | (?<![0-9][-/.,:])(?:
           [0-9]{{4}}[-/.][01]?[0-9][-/.][0-3]?[0-9] | [0-3]?[0-9][-/.][0-3]?[0-9][-/.](?:[0-9]{{2}}){{1,2}}   # a date
         | [0-9]{{1,2}}(?::[0-9]{{2}}){{1,2}}(?:[.,][0-9]+)? | [01]?[0-9]/[0-9]{{2}}  # a time, or a card's expiry
@@ -23,6 +24,7 @@ WORD = re.compile(
     )""",
     re.VERBOSE,
 )
+WHOLE_FLOAT = re.compile(r"\.0(?<=[0-9]{7}\.0)(?![0-9])")
 UNUSUAL = re.compile(
     r"[\xa0\xad\xe0-\u024f\u0660-\u0669\u06f0-\u06f9\u0901\u0958-\u095f\u0964-\u096f\u2000-\u202f\u2060\u2212\u3000"
     r"\ufeff\uff01-\uff5e]"
@@ -34,13 +36,23 @@ LOOKALIKES = {"’": "'", "‘": "'", "“": '"', "”": '"', "।": ".", "…":
 
 def fold(text: str) -> str:
     """Gives the text in lower case with no accents, ASCII digits and punctuation, and spaces for escapes like `%20`."""
-    if text.isascii():
-        folded = text.lower()
-    else:  # The dotted capital I is the one letter whose lower case is longer.
-        folded = UNUSUAL.sub(lambda match: _plain(match[0]), text.replace("İ", "I").lower())
+    folded = text.lower() if text.isascii() else fold_letters(text)
     if "\\" in folded or "%" in folded:
         return ESCAPE.sub(lambda match: ESCAPED.get(match[0], " " * len(match[0])), folded)
     return folded
+
+
+def fold_letters(text: str) -> str:
+    """Works as `fold`, but leaves escapes as they are."""
+    if text.isascii():
+        return text.lower()
+    # The dotted capital I is the one letter whose lower case is longer.
+    return UNUSUAL.sub(lambda match: _plain(match[0]), text.replace("İ", "I").lower())
+
+
+def without_fraction(number: str) -> str:
+    """Undoes what a spreadsheet or a data frame does to a column of phone numbers: `4155550132.0`."""
+    return number[:-2] if number.endswith(".0") and WHOLE_FLOAT.match(number, len(number) - 2) else number
 
 
 def listed(listing: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from string import ascii_lowercase
 from typing import Any
 
 from telemetry.redaction.checks import is_major_card
@@ -16,7 +17,9 @@ NO_CARD = rf"(?!(?:{CARD_SHAPE})\Z)"
 # Under a key of one of these sorts, a value that matches is what the key says and needs no search. Nothing with the
 # shape of a card matches.
 WELL_FORMED = {
-    "trace": re.compile(r"[0-9a-fA-F]{16,32}+(?<![2-6][0-9]{15})|[0-9a-fA-F]{17,32}").fullmatch,
+    "trace": re.compile(
+        r"[0-9a-fA-F]{16,32}+(?<![2-6][0-9]{15})|(?![a-fA-F]+[2-6][0-9]{15}\Z)[0-9a-fA-F]{17,32}"
+    ).fullmatch,
     "version": re.compile(NO_CARD + r"v?\d{1,4}(?:\.\d{1,5}){0,3}(?:[-+]?[a-z]+\d*)?").fullmatch,
     "measure": re.compile(NO_CARD + r"(?:-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)?)").fullmatch,
 }
@@ -26,6 +29,16 @@ PRINTED_NUMBER = re.compile(
     (?:\d{14,15}(?:\.0{1,20}|[ln]) | \.\d{9,24}e\+?0?1[45] | (?:\d\d|,\d{3})(?:,\d{3}){4}(?:\.0+)?)(?!\w|\.\d)""",
     re.ASCII | re.VERBOSE,
 )
+# These are a card's digits with letters before them, or with letters after them that are not hex.
+AGAINST_LETTERS = re.compile(
+    r"""[2-6](?:
+        (?<=[a-z].)\d{3}(?P<gap>[ -])(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}|\d{6}(?P=gap)\d{5})(?![a-z\d]|-[a-f\d])
+      | (?<=[a-z].)\d{14,15}(?![a-z\d])
+      | (?<![\d.].)\d{14,15}(?=[a-f]*+[g-z][a-z]*+(?!\d))
+    )""",
+    re.ASCII | re.VERBOSE,
+)
+LONGEST_PREFIX = 64
 WHOLE_NUMBER = re.compile(r"\d{1,40}\.0+|\d(?:\.\d{1,40})?[eE]\+?\d\d?")
 SPAN_IDS = frozenset({"span_id", "parent_id", "parent_span_id"})
 SPAN_ID = re.compile("[0-9a-fA-F]{16}")
@@ -58,7 +71,21 @@ def whole_digits(number: str) -> str:
 
 
 def find_printed_cards(folded: str) -> Iterator[Finding]:
-    """Finds a card that a program took for a number, and printed with a fraction, an exponent, a suffix or commas."""
+    """Finds a card that a program printed in a way that the detectors do not read as a number."""
+    yield from _cards_as_numbers(folded)
+    yield from _cards_against_letters(folded)
+
+
+def _cards_against_letters(folded: str) -> Iterator[Finding]:
+    """The card must be all the digits of its word. A random id that is long enough to hold one has others too."""
+    for match in AGAINST_LETTERS.finditer(folded):
+        before = folded[max(match.start() - LONGEST_PREFIX, 0) : match.start()].rstrip(ascii_lowercase)
+        if not before[-1:].isdigit() and is_major_card(digits := re.sub("[ -]", "", match[0])):
+            yield found(*match.span(), "card", "digits", digits)
+
+
+def _cards_as_numbers(folded: str) -> Iterator[Finding]:
+    """Finds a card that was taken for a number, and printed with a fraction, an exponent, a suffix or commas."""
     for match in PRINTED_NUMBER.finditer(folded):
         if is_major_card(digits := whole_digits(match[0].replace(",", "").rstrip("ln"))):
             yield found(*match.span(), "card", "digits", digits)

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from telemetry.redaction.finding import Finding, Form, found
-from telemetry.redaction.folding import MASK, WORD
+from telemetry.redaction.folding import MASK, WHOLE_FLOAT, WORD, without_fraction
 from telemetry.redaction.vocabulary.cues import CUES, LINKS
 from telemetry.redaction.vocabulary.numbers import FILLERS, VALUES
 
@@ -50,7 +50,10 @@ class Words:
 
     @cached_property
     def words(self) -> list[str]:
+        """A long whole number that is printed as a float reads as its digits."""
         words = self._parts[1::2] + [""] * PADDING
+        if ".0" in self.folded and WHOLE_FLOAT.search(self.folded):
+            words = list(map(without_fraction, words))
         return [MARKS.sub("", word) or word for word in words] if MARKS.search(self.folded) else words
 
     @cached_property
@@ -127,10 +130,13 @@ class Words:
                 return
             adjacent = adjacent and (word in LINKS or word in FILLERS)
 
+    def reference_before(self, index: int) -> Cue | None:
+        """Gives the cue that introduces the word at `index` as an order number, a version, an amount or the like."""
+        cues = (cue for cue, adjacent in self.cues_before(index) if adjacent and cue.kind not in ("number", "code"))
+        return cue if (cue := next(cues, None)) and cue.kind == "reference" else None
+
     def is_reference(self, index: int) -> bool:
-        """Whether the word at `index` is plainly introduced as an order number, a version, an amount or the like."""
-        cues = (cue.kind for cue, adjacent in self.cues_before(index) if adjacent)
-        return next((kind for kind in cues if kind not in ("number", "code")), None) == "reference"
+        return self.reference_before(index) is not None
 
 
 def mask(folded: str, spans: Iterable[tuple[int, int]]) -> str:

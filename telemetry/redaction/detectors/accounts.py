@@ -28,17 +28,28 @@ CODE_GAP = re.compile(r"[_/$€£₹]")
 def find(passage: Passage) -> Iterator[Finding]:
     done = 0
     for first, stop in _labels(passage, ANY_LABELS):
-        is_bare = stop - first == 1 and passage.words[first] in HOLDINGS
-        if first < done or passage.words[first - 1] in NOT_HELD or CODE_GAP.search(passage.gaps[stop]):
-            continue
-        if run := _run_after_holding(passage, first) if is_bare else _run_after(passage, stop):
-            finding = number_in(passage, run, FEWEST_DIGITS_UNLABELLED if is_bare else FEWEST_DIGITS, stop)
-            done = run[-1]
-        else:
-            run = [] if is_bare else _run_before(passage, first)
-            finding = number_in(passage, run, FEWEST_DIGITS) if run else None
-        if finding:
-            yield finding
+        if first >= done:
+            finding, done = _number_at_label(passage, first, stop)
+            if finding:
+                yield finding
+
+
+def is_labelled(passage: Passage, label: int, index: int) -> bool:
+    """Says whether a label that starts at the word `label` makes the word `index` part of such a number."""
+    stop = _label_stop(passage, label, ANY_LABELS)
+    finding = _number_at_label(passage, label, stop)[0] if stop else None
+    return finding is not None and finding.start <= passage.start(index) < finding.end
+
+
+def _number_at_label(passage: Passage, first: int, stop: int) -> tuple[Finding | None, int]:
+    """Gives the label's number, and the index of the last word that was read as part of it."""
+    if passage.words[first - 1] in NOT_HELD or CODE_GAP.search(passage.gaps[stop]):
+        return None, first
+    is_bare = stop - first == 1 and passage.words[first] in HOLDINGS
+    if run := _run_after_holding(passage, first) if is_bare else _run_after(passage, stop):
+        return number_in(passage, run, FEWEST_DIGITS_UNLABELLED if is_bare else FEWEST_DIGITS, stop), run[-1]
+    run = [] if is_bare else _run_before(passage, first)
+    return number_in(passage, run, FEWEST_DIGITS) if run else None, first
 
 
 def is_named(passage: Passage, is_asked: bool) -> bool:
@@ -48,11 +59,14 @@ def is_named(passage: Passage, is_asked: bool) -> bool:
 
 
 def _labels(passage: Passage, labels: frozenset[tuple[str, ...]]) -> Iterator[tuple[int, int]]:
-    words = passage.words
-    for first in [index for index, word in enumerate(words) if word in OPENERS]:
-        stops = range(first + LONGEST_LABEL, first, -1)
-        if stop := next((stop for stop in stops if tuple(words[first:stop]) in labels), None):
+    for first in [index for index, word in enumerate(passage.words) if word in OPENERS]:
+        if stop := _label_stop(passage, first, labels):
             yield first, stop
+
+
+def _label_stop(passage: Passage, first: int, labels: frozenset[tuple[str, ...]]) -> int | None:
+    stops = range(first + LONGEST_LABEL, first, -1)
+    return next((stop for stop in stops if tuple(passage.words[first:stop]) in labels), None)
 
 
 def _run_after(passage: Passage, stop: int) -> list[int]:

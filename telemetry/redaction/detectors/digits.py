@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from telemetry.redaction.checks import COUNTING, is_card, is_in_service, is_major_card, is_phone
+from telemetry.redaction.detectors.references import outweighs_layout
 from telemetry.redaction.finding import Finding, found
 from telemetry.redaction.folding import MASK, words_of
 from telemetry.redaction.numerals import Numeral, groups, join
@@ -35,6 +36,7 @@ LENGTHS = {
 EXPIRY = re.compile(r"[01]?\d/\d\d")
 HTTP_STATUS = re.compile("20[0-4]|30[0-4]|4[02][0-9]|50[0-4]")
 PHONE_GROUPS = {(3, 3, 4), (1, 3, 3, 4), (5, 5)}
+REGIONS = ("US", "GB", "FR", "DE", "ES", "IN")
 ALTERNATIVES = frozenset({"or", "to", "not", "and", "o", "ou", "oder", "ya", "या"})
 ENTERING = words_of("""enter entered entering type typed typing keyed punched tried trying try use used using put
     got received
@@ -79,7 +81,8 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
         if passage.words[cue.first] in ("ends", "ending") and _is_near(passage, numeral, "ssn"):
             continue
         if kind == "reference" and adjacent and not is_attached(passage, cue, numeral.first):
-            return None
+            is_dialled = _is_laid_out_as_phone(passage, numeral) and not outweighs_layout(passage, cue, numeral.first)
+            return "phone" if is_dialled else None
         if kind == "code" and adjacent and _is_passcode(passage, cue, digits):
             return None if passage.is_reference(cue.first) else "pin"
         if len(digits) in LENGTHS.get(kind, ()) and (adjacent or _reaches(passage, cue, numeral)):
@@ -97,6 +100,12 @@ def _kind(passage: Passage, numeral: Numeral) -> str | None:
     if is_a_number and 7 <= len(digits) <= 13:
         return "phone"
     return kind_by_shape(passage, numeral)
+
+
+def _is_laid_out_as_phone(passage: Passage, numeral: Numeral) -> bool:
+    is_grouped = len(numeral.pieces) > 1 and len(groups(passage, numeral)) > 1 and not numeral.is_quantity
+    is_apart = is_grouped and not is_inside_id(passage, numeral)
+    return is_apart and kind_by_shape(passage, numeral) == "phone" and is_phone(numeral.digits, REGIONS)
 
 
 def _follows_card(passage: Passage, numeral: Numeral) -> bool:

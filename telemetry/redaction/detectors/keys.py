@@ -135,7 +135,7 @@ def _keyed_account(passage: Passage) -> Finding | None:
 def _keyed_digits(holds: str, passage: Passage) -> Finding | None:
     digits = "".join(numeral.digits for numeral in passage.numerals)
     if passage.count == 1 and holds != "line":
-        digits = re.sub(r"\D", "", passage.folded) or digits
+        digits = re.sub(r"\D", "", passage.folded.removesuffix(".0")) or digits
     other_words = passage.count - sum(numeral.stop - numeral.first for numeral in passage.numerals)
     if holds == "line" and (other_words or re.fullmatch(r"1[0-9]{9}(?:[0-9]{3})?", digits)):  # A range of times.
         return None

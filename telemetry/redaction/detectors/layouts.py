@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from telemetry.redaction.checks import is_major_card
 from telemetry.redaction.detectors.digits import is_attached
 from telemetry.redaction.detectors.ibans import read_characters
+from telemetry.redaction.detectors.references import outweighs_layout
 from telemetry.redaction.finding import Finding, found
+from telemetry.redaction.folding import without_fraction
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.vocabulary.cues import (
     LINKS,
@@ -33,11 +35,12 @@ def find_formatted(passage: Passage) -> Iterator[Finding]:
     """Finds numbers whose layout says what they are."""
     for match in FORMATTED.finditer(passage.folded):
         kind = next(name for name in ("international", "card", "phone", "ssn") if match[name])
-        digits = re.sub(r"\D", "", match[kind])
+        number = without_fraction(match[kind])
+        digits = re.sub(r"\D", "", number)
         if kind == "international":
-            if len(digits) > 7 and not re.fullmatch(r"\+\d+\.\d+", match[kind]):
+            if len(digits) > 7 and not re.fullmatch(r"\+\d+\.\d+", number):
                 yield found(*match.span(), "phone", "digits", digits)
-        elif is_major_card(digits) if kind == "card" else not _is_labelled(passage, passage.index_at(match.start())):
+        elif is_major_card(digits) if kind == "card" else not _is_labelled(passage, match.start(), kind):
             yield found(*match.span(), kind, "digits", digits)
 
 
@@ -52,11 +55,13 @@ def find_national_ids(passage: Passage) -> Iterator[Finding]:
             yield passage.finding(first, stop, "ssn", "words", passage.typed(first, stop))
 
 
-def _is_labelled(passage: Passage, index: int) -> bool:
+def _is_labelled(passage: Passage, position: int, kind: str) -> bool:
     """Whether the number is called a reference, in words or by a prefix as in INV-300-447-1090."""
+    index = passage.index_at(position)
     has_prefix = passage.gaps[index] == "-" and passage.words[index - 1].isalpha()
     if has_prefix and passage.text[passage.start(index - 1) : passage.end(index - 1)].isupper():
         return True
-    return passage.is_reference(index) and not any(
-        is_attached(passage, c, index) for c, _ in passage.cues_before(index)
-    )
+    cue = passage.reference_before(index)
+    if cue is None or any(is_attached(passage, other, index) for other, _ in passage.cues_before(index)):
+        return False
+    return kind != "phone" or outweighs_layout(passage, cue, index)

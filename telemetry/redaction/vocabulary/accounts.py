@@ -5,10 +5,10 @@ from telemetry.redaction.folding import phrases_of, words_of
 # One of these directly before a number labels it, as in "policy HX-2291".
 HOLDINGS = words_of("account acct member membership policy póliza")
 NOT_HELD = words_of("retry iam privacy cache security routing retention backoff service aws cloud")
-_OWNERS = HOLDINGS | words_of("""acc ac customer client patient subscriber insurance medicare medicaid nhs hospital
+OWNERS = HOLDINGS | words_of("""acc ac customer client patient subscriber insurance medicare medicaid nhs hospital
     chart loyalty rewards flyer flier""")
 _NUMBERS = words_of("number numbers no num nbr nr id")
-LABELS = frozenset((owner, number) for owner in _OWNERS for number in _NUMBERS) | phrases_of("""mrn, m r n,
+LABELS = frozenset((owner, number) for owner in OWNERS for number in _NUMBERS) | phrases_of("""mrn, m r n,
     n h s number, medical record, medical record number, health record number, a c no,
     a c number, member i d, account i d,
     insurance card number, health card number, health insurance number, número de cliente, número de socio,

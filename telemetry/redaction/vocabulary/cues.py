@@ -136,6 +136,10 @@ _LISTS = {
         population, idempotency, mrn, customer number, client number, patient number, subscriber, medical record""",
 }
 CUES = {phrase: kind for kind, listing in _LISTS.items() for phrase in phrases_of(listing)}
+# These reference cues introduce an amount or a time, where the others introduce an identifier.
+MEASURES = words_of("""total amount balance price cost costs fee limit timestamp ts epoch time ms ns nano duration
+    tokens count size bytes offset importe montant betrag odometer mileage retries revenue population""")
+ABBREVIATIONS = words_of("ref ext exp po sn vol")
 
 COPULAS = words_of("is 's was are be reads says es era son est c'est était ist lautet war hai he tha है हैं था")
 POSSESSIVES = words_of("""my your his her our the mi su tu el la mon ma votre ton le l' mein meine meiner ihr ihre der
