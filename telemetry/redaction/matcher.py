@@ -15,6 +15,7 @@ from telemetry.redaction.identity import find_phones_in_id, normalise_identity
 from telemetry.redaction.passage import Passage
 from telemetry.redaction.policy import KINDS, Policy, Rule
 from telemetry.redaction.prefilter import signs_in
+from telemetry.redaction.printed_objects import find_in_objects
 from telemetry.redaction.technical import WELL_FORMED, counts_nanoseconds, find_printed_cards, only_looks_like_card
 from telemetry.redaction.windows import WINDOW, find_in_windows
 from telemetry.redaction.words import mask
@@ -60,7 +61,7 @@ class FieldPath:
 class Matcher:
     def __init__(self, policy: Policy) -> None:
         rules.check(policy)
-        self.text_rules = [rules.TextRule(rule) for rule in policy.rules if not rule.path]
+        self.text_rules = [rules.text_rule(rule) for rule in policy.rules if not rule.path]
         self._path_rules = [rules.PathRule(rule) for rule in policy.rules if rule.path]
         self.has_rules = bool(policy.rules)
         self.disabled = frozenset(policy.disabled_kinds)
@@ -81,9 +82,7 @@ class Matcher:
         if child := field.children.get(key):
             return child
         path = (*field.path, *str(key).split("."))
-        lowered = tuple(map(str.lower, path)) if self._path_rules else ()
-        rule = field.rule or next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
-        child = FieldPath(path, rule, self.in_text(str(key)))
+        child = FieldPath(path, field.rule or self._rule_at(path), self.in_text(str(key)))
         if child.is_plain and child.sort != "trace":
             child.clean = self._clean_ids if child.sort == "identity" else self.clean
         if len(path) < 32 and self._reserve(4 * ENTRY_COST + len(str(key))):
@@ -105,7 +104,7 @@ class Matcher:
         signs = signs_in(folded)
         findings = ()
         # Any escape that begins with none of these characters holds a digit, which is a sign.
-        if signs or self.text_rules or "%" in text or "\\" in text or "&" in text or "+" in text:
+        if signs or self.has_rules or "%" in text or "\\" in text or "&" in text or "+" in text:
             findings = self._as_written(text, folded, signs)
             if may_have_escapes(text):
                 findings = with_escaped(text, findings, self._in_unescaped)
@@ -171,6 +170,10 @@ class Matcher:
         spellings = (text[finding.start : finding.end], finding.typed)
         return not self._exceptions or self._exceptions.isdisjoint(map(_comparable, filter(None, spellings)))
 
+    def _rule_at(self, path: tuple[str, ...]) -> Rule | None:
+        lowered = tuple(map(str.lower, path)) if self._path_rules else ()
+        return next((rule.rule for rule in self._path_rules if rule.matches(lowered)), None)
+
     def _in_unescaped(self, text: str) -> Findings:
         folded = self.folded(text)
         return self._as_written(text, folded, signs_in(folded))
@@ -179,13 +182,15 @@ class Matcher:
         findings = self._builtin(text, folded, signs) if signs else ()
         if "long" in signs:
             findings = (*find_printed_cards(folded), *findings)
+        if self._path_rules and "{" in text:
+            findings = (*find_in_objects(text, folded, self._rule_at), *findings)
         return self._apply_policy(text, findings) if findings or self.text_rules else ()
 
     def _in_written_identifier(self, text: str) -> Findings:
         folded = self.folded(text)
         phones = tuple(find_phones_in_id(folded))
         rest = mask(folded, (phone[:2] for phone in phones))
-        findings = (*self._typed_matches(text), *phones, *find_printed_cards(rest))
+        findings = (*self._typed_matches(text, is_id=True), *phones, *find_printed_cards(rest))
         findings += self._builtin(text, rest, signs_in(rest))
         return without_overlaps(finding for finding in findings if self.allows(finding, text))
 
@@ -198,15 +203,15 @@ class Matcher:
         digits = re.sub(r"\D", "", text)
         return self._apply_policy(text, [found(0, len(text), "card", "digits", digits)] if is_sure(digits) else [])
 
-    def _apply_policy(self, text: str, builtin: Iterable[Finding]) -> Findings:
+    def _apply_policy(self, text: str, findings: Iterable[Finding]) -> Findings:
         if not self.text_rules:
-            return without_overlaps(finding for finding in builtin if self.allows(finding, text))
+            return rules_first(finding for finding in findings if self.allows(finding, text))
         folded = self.folded(text)
         own = rules.with_said(self.text_rules, Passage(text, folded), signs_in(folded), self._typed_matches(text))
-        return rules_first(finding for finding in (*own, *builtin) if self.allows(finding, text))
+        return rules_first(finding for finding in (*own, *findings) if self.allows(finding, text))
 
-    def _typed_matches(self, text: str) -> list[Finding]:
-        own = rules.find_typed(self.text_rules, text)
+    def _typed_matches(self, text: str, is_id: bool = False) -> list[Finding]:
+        own = rules.find_typed(self.text_rules, text, is_id)
         if own and "[" in text:
             kept = {position for match in self.placeholder.finditer(text) for position in range(*match.span())}
             own = [finding for finding in own if not kept.issuperset(range(finding.start, finding.end))]

@@ -12,10 +12,13 @@ from telemetry.redaction.passage import Passage
 from telemetry.redaction.policy import Rule
 from telemetry.redaction.prefilter import signs_in
 from telemetry.redaction.transcribing import Transcription, may_hold_code, read_atoms, transcriptions
+from telemetry.redaction.vocabulary.cues import MEASURES
 from telemetry.redaction.vocabulary.everyday import EVERYDAY
 
 # From this many digits on, a match is no coincidence.
 DISTINCTIVE_DIGITS = 7
+# From this many digits on, a matching reference is the same value under another name, such as "booking".
+DISTINCTIVE_REFERENCE = 5
 LONGEST_KNOWN_VALUE = 240
 # A field that holds one of these puts a customer in a class with many others, and the word has its other uses.
 CATEGORIES = words_of("""gold silver bronze platinum diamond premium standard basic plus pro free trial starter business
@@ -102,14 +105,21 @@ def _keys(value: str) -> Iterator[str]:
 
 
 def _is_meant(transcription: Transcription, indexes: range, key: str) -> bool:
-    """A short number is spared where it is a price, a count, a reference or part of something longer."""
+    """A short number is spared where it is a price, a count, another reference or part of something longer."""
     if not key.isdigit() or len(key) >= DISTINCTIVE_DIGITS:
         return True
     passage, first = transcription.passage, transcription.atoms[indexes[0]].first
-    if not transcription.is_whole_number(indexes) or passage.is_reference(first):
+    if not transcription.is_whole_number(indexes) or _is_other_reference(passage, first, key):
         return False
     stop = transcription.atoms[indexes[-1]].stop
     return not is_inside_id(passage, Numeral(first, stop, key, []))
+
+
+def _is_other_reference(passage: Passage, first: int, key: str) -> bool:
+    if not (cue := passage.reference_before(first)):
+        return False
+    label = passage.words[cue.first]
+    return label in MEASURES or (len(key) < DISTINCTIVE_REFERENCE and label not in ("ends", "ending"))
 
 
 def _repeat(known: KnownValue, start: int, end: int) -> Finding:

@@ -14,6 +14,7 @@ from telemetry.redaction.policy import KINDS, InvalidRule, Policy, Rule
 from telemetry.redaction.rule_repeats import rule_finding
 from telemetry.redaction.spoken_rules import SpokenPattern
 from telemetry.redaction.transcribing import Transcription, may_hold_code, transcriptions
+from telemetry.redaction.word_lists import WordList
 
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 # Every rule is one more pass over every string of the tenant's.
@@ -44,56 +45,79 @@ def check(policy: Policy) -> None:
             )
 
 
-class TextRule:
-    """A pattern or a word list. Where a pattern has a group named `value`, only that group is removed."""
+class PatternRule:
+    """Where the pattern has a group named `value`, only that group is removed."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, options: Any) -> None:
         self.rule = rule
-        options = re2.Options()
-        options.log_errors = False
-        options.longest_match = bool(rule.words)
-        try:
-            self._pattern: Any = re2.compile(rule.pattern or _word_pattern(rule), options)
-        except (re2.error, UnicodeError) as error:
-            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
-            raise InvalidRule(f"Rule {rule.name!r} is not a valid RE2 pattern: {cause}.") from error
-        if self._pattern.search(""):
-            raise InvalidRule(f"Rule {rule.name!r} matches empty text, so it would match everywhere.")
-        self._group = self._pattern.groupindex.get("value", 0)
+        self.pattern: Any = re2.compile(rule.pattern, options)
+        self._group = self.pattern.groupindex.get("value", 0)
         self._spoken: SpokenPattern | None = None
         # The spoken form of a pattern is larger. One that is too large for RE2 still matches what is typed.
         with suppress(re2.error):
-            self._spoken = SpokenPattern(rule.pattern, options) if rule.pattern else None
+            self._spoken = SpokenPattern(rule.pattern, options)
 
-    def find(self, text: str) -> Iterator[Finding]:
-        position, encodable = 0, text if text.isascii() else text.encode(errors="replace").decode()
-        for match in self._pattern.finditer(encodable):
+    def find(self, text: str, is_id: bool = False) -> Iterator[Finding]:
+        """A match takes in the rest of a number that it cuts, except in an id, whose pseudonym must never change."""
+        position = 0
+        for match in self.pattern.finditer(_encodable(text)):
             start, end = match.span(self._group)
-            if self.rule.words:
-                end = _whole_words_end(self._pattern, encodable, start, end)
-            if end > start >= position:
-                position = end
-                yield rule_finding(self.rule, start, end, text[start:end])
+            if end <= (start := max(start, position)):
+                continue
+            while not is_id and position < start <= match.start() and _is_inside_number(text, start):
+                start -= 1
+            while not is_id and end >= match.end() and _is_inside_number(text, end):
+                end += 1
+            position = end
+            yield rule_finding(self.rule, start, end, text[start:end])
 
     def find_said(self, transcription: Transcription) -> Iterator[Finding]:
         if self._spoken:
             yield from (rule_finding(self.rule, *value) for value in self._spoken.find(transcription))
-        elif self.rule.words:
-            for finding in self.find(transcription.text):
-                if indexes := transcription.atoms_in(finding.start, finding.end):
-                    yield rule_finding(self.rule, *transcription.span(indexes), finding.typed)
 
 
-def find_typed(text_rules: Sequence[TextRule], text: str) -> list[Finding]:
-    return [finding for rule in text_rules for finding in rule.find(text)]
+class WordRule:
+    def __init__(self, rule: Rule, options: Any) -> None:
+        if not all(word.strip() for word in rule.words):
+            raise InvalidRule(f"Rule {rule.name!r} has a blank entry in its word list.")
+        self.rule, self._words = rule, WordList(rule.words, options)
+        self.pattern = self._words.pattern
+
+    def find(self, text: str, is_id: bool = False) -> Iterator[Finding]:
+        return (rule_finding(self.rule, *value) for value in self._words.find(_encodable(text)))
+
+    def find_said(self, transcription: Transcription) -> Iterator[Finding]:
+        for finding in self.find(transcription.text):
+            if indexes := transcription.atoms_in(finding.start, finding.end):
+                yield rule_finding(self.rule, *transcription.span(indexes), finding.typed)
+
+
+TextRule = PatternRule | WordRule
+
+
+def text_rule(rule: Rule) -> TextRule:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = WordRule(rule, options) if rule.words else PatternRule(rule, options)
+    except (re2.error, UnicodeError) as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise InvalidRule(f"Rule {rule.name!r} is not a valid RE2 pattern: {cause}.") from error
+    if compiled.pattern.search(""):
+        raise InvalidRule(f"Rule {rule.name!r} matches empty text, so it would match everywhere.")
+    return compiled
+
+
+def find_typed(text_rules: Sequence[TextRule], text: str, is_id: bool) -> list[Finding]:
+    return [finding for rule in text_rules for finding in rule.find(text, is_id)]
 
 
 def with_said(
     text_rules: Sequence[TextRule], passage: Passage, signs: frozenset[str], typed: list[Finding]
 ) -> tuple[Finding, ...]:
     """Adds the matches that are said or spaced to those that are typed. Typed ones that overlap are one value."""
-    text = passage.text
-    merged = [finding._replace(typed=text[finding.start : finding.end]) for finding in without_overlaps(typed)]
+    text, alone = passage.text, set(typed)
+    merged = [f if f in alone else f._replace(typed=text[f.start : f.end]) for f in without_overlaps(typed)]
     if not may_hold_code(passage.folded, signs):
         return tuple(merged)
     complete = {f.start for f in merged if len(f.typed) >= COMPLETE_VALUE and any(map(str.isdigit, f.typed))}
@@ -101,28 +125,12 @@ def with_said(
     return without_overlaps([*merged, *(finding for finding in said if finding.start not in complete)])
 
 
-def _word_pattern(rule: Rule) -> str:
-    if not all(word.strip() for word in rule.words):
-        raise InvalidRule(f"Rule {rule.name!r} has a blank entry in its word list.")
-    return "(?i)" + "|".join(r"\s+".join(map(re2.escape, word.split())) for word in rule.words)
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _whole_words_end(pattern: Any, text: str, start: int, end: int) -> int:
-    """Gives the end of the longest entry that is whole words, or else `start`. RE2's word boundary knows only ASCII."""
-    if _is_inside_word(text, start):
-        return start
-    while _is_inside_word(text, end) and end > start:
-        shorter = pattern.match(text[start : end - 1])
-        end = start + (shorter.end() if shorter else 0)
-    return end
-
-
-def _is_inside_word(text: str, position: int) -> bool:
-    # Chinese and Japanese, from U+2E80 on, put no spaces between words.
-    return (
-        position > 0
-        and re.fullmatch(r"(?:(?=[\0-\u2e7f])[^\W_]|[ऀ-ॣ]){2}", text[position - 1 : position + 1]) is not None
-    )
+def _is_inside_number(text: str, position: int) -> bool:
+    return 0 < position < len(text) and text[position - 1 : position + 1].isdecimal()
 
 
 class PathRule:

@@ -39,16 +39,22 @@ class SpokenPattern:
 
     def find(self, transcription: Transcription) -> Iterator[tuple[int, int, str]]:
         """Yields each value's range in the passage, and the value as it would be typed."""
-        text, atoms = transcription.text, transcription.atoms
+        text, atoms, done = transcription.text, transcription.atoms, 0
         for match in self._pattern.finditer(text if text.isascii() else text.encode(errors="replace").decode()):
             start, end = match.span(self._group)
+            has_cue = match.span() != (start, end)
+            if end <= done:
+                continue
+            if has_cue and not self._is_bounded and start < end == match.end():
+                end = done = transcription.number_end(end)
             indexes = transcription.atoms_in(start, end) if end > start else range(0)
-            if all(atoms[n].sort == "word" for n in indexes) or not transcription.atoms_in(*match.span()):
+            matched = transcription.atoms_in(match.start(), max(match.end(), end))
+            if all(atoms[n].sort == "word" for n in indexes) or not matched:
                 continue
             first, stop = transcription.span(indexes)
             said, value = transcription.passage.folded[first:stop], text[start:end].strip(" ,:(")
             is_whole = transcription.is_whole_number(indexes)
-            if match.span() != (start, end):
+            if has_cue:
                 is_meant = is_whole or not self._is_bounded or atoms[indexes[0]].sort == "figure"
             else:
                 is_long = sum(map(str.isalnum, value)) >= SHORTEST_CODE

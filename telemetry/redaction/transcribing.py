@@ -61,6 +61,15 @@ class Transcription:
         edges = (self.atoms[n] for n in (indexes.start, indexes.stop) if n < len(self.atoms))
         return not any(atom.is_mid_number for atom in edges) and all(self.atoms[n].sort != "figure" for n in indexes)
 
+    def number_end(self, end: int) -> int:
+        """Moves an end in `text` that falls in the middle of a number to the end of that number."""
+        last = bisect_right(self.starts, end - 1) - 1
+        if last < 0 or self.atoms[last].sort != "digits":
+            return end
+        while last + 1 < len(self.atoms) and self.atoms[last + 1].is_mid_number:
+            last += 1
+        return max(end, self.starts[last] + len(self.atoms[last].typed))
+
     def span(self, indexes: range) -> tuple[int, int]:
         """Gives the range of these atoms in the passage."""
         return self.passage.start(self.atoms[indexes[0]].first), self.passage.end(self.atoms[indexes[-1]].stop - 1)

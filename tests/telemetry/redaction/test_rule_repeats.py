@@ -155,3 +155,19 @@ def test_a_state_from_before_rules_were_remembered_still_opens():
     state = msgspec.msgpack.encode([[], [["pin", "digits", "4821"]], 1])
 
     assert Dialogue(redactor(), state).apply("so 4821") == "so [pin]"
+
+
+@pytest.mark.parametrize("number", ["55319", "five five three one nine"])
+@pytest.mark.parametrize(
+    ("lead", "is_repeat"), [("ending", True), ("it ends", True), ("booking", True), ("the total is", False)]
+)
+def test_a_repeat_goes_under_another_label_but_not_as_an_amount(lead, number, is_repeat):
+    said = Run(redactor(r"EMP-\d{5}")).say("EMP-55319", f"{lead} {number}")
+
+    assert said == ["[badge]", f"{lead} {'[badge]' if is_repeat else number}"]
+
+
+def test_a_short_value_is_spared_where_it_is_another_reference():
+    said = Run(redactor(r"badge (?P<value>\d{4})")).say("badge 4821", "room 4821", "ending 4821")
+
+    assert said == ["badge [badge]", "room 4821", "ending [badge]"]

@@ -1,8 +1,10 @@
+import re
+
 import msgspec
 import pytest
 
 from telemetry.redaction import InvalidRule, Policy, Redactor, Rule
-from telemetry.redaction.rules import TextRule
+from telemetry.redaction.rules import PatternRule
 from tests.telemetry.redaction.scoring import Run
 
 
@@ -108,8 +110,81 @@ def test_an_unknown_kind_is_refused():
 def test_a_rule_that_fails_lets_nothing_through(monkeypatch):
     own = redactor(Rule("fragile", pattern="x1"))
     with monkeypatch.context() as patch:
-        patch.setattr(TextRule, "find", lambda self, text: 1 / 0)
+        patch.setattr(PatternRule, "find", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             own.scan({"text": "x1"})
 
     assert own.scan({"text": "x1"}).fields == {"text": "[fragile]"}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "redacted"),
+    [
+        (r"badge (?P<value>\d{7})", "badge 4155550132, room 4", "badge [x], room 4"),
+        (r"badge (?P<value>\d{7})", "badge 415 555 0132", "badge [x]"),
+        (r"badge (?P<value>\d{7})", "badge four one five five five five zero one three two", "badge [x]"),
+        (r"badge (?P<value>\d{7})", "badge 5531982 10 minutes ago", "badge [x] 10 minutes ago"),
+        (r"77\d{3}", "order 127712399", "order [x]"),
+        (r"\d\d-\d\d", "12-3456-78", "[x][x]"),
+        (r"(?P<value>\d{4})\d\d", "order 123456", "order [x]56"),
+    ],
+)
+def test_a_pattern_leaves_no_part_of_a_number_unless_it_asks_to(pattern, text, redacted):
+    assert redactor(Rule("x", pattern=pattern)).text(text) == redacted
+
+
+def test_a_pattern_that_cuts_a_number_in_an_id_keeps_its_pseudonym():
+    own = redactor(Rule("staff", pattern=r"E\d{3}"))
+
+    assert own.identifier("call-E1234") == own.identifier("call-E123") + "4"
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        *((f"project{joint}Kestrel", "[w:mbadakfcddebcfnj]") for joint in (" ", "  ", "\n", "-", "_", "\xa0", "–")),
+        *((drug, "[w:jmgllmojemobklbk]") for drug in ("Lévothyrox", "levothyrox", "Le\u0301vothyrox")),
+        ("Zoloft50mg", "[w:fhbaokijnkligmfk]50mg"),
+        ("C:\\Zoloft", "C:\\[w:fhbaokijnkligmfk]"),
+        ("ada12345, B123, zoloft5x7k, ProjectKestrel", "ada12345, B123, zoloft5x7k, ProjectKestrel"),
+    ],
+)
+def test_a_listed_word_has_one_pseudonym_however_it_is_written(written, stored):
+    words = ("Project Kestrel", "Zoloft", "Lévothyrox", "Ada", "B12")
+
+    assert redactor(Rule("w", words=words, action="pseudonymise")).text(written) == stored
+
+
+def test_spellings_that_are_both_listed_keep_their_own_pseudonyms():
+    own = redactor(Rule("w", words=("rose", "rosé"), action="pseudonymise"))
+
+    assert own.text("rose rosé") == f"[w:{own.token_of('rose')}] [w:{own.token_of('rosé')}]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Found: {"patient": {"diagnosis": "«melanoma»", "ward": "B"}, "diagnosis": "none"} in 2 files',
+        "It's {'patient': {'age': 4, 'diagnosis': ['«flu»', \"«Crohn's»\", «250.1», None]}}, isn't it",
+        "got { patient: { diagnosis: { code: '«C43»' }, ward: 3 } }",
+        '{"Patient.Diagnosis": "«melanoma»", "patient": [{"diagnosis": "«cut sho»',
+        """{'result': '{"patient": {"diagnosis": "«melanoma»"}}'}""",
+        r"log: {\"patient\": {\"diagnosis\": \"«melanoma»\"}}",
+    ],
+)
+def test_a_path_reaches_objects_that_are_printed_in_text(text):
+    own = redactor(Rule("dx1", path="patient.diagnosis"))
+    redacted = re.sub("«.*?»", "[dx1]", text)
+
+    assert own.text(re.sub("[«»]", "", text)) == redacted
+    assert own.text(redacted) == redacted
+
+
+def test_a_printed_fields_value_has_the_fields_pseudonym_and_is_followed():
+    own = redactor(Rule("dx", path="patient.diagnosis", action="pseudonymise"))
+    gone = own.scan({"patient": {"diagnosis": "mélanome"}}).fields["patient"]["diagnosis"]
+
+    assert Run(own).say(r'A: Found: {"patient": {"diagnosis": "m\u00e9lanome"}}', "mélanome?") == [
+        f'Found: {{"patient": {{"diagnosis": "{gone}"}}}}',
+        f"{gone}?",
+    ]
