@@ -115,7 +115,8 @@ def _patterns() -> dict[str, str]:
         "street": f"{_word(STREETS | AMBIGUOUS_STREETS | LEADING_STREETS)}|{_any(GERMAN_STREETS)}{AFTER}",
         # Counting words here would multiply the automaton's states, and with them the time that it takes to warm up.
         "opener": f"(?:{BEFORE}(?:{names.OPENERS}|call me),? (?:u[hm]+,? )?|(?:^|[.!?,:] )(?:{names.GREETINGS}),? "
-        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}|sure|okay) )(?:{names.HINTS}) ){uncommon}"
+        f"|(?:^|[.!?,] |{BEFORE}(?:{names.CLAUSE_OPENERS}|sure|okay|ok|fine|oh|no|well|so) )"
+        f"(?:{names.HINTS}) ){uncommon}"
         f"|{BEFORE}(?:{names.TITLE})[.,]? |(?:{names.LABELS}): |{names.SIGN_OFFS}|{names.BOOKED}|{names.ON_THE_LINE}"
         f"|(?:[^m]|[^'a]m|[^ ]am),? (?:here|calling){AFTER}"
         f"|{BEFORE}(?:{names.GREETINGS}|{names.HINTS}),? (?:u[hm]+,? )?{_any(GIVEN_NAMES)}{AFTER}",

@@ -48,6 +48,8 @@ VERBS = COPULAS | words_of("has have i i'll i've we we'll we've will updated cha
 ABOUT_CARDS = words_of("expiry expiration expire expires exp caducidad vencimiento gültig ending ends limit balance")
 WHEN_OR_WHY = words_of("when why cuándo quand pourquoi wann warum kab कब")
 THING_NAMED = words_of("of de del du des")
+# A cue with one of these is about the speaker, as in "my name is mary how can i help".
+FIRST_PERSON = words_of("my mi mon mein meine mera meri मेरा मेरी llamo m'appelle heiße heisse")
 # Only the end of a long answer by the agent is a question to the caller.
 MOST_SENTENCES = 4
 
@@ -60,7 +62,8 @@ def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str,
         sentence = Passage(text[match.start() : match.end()], match[0])
         words = sentence.words[: sentence.count]
         is_request = "?" in match[0] or not REQUESTS.isdisjoint(words)
-        kinds = _kinds_named(sentence, is_asked=is_request)
+        cues = [cue for cue in sentence.cues if "yours" in words or not _is_about_speaker(sentence, cue)]
+        kinds = _kinds_named(sentence, cues, is_asked=is_request)
         if _asks_for_other(words):
             is_double = not AND.isdisjoint(words[1:])
             return tuple(kind for kind in kinds if kind == "dob" or (is_double and kind not in ("card", "reference")))
@@ -79,7 +82,7 @@ def asked_for(text: str, folded: str, last_asked: tuple[str, ...]) -> tuple[str,
 
 def announced(passage: Passage) -> tuple[tuple[str, ...], bool]:
     """Gives the kinds that a caller names, and whether the utterance breaks off where the value would follow."""
-    kinds = _kinds_named(passage)
+    kinds = _kinds_named(passage, passage.cues)
     if not kinds:
         return (), False
     stop = passage.cues[-1].stop if passage.cues else passage.count
@@ -92,8 +95,12 @@ def _asks_for_other(words: list[str]) -> bool:
     return not (OTHER_QUESTIONS.isdisjoint(zip(words)) and OTHER_QUESTIONS.isdisjoint(pairwise(words)))
 
 
-def _kinds_named(sentence: Passage, is_asked: bool = False) -> tuple[str, ...]:
-    cues = [cue for cue in sentence.cues if NEGATIONS.isdisjoint(sentence.words[max(cue.first - 5, 0) : cue.first])]
+def _is_about_speaker(sentence: Passage, cue: Cue) -> bool:
+    return not FIRST_PERSON.isdisjoint(sentence.words[max(cue.first - 1, 0) : cue.stop])
+
+
+def _kinds_named(sentence: Passage, cues: list[Cue], is_asked: bool = False) -> tuple[str, ...]:
+    cues = [cue for cue in cues if NEGATIONS.isdisjoint(sentence.words[max(cue.first - 5, 0) : cue.first])]
     kinds = {_kind(sentence, cue) for cue in cues}
     if accounts.is_named(sentence, is_asked) and (NEGATIONS.isdisjoint(sentence.words) or "?" in sentence.folded):
         kinds.add("account")
@@ -120,6 +127,8 @@ def _names_reference(sentence: Passage) -> bool:
 def _kind(sentence: Passage, cue: Cue) -> str:
     kind, before = cue_kind(sentence, cue), sentence.words[cue.first - 1]
     is_qualified = any(other.stop == cue.first for other, _ in sentence.cues_before(cue.first))
+    if sentence.words[cue.first] == "time":  # "Take your time" does not change the subject.
+        return ""
     if kind == "number":
         is_own = before in GOOD - {"the"} and sentence.words[cue.stop] not in THING_NAMED
         return "phone" if is_own else ""

@@ -53,7 +53,7 @@ def lead_of(passage: Passage, first: int) -> str:
     if before in LINKING:
         subject = words[first - 2 - (words[first - 2] in LINKING)]
         return subject if subject in PEOPLE else ""
-    if before == "of" and words[first - 2] == "name":
+    if before == "of" and words[first - 2] in ("name", "behalf"):
         return "under"
     return before if before in LEADS else ""
 

@@ -15,6 +15,7 @@ from telemetry.redaction.vocabulary.cues import POSSESSIVES
 from telemetry.redaction.vocabulary.english import is_english
 from telemetry.redaction.vocabulary.everyday import BUSINESSES, EVERYDAY, GRAMMAR
 from telemetry.redaction.vocabulary.mentions import (
+    BEFORE_INFINITIVES,
     BELONGINGS,
     BOOKINGS,
     CURRENCIES,
@@ -25,6 +26,7 @@ from telemetry.redaction.vocabulary.mentions import (
     MONEY,
     NAMING,
     NOT_BEFORE_PEOPLE,
+    OBJECTS,
     PEOPLE,
     PROFESSIONS,
     RELATIONS,
@@ -43,6 +45,8 @@ NAMED_AFTER = BUSINESSES | STREETS | VENUES
 PLACING = frozenset({"at", "in", "the", "near"})
 PAYING = frozenset({"to", "of", "send", "pay", ""})
 CONTEXT_WORDS = 14
+# Names aside, an English sentence has few words that the dictionary lacks.
+LEAST_ENGLISH = 0.8
 
 
 class Candidate(NamedTuple):
@@ -62,7 +66,7 @@ class Candidate(NamedTuple):
 def find_after_weak_lead(passage: Passage) -> Iterator[Finding]:
     """Most sentences have a "to" or a "for", so the text is cut into words only if what follows one can be a name."""
     for match in frames.AFTER_WEAK_LEAD.finditer(f" {passage.folded}"):
-        if passage.text[match.start(1) - 1].isupper() or is_given_name(match[1]) or is_family_name(match[1]):
+        if passage.text[match.start(1) - 1].isupper() or _may_be_name(match[1]):
             return find(passage)
     return iter(())
 
@@ -83,8 +87,10 @@ def find(passage: Passage) -> Iterator[Finding]:
 
 
 def _may_open(word: str) -> bool:
-    if word in NOT_NAMES or len(word) < 2:
-        return False
+    return word not in NOT_NAMES and len(word) > 1 and _may_be_name(word)
+
+
+def _may_be_name(word: str) -> bool:
     return is_given_name(word) or is_family_name(word) or (not is_english(word) and is_rare(word))
 
 
@@ -132,10 +138,33 @@ def _is_person(passage: Passage, candidate: Candidate) -> bool:
         return False
     if candidate.lead in PEOPLE or candidate.lead in NAMING:
         return _is_introduced(passage, candidate)
+    if _is_party(passage, candidate):
+        return True
     is_framed = bool(candidate.lead) or frames.has_trail(passage, candidate.stop)
     if len(candidate.name) > 1 and _is_full_name(passage, candidate, is_framed):
         return True
     return is_framed and not (len(candidate.name) > 1 and candidate.is_proper) and _is_lone_name(passage, candidate)
+
+
+def _is_party(passage: Passage, candidate: Candidate) -> bool:
+    """Who is paid, or whom a booking is under, needs no capital and no list. English must just not know the word."""
+    word, lead, after = candidate.name[0], candidate.lead, passage.words[candidate.stop]
+    is_odd = len(word) > 3 and is_unlisted(word) and is_unlisted(word.removesuffix("s")) and not is_place_name(word)
+    is_verb = after in OBJECTS or passage.words[candidate.first - 2] in BEFORE_INFINITIVES
+    if not is_odd or is_verb or not _is_in_english(candidate):
+        return False
+    is_paid = lead == "to" and _is_about_money(passage, candidate)
+    is_party = is_paid or (lead == "under" and candidate.is_near(BOOKINGS))
+    if len(candidate.name) == 1:
+        return is_party and (_ends_phrase(passage, candidate.stop) or after in VALUES or after.isdigit())
+    family = candidate.name[-1]
+    is_full = not candidate.is_proper and is_unlisted(family) and (is_given_name(word) or is_family_name(family))
+    return is_party or (is_full and lead in ("to", "for", "from", "under"))
+
+
+def _is_in_english(candidate: Candidate) -> bool:
+    others = [word for word in candidate.context.difference(candidate.name) if word.isalpha() and len(word) > 2]
+    return sum(map(is_english, others)) >= LEAST_ENGLISH * len(others)
 
 
 def _is_relative(passage: Passage, candidate: Candidate) -> bool:

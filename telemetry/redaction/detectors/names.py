@@ -12,7 +12,7 @@ from telemetry.redaction.vocabulary.everyday import BUSINESSES, EVERYDAY, EVERYD
 from telemetry.redaction.vocabulary.mentions import PEOPLE, PROFESSIONS
 from telemetry.redaction.vocabulary.numbers import AFTER_BEN, AMBIGUOUS, FILLERS, VALUES
 from telemetry.redaction.vocabulary.people import GIVEN_NAMES, PARTICLES, SURNAMES, TITLES
-from telemetry.redaction.vocabulary.proper_nouns import is_family_name, is_given_name, is_place_name
+from telemetry.redaction.vocabulary.proper_nouns import BRANDS, is_family_name, is_given_name, is_place_name
 from telemetry.redaction.words import Cue
 
 # These open a name only now and then: "this is Maria", but "this is ridiculous".
@@ -21,7 +21,7 @@ OPENERS = (
     "|main|मैं|myself|you've reached|you've got|you have reached"
 )
 # These open a name so seldom that what follows needs more evidence, such as being a known given name.
-HINTS = "it's me,?|it's|it is|c'est|call me|under"
+HINTS = "it's me,?|it's|its|it is|c'est|call me|under"
 GREETINGS = "(?:hi|hello|hey) there|hi|hello|hey|dear|thanks|thank you|hola|gracias|bonjour|merci|hallo|danke|namaste"
 FOREIGN_GREETINGS = words_of("hola gracias bonjour merci hallo danke namaste")
 CLAUSE_ENDS = ("", ". ", "! ", "? ", ", ", ": ")
@@ -52,6 +52,7 @@ LABEL = re.compile(rf"(?:^|[\n,;.(] ?)(?:{LABELS}): +|\b(?:{SIGN_OFFS})[,:]?\s{{
 VERBS = phrases_of("me llamo, m'appelle, heiße, heisse, a nombre de, au nom de, in the name of, under the name")
 THINGS = words_of("""file product company business hotel plan model tool function agent field user host domain bucket
     table project app street pet dog cat brand network store restaurant item event queue service class column""")
+BUSINESS_QUALIFIERS = words_of("national international federal regional municipal community savings family veterinary")
 SPELLING = words_of("spelled spelt that 's it is se escribe ça s'écrit geschrieben")
 PLAIN_NAMES = GIVEN_NAMES - GRAMMAR
 SURE_NAMES = GIVEN_NAMES - EVERYDAY
@@ -170,7 +171,7 @@ def find_implied(passage: Passage) -> Iterator[Finding]:
 def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
     if match[1] in GIVEN_NAMES:
         return match[1] not in EVERYDAY or is_rare((match[2] or "").strip())
-    if is_listed_given(match[1]) and len(match[1]) > 3 and not match[2]:
+    if len(match[1]) > 3 and not match[2] and (is_listed_given(match[1]) or _is_lone_speaker(passage, match)):
         return True
     if is_unlisted(match[1]) and passage.text[match.start(1) : match.end(2)].istitle() and match[2]:
         return match[2].strip() not in BUSINESSES
@@ -178,6 +179,13 @@ def _is_speaker(passage: Passage, match: re.Match[str]) -> bool:
     is_sure = is_sure or (is_unlisted(match[1]) and has_name_word([(match[2] or "").strip()]))
     is_business = (match[2] or "").strip() in BUSINESSES
     return is_sure and not is_business and is_rare(match[1]) and is_rare((match[2] or "").strip())
+
+
+def _is_lone_speaker(passage: Passage, match: re.Match[str]) -> bool:
+    """Judges a word that no list has, as in "Brinkmann am Apparat". "Wifi calling" and "wifi here is slow" stay."""
+    after = passage.index_at(match.start(1)) + 2
+    is_framed = not match[3] or (match[3] == "here" and (passage.gaps[after] != " " or passage.words[after] == "i"))
+    return is_framed and is_unlisted(match[1]) and match[1] not in BRANDS
 
 
 def _is_labelled_name(passage: Passage, label: re.Match[str]) -> bool:
@@ -201,13 +209,17 @@ def _may_be_name(opening: re.Match[str]) -> bool:
     return is_rare(opening["name"]) or opening["name"] in RANKS
 
 
+def _is_business(passage: Passage, first: int, stop: int) -> bool:
+    end = stop + 1 + (passage.words[stop] in BUSINESS_QUALIFIERS and passage.words[stop + 2] != "number")
+    is_continued = passage.gaps[stop] == " " and not BUSINESSES.isdisjoint(passage.words[first:end])
+    return is_continued or passage.words[stop - 1] in BUSINESSES
+
+
 def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     words, word = passage.words, passage.words[first]
     stop = name_stop(passage, first)
     is_proper = passage.is_capitalised(first)
-    if (not BUSINESSES.isdisjoint(words[first : stop + 1]) and passage.gaps[stop] == " ") or words[
-        stop - 1
-    ] in BUSINESSES:
+    if _is_business(passage, first, stop):
         return False
     if opening["title"]:
         if opening["title"] in ("ms", "miss", "sr"):  # Also milliseconds and a verb.
@@ -227,6 +239,8 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
         and (opening["greeting"] or opening["opener"] not in (None, "main", *SAID_OF_ANYTHING))
     ):
         return True
+    if opening[0].startswith("it") and is_proper and is_ended and first <= 4 and is_listed_given(word):
+        return True
     if opening[0].startswith("call me") and is_unlisted(word) and (is_proper or is_given_name(word)):
         return True
     is_full = stop - first > 1 and is_unlisted(word) and has_name_word(words[first + 1 : stop])
@@ -235,7 +249,8 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
             return is_full or is_given_name(word) or is_family_name(word)
         is_full = is_full or (is_proper and stop - first == 2 and is_rare(words[first + 1]))
         is_opening = is_ended and first <= 4 and not opening[0].startswith(("c'est", "under"))
-        is_plain = is_opening and is_unlisted(word) and NAME_ENDING.search(words[stop - 1]) is not None
+        is_surname = is_family_name(words[stop - 1]) or NAME_ENDING.search(words[stop - 1]) is not None
+        is_plain = is_opening and is_unlisted(word) and is_surname
         return is_full and (is_framed or words[stop] == "i" or is_plain)
     if opening["opener"] in ("main", "मैं"):
         return words[stop] in ("bol", "बोल") or (stop - first == 2 and is_framed and is_proper)

@@ -69,7 +69,7 @@ _LISTS = {
     "code": """code, text say, text says, text it says, text said, message say, message says, texted me, to verify,
         to sign in, to log in, código, कोड, six digits, six digit, 6 digits, 6 digit, seis dígitos, six chiffres,
         sechs ziffern, sechsstellige, sechsstelligen, you sent me, just got, to confirm, to authenticate,
-        to unlock, to login, got the text, got a text""",
+        to unlock, to login, got the text, got a text, sent you a text""",
     "number": "number, num, nr, número, numéro, nummer, nambar, sankhya, नंबर, नम्बर, संख्या",
     "dob": """dob, d o b, date of birth, birth date, birthdate, birthday, bday, b day, born, year of birth,
         nacimiento, nací, nacido, nacida, nació, naciste, cumpleaños, naissance, né le, née le, suis né, suis née,
@@ -117,7 +117,8 @@ _LISTS = {
         de la part de, wer spricht, kaun bol, कौन बोल, who should, who shall, who will, who do i, who would,
         who are you, moi c'est, they call me, people call me, everyone calls me, me dicen, nennen sie mich,
         and you are, appointment is for, who is this for, who is it for, who is that""",
-    "spelling": "spell, spelled, spelt, spelling, deletrear, deletrearlo, épeler, buchstabieren",
+    "spelling": """spell, spelled, spelt, spelling, is that written, is it written, you write that, you write it,
+        deletrear, deletrearlo, épeler, buchstabieren""",
     "reference": """order, orders, tracking, invoice, ticket, reference, ref, confirmation, booking, reservation,
         case, claim, policy, serial, sku, part, item, product, model, account, acct, membership, member, loyalty,
         flight, train, room, seat, gate, extension, ext, transaction, receipt, shipment, parcel, package,
@@ -184,7 +185,7 @@ PROMPTS = words_of("""at dot which your go on ahead continue and the rest next r
     digits digit numbers part group set what 's is it that them those was were can could would you please me to for
     read say tell give repeat spell spelled spelt again back out slowly once one more time how do sorry pardon i
     didn't catch okay ok yes yeah yep right correct got thanks thank then after sure ready when whenever you're are
-    if possible mind alright
+    if possible mind alright write written
     there still mm hm hmm mhm uh huh see have get did does a y el resto siga sigue continúe sí vale cuál es puede
     repetir repetirlo deletrear deletrearlo por favor cómo se escribe lo los qué más después et ensuite la suite
     oui d' accord continuez pouvez vous répéter épeler l' le quel est il s'il plaît comment ça s'écrit und weiter

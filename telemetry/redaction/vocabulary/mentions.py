@@ -20,13 +20,17 @@ VERBS = words_of("""email mail text message call phone ring tell ask remind invi
 SPEAKING = words_of("speak speaking spoke spoken talk talking talked chatted")
 # A speaker may call the listener by name after each of these words.
 ADDRESSING = words_of("hi hello hey morning afternoon evening bye goodbye thanks so okay ok alright well sorry uh um")
+# A word before one of these is a verb, however it is spelled.
+OBJECTS = words_of("a an the my your our his her their it this that me them some any")
+# So is a word after one of these and "to".
+BEFORE_INFINITIVES = words_of("able going have how like need possible supposed trying unable want wanted way")
 NAMING = words_of("name named names")
 # A person may stand before each of these words.
 DEEDS = words_of("sent emailed texted called said told asked needs wants")
 BELONGINGS = words_of("""account checking savings email emails phone number office address birthday party wedding
     appointment booking reservation message card prescription contact house""")
 CURRENCIES = words_of("money dollars bucks euros pounds quid rupees")
-MONEY = CURRENCIES | words_of("funds payment checking savings")
+MONEY = CURRENCIES | words_of("funds payment payments transaction transactions debit standing amount checking savings")
 BOOKINGS = words_of("booking bookings booked book reservation reservations reserved table appointment listed party")
 # A sentence with one of these is about dealings between people, so that an uncommon name in it is a person's.
 DEALINGS = (

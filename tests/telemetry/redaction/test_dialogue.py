@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from telemetry.redaction import Dialogue
 from tests.telemetry.redaction.scoring import REDACTOR, Run, scanned
 
@@ -119,3 +121,29 @@ def test_the_state_stops_growing():
 
     assert sizes[0] < sizes[400]
     assert max(sizes) < sizes[400] * 1.05
+
+
+@pytest.mark.parametrize("greeting", ["my name is mary how can i help you", "mi nombre es ana cómo puedo ayudarle"])
+def test_an_agent_who_gives_its_own_name_has_not_asked_for_one(greeting):
+    assert Run().say(f"A: {greeting}", "i need a refill of lisinopril")[1] == "i need a refill of lisinopril"
+
+
+@pytest.mark.parametrize("question", ["may i have your name", "and what is yours"])
+def test_an_agent_can_give_its_name_and_ask_for_one_in_a_breath(question):
+    assert Run().say(f"A: my name is mary {question}", "oyelaran")[1] == "[name]"
+
+
+@pytest.mark.parametrize("patience", ["Take your time.", "Of course, take all the time you need."])
+def test_a_question_stands_while_the_agent_waits(patience):
+    assert Run().say("A: What is your PIN?", "hang on", f"A: {patience}", "okay six oh two nine")[3] == "okay [pin]"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "stored"),
+    [
+        ("I've sent you a text, read me what it says.", "it says four four two nine one eight", "it says [pin]"),
+        ("How is that written?", "kilo oscar romeo delta alpha", "[name]"),
+    ],
+)
+def test_a_request_need_not_name_the_value(question, answer, stored):
+    assert Run().say(f"A: {question}", answer)[1] == stored

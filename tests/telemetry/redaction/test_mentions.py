@@ -13,6 +13,13 @@ PEOPLE = {
     "Pay $25 to Oyelaran's account": "Pay $25 to [name]'s account",
     "set up lunch with nadia and marcus": "set up lunch with [name] and [name]",
     "Two movie tickets, booked under Ingrid Solheim": "Two movie tickets, booked under [name]",
+    "set up a standing order to oluwaseun adeyinka": "set up a standing order to [name]",
+    "was my payment to thandiwe sent": "was my payment to [name] sent",
+    "the table is booked under szymborska": "the table is booked under [name]",
+    "a room on behalf of ifeoma castellanos": "a room on behalf of [name]",
+    "yes its angela": "yes its [name]",
+    "tarquinia here, about my order": "[name] here, about my order",
+    "Guten Tag, Rautenkranz am Apparat": "Guten Tag, [name] am Apparat",
     "mi hija Ximena tiene cita": "mi hija [name] tiene cita",
 }
 NOBODY = [
@@ -33,6 +40,12 @@ NOBODY = [
     "from ada.models import julia; send(message, to=max_retries)",
     "Die Rechnung für Januar kommt mit der Post. Der Termin beim Arzt ist am Montag.",
     "Quiero cancelar la reserva para mañana, mi hija está enferma.",
+    "is there a way to lookup where the funds came from",
+    "Route payment questions to escalations.",
+    "three tickets to wrigley field, and a refill for metoprolol tartrate",
+    "wifi here is slow",
+    "hello this is alder creek national bank",
+    "payment to karwaya lekin paisa nahi aaya",
     "Ben oui, ma fille arrive demain.",
 ]
 
