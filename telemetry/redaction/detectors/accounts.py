@@ -83,7 +83,10 @@ def _run_after_holding(passage: Passage, holding: int) -> list[int]:
     first = passage.skip(holding + 1, COPULAS, FILLERS, most=3)
     is_attached = first > holding + 1 and not PREPOSITIONS.isdisjoint(passage.words[max(holding - 3, 0) : holding])
     is_amount = AMOUNT.fullmatch(passage.words[first]) is not None
-    return [] if is_attached or is_amount or passage.opens_sentence(holding + 1) else codes.run_at(passage, first)
+    if is_attached or is_amount or passage.opens_sentence(holding + 1):
+        return []
+    is_prefixed = passage.gaps[first + 1] == "-" and _is_prefix(passage, first)
+    return codes.run_at(passage, first) or (codes.run_at(passage, first + 1) if is_prefixed else [])
 
 
 def _run_before(passage: Passage, label: int) -> list[int]:

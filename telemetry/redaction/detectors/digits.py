@@ -165,7 +165,7 @@ def is_attached(passage: Passage, cue: Cue, index: int) -> bool:
     """In "the phone number on my order is ...", the order is not what is being read out."""
     between = passage.words[cue.stop : index]
     has_preposition = not PREPOSITIONS.isdisjoint(passage.words[max(cue.first - 2, 0) : cue.first])
-    if cue.kind != "reference" or not has_preposition or not between or between[0] not in COPULAS:
+    if cue.kind != "reference" or not has_preposition or COPULAS.isdisjoint(between[:2]):
         return False
     return any(other.kind in LENGTHS for other, _ in passage.cues_before(cue.first))
 

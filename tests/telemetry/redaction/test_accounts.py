@@ -10,6 +10,8 @@ from tests.telemetry.redaction.scoring import REDACTOR, Run
         ("my account number is 7730019", "my account number is [account]"),
         ("Member ID 882-14-0093A, thanks", "Member ID [account], thanks"),
         ("Policy HX-2291-8840 covers 2 drivers", "Policy [account] covers 2 drivers"),
+        ("It is about policy TO-5530817-C, the roof", "It is about policy [account], the roof"),
+        ("the passcode on the account should be thirty one seventy six", "the passcode on the account should be [pin]"),
         ("Policy no. POLX-99120.", "Policy no. [account]."),
         ("MRN: 00451923", "MRN: [account]"),
         ("the member id on my card is x j k four four one nine", "the member id on my card is [account]"),
