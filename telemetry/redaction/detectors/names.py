@@ -240,7 +240,7 @@ def _is_name(passage: Passage, first: int, opening: re.Match[str]) -> bool:
     ):
         return True
     if opening[0].startswith("it") and is_proper and is_ended and first <= 4 and is_listed_given(word):
-        return True
+        return not is_place_name(" ".join(words[first:stop]))
     if opening[0].startswith("call me") and is_unlisted(word) and (is_proper or is_given_name(word)):
         return True
     is_full = stop - first > 1 and is_unlisted(word) and has_name_word(words[first + 1 : stop])
