@@ -29,6 +29,7 @@ LEADS = PREPOSITIONS | VERBS | NAMING | RELATIONS | PROFESSIONS | HONORIFICS
 LINKING = frozenset({"is", "was", "will", "be", "called"})
 OBJECT_OPENERS = frozenset({"are", "a", "an", "the", "at", "in", "on", "as"})
 ABBREVIATED = ("dr", "dra", "prof", "mr", "mrs", "ms")
+BEFORE_NAMES = LEADS | LINKING | frozenset(ABBREVIATED)
 # The prefilter looks for these three patterns.
 WEAK_LEAD = _any(PREPOSITIONS | VERBS)
 STRONG_LEAD = (
@@ -39,7 +40,7 @@ TRAIL = (
     rf"(?: ?'s {_any(BELONGINGS)}| {_any(DEEDS)}| party| is (?:my|your) {_any(RELATIONS)}"
     r"|let [a-z]+ know|booking|reservation)"
 )
-AFTER_WEAK_LEAD = re.compile(rf" {WEAK_LEAD}(?= ([{LETTER}]+))")
+AFTER_WEAK_LEAD = re.compile(rf" ({WEAK_LEAD})(?= ([{LETTER}]+) ?([{LETTER}]*))")
 
 
 def lead_of(passage: Passage, first: int) -> str:

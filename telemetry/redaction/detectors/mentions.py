@@ -3,6 +3,7 @@
 The weaker the frame around a word, the surer the lists must be that the word is a name.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ NOT_NAMES = GRAMMAR | BRANDS | TITLES | PROFESSIONS | NOT_BEFORE_PEOPLE | (VALUE
 NAMED_AFTER = BUSINESSES | STREETS | VENUES
 PLACING = frozenset({"at", "in", "the", "near"})
 PAYING = frozenset({"to", "of", "send", "pay", ""})
+PAYING_OR_BOOKING = re.compile("|".join(map(re.escape, (*MONEY, *BOOKINGS, *CURRENCY_SIGNS, "transfer"))))
 CONTEXT_WORDS = 14
 # Names aside, an English sentence has few words that the dictionary lacks.
 LEAST_ENGLISH = 0.8
@@ -65,15 +67,21 @@ class Candidate(NamedTuple):
 
 def find_after_weak_lead(passage: Passage) -> Iterator[Finding]:
     """Most sentences have a "to" or a "for", so the text is cut into words only if what follows one can be a name."""
+    may_be_party = False
     for match in frames.AFTER_WEAK_LEAD.finditer(f" {passage.folded}"):
-        if passage.text[match.start(1) - 1].isupper() or _may_be_name(match[1]):
+        lead, word, after = match.groups()
+        if passage.text[match.start(2) - 1].isupper() or is_given_name(word) or is_family_name(word):
             return find(passage)
-    return iter(())
+        if not is_english(word):
+            if not is_english(after) and is_family_name(after):
+                return find(passage)
+            may_be_party = may_be_party or (lead in ("to", "under") and after not in OBJECTS)
+    return find(passage) if may_be_party and PAYING_OR_BOOKING.search(passage.folded) else iter(())
 
 
 def find(passage: Passage) -> Iterator[Finding]:
     words, stop = passage.words, 0
-    for first in [index for index, word in enumerate(words) if _may_open(word)]:
+    for first in [index for index, word in enumerate(words) if word not in NOT_NAMES and _may_open(passage, index)]:
         if first < stop or not (candidate := _candidate_at(passage, first)):
             continue
         is_next_in_list = 0 < stop == first - 1 and words[stop] in ("and", "or") and _is_plain_given(words[first])
@@ -86,12 +94,14 @@ def find(passage: Passage) -> Iterator[Finding]:
             yield _finding(passage, candidate)._replace(known_value=None)
 
 
-def _may_open(word: str) -> bool:
-    return word not in NOT_NAMES and len(word) > 1 and _may_be_name(word)
-
-
-def _may_be_name(word: str) -> bool:
-    return is_given_name(word) or is_family_name(word) or (not is_english(word) and is_rare(word))
+def _may_open(passage: Passage, index: int) -> bool:
+    word = passage.words[index]
+    if len(word) < 2:
+        return False
+    if is_given_name(word):
+        return True
+    is_marked = passage.words[index - 1] in frames.BEFORE_NAMES or passage.is_capitalised(index)
+    return is_marked and (is_family_name(word) or (not is_english(word) and is_rare(word)))
 
 
 def _candidate_at(passage: Passage, first: int) -> Candidate | None:
@@ -138,7 +148,7 @@ def _is_person(passage: Passage, candidate: Candidate) -> bool:
         return False
     if candidate.lead in PEOPLE or candidate.lead in NAMING:
         return _is_introduced(passage, candidate)
-    if _is_party(passage, candidate):
+    if _is_party(passage, candidate) and _is_in_english(candidate):
         return True
     is_framed = bool(candidate.lead) or frames.has_trail(passage, candidate.stop)
     if len(candidate.name) > 1 and _is_full_name(passage, candidate, is_framed):
@@ -151,7 +161,7 @@ def _is_party(passage: Passage, candidate: Candidate) -> bool:
     word, lead, after = candidate.name[0], candidate.lead, passage.words[candidate.stop]
     is_odd = len(word) > 3 and is_unlisted(word) and is_unlisted(word.removesuffix("s")) and not is_place_name(word)
     is_verb = after in OBJECTS or passage.words[candidate.first - 2] in BEFORE_INFINITIVES
-    if not is_odd or is_verb or not _is_in_english(candidate):
+    if not is_odd or is_verb:
         return False
     is_paid = lead == "to" and _is_about_money(passage, candidate)
     is_party = is_paid or (lead == "under" and candidate.is_near(BOOKINGS))
