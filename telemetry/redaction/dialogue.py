@@ -75,6 +75,8 @@ class Dialogue:
                 self._hear(event.by_caller, event.at)
             if event.by_agent:
                 self._hear(event.by_agent, event.at + bool(event.by_caller))
+        if not self.remembers:
+            return [event.scan.fields for event in events]
         self.prefer_rules(event.scan for event in events)
         return [self.apply(event.scan.fields) for event in events]
 

@@ -45,7 +45,11 @@ NOT_NAMES = GRAMMAR | BRANDS | TITLES | PROFESSIONS | NOT_BEFORE_PEOPLE | (VALUE
 NAMED_AFTER = BUSINESSES | STREETS | VENUES
 PLACING = frozenset({"at", "in", "the", "near"})
 PAYING = frozenset({"to", "of", "send", "pay", ""})
-PAYING_OR_BOOKING = re.compile("|".join(map(re.escape, (*MONEY, *BOOKINGS, *CURRENCY_SIGNS, "transfer"))))
+# An unknown word after one of these leads can be a name only in a text that speaks of money, or of a booking.
+PARTY_SIGNS = {
+    "to": re.compile("|".join(map(re.escape, (*MONEY, *CURRENCY_SIGNS, "transfer")))).search,
+    "under": re.compile("|".join(BOOKINGS)).search,
+}
 CONTEXT_WORDS = 14
 # Names aside, an English sentence has few words that the dictionary lacks.
 LEAST_ENGLISH = 0.8
@@ -67,16 +71,18 @@ class Candidate(NamedTuple):
 
 def find_after_weak_lead(passage: Passage) -> Iterator[Finding]:
     """Most sentences have a "to" or a "for", so the text is cut into words only if what follows one can be a name."""
-    may_be_party = False
+    party_leads = set()
     for match in frames.AFTER_WEAK_LEAD.finditer(f" {passage.folded}"):
         lead, word, after = match.groups()
         if passage.text[match.start(2) - 1].isupper() or is_given_name(word) or is_family_name(word):
             return find(passage)
-        if not is_english(word):
-            if not is_english(after) and is_family_name(after):
-                return find(passage)
-            may_be_party = may_be_party or (lead in ("to", "under") and after not in OBJECTS)
-    return find(passage) if may_be_party and PAYING_OR_BOOKING.search(passage.folded) else iter(())
+        if is_english(word) or after in OBJECTS:
+            continue
+        if is_family_name(after) and not is_english(after):
+            return find(passage)
+        if lead in PARTY_SIGNS and (after in GRAMMAR or after in VALUES or after not in EVERYDAY):
+            party_leads.add(lead)
+    return find(passage) if any(PARTY_SIGNS[lead](passage.folded) for lead in party_leads) else iter(())
 
 
 def find(passage: Passage) -> Iterator[Finding]:
