@@ -58,6 +58,8 @@ class IncomingEvent(Struct, gc=False):
     caller_key: int | None = None
     # This marks a retry or a late event of an erased caller, under a run id that others may still use.
     is_erased: bool = False
+    # These are the fields as the scan left them, and their encoding, which stands unless a later step replaces them.
+    encoded: tuple[Fields, bytes] | None = None
 
 
 class RunBatch(Struct, gc=False):

@@ -2,13 +2,20 @@
 
 from runs.formats import packing
 from runs.formats.records import keep_latest
-from runs.pipeline.batches import RunBatch
+from runs.pipeline.batches import IncomingEvent, RunBatch
 from runs.pipeline.memory import Memory
 from telemetry.redaction import Dialogue
 from telemetry.sources import drop_repeats
 from tenants.models import Tenant
 
 MOST_REPEATED_PARTS = 2_000
+
+
+def encode_early(incoming: list[IncomingEvent]) -> None:
+    """Encoding is cheaper while the fields are in the CPU's caches. Prompts are left, since they will be shortened."""
+    for each in incoming:
+        if not each.reading.repeats:
+            each.encoded = each.fields, packing.pack_content(each.fields)
 
 
 def drop_repeated_prompts(batch: RunBatch, memory: Memory) -> None:
@@ -35,4 +42,5 @@ def keep_or_drop(tenant: Tenant, batch: RunBatch, memory: Memory, dialogue: Dial
 
 def pack(batch: RunBatch) -> None:
     for each in batch.incoming:
-        each.event.content = packing.pack_content(each.fields)
+        encoded = each.encoded
+        each.event.content = encoded[1] if encoded and encoded[0] is each.fields else packing.pack_content(each.fields)

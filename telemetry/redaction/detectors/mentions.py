@@ -45,11 +45,12 @@ NOT_NAMES = GRAMMAR | BRANDS | TITLES | PROFESSIONS | NOT_BEFORE_PEOPLE | (VALUE
 NAMED_AFTER = BUSINESSES | STREETS | VENUES
 PLACING = frozenset({"at", "in", "the", "near"})
 PAYING = frozenset({"to", "of", "send", "pay", ""})
-# An unknown word after one of these leads can be a name only in a text that speaks of money, or of a booking.
-PARTY_SIGNS = {
-    "to": re.compile("|".join(map(re.escape, (*MONEY, *CURRENCY_SIGNS, "transfer")))).search,
+DEALING_BEFORE = {
+    "to": re.compile("|".join(map(re.escape, (*MONEY, *CURRENCY_SIGNS, "transfer", "send", "sent")))).search,
     "under": re.compile("|".join(BOOKINGS)).search,
 }
+# This is in characters.
+DEALING_REACH = 32
 CONTEXT_WORDS = 14
 # Names aside, an English sentence has few words that the dictionary lacks.
 LEAST_ENGLISH = 0.8
@@ -71,18 +72,22 @@ class Candidate(NamedTuple):
 
 def find_after_weak_lead(passage: Passage) -> Iterator[Finding]:
     """Most sentences have a "to" or a "for", so the text is cut into words only if what follows one can be a name."""
-    party_leads = set()
-    for match in frames.AFTER_WEAK_LEAD.finditer(f" {passage.folded}"):
-        lead, word, after = match.groups()
+    text = f" {passage.folded}"
+    for match in frames.AFTER_WEAK_LEAD.finditer(text):
+        if (word := match[2]) in NOT_NAMES:
+            continue
         if passage.text[match.start(2) - 1].isupper() or is_given_name(word) or is_family_name(word):
             return find(passage)
-        if is_english(word) or after in OBJECTS:
-            continue
-        if is_family_name(after) and not is_english(after):
-            return find(passage)
-        if lead in PARTY_SIGNS and (after in GRAMMAR or after in VALUES or after not in EVERYDAY):
-            party_leads.add(lead)
-    return find(passage) if any(PARTY_SIGNS[lead](passage.folded) for lead in party_leads) else iter(())
+        if not is_english(word) and (after := match[3]) not in OBJECTS:
+            is_full = not is_english(after) and is_family_name(after)
+            if is_full or _follows_dealing(text, match[1], match.start()):
+                return find(passage)
+    return iter(())
+
+
+def _follows_dealing(folded: str, lead: str, position: int) -> bool:
+    """Says whether the lead at this position continues a payment or a booking, as in "the payment I made to"."""
+    return lead in DEALING_BEFORE and bool(DEALING_BEFORE[lead](folded, max(position - DEALING_REACH, 0), position))
 
 
 def find(passage: Passage) -> Iterator[Finding]:
@@ -169,8 +174,8 @@ def _is_party(passage: Passage, candidate: Candidate) -> bool:
     is_verb = after in OBJECTS or passage.words[candidate.first - 2] in BEFORE_INFINITIVES
     if not is_odd or is_verb:
         return False
-    is_paid = lead == "to" and _is_about_money(passage, candidate)
-    is_party = is_paid or (lead == "under" and candidate.is_near(BOOKINGS))
+    is_party = _follows_dealing(passage.folded, lead, passage.start(max(candidate.first - 1, 0)))
+    is_party = is_party and (lead == "under" or _is_about_money(passage, candidate))
     if len(candidate.name) == 1:
         return is_party and (_ends_phrase(passage, candidate.stop) or after in VALUES or after.isdigit())
     family = candidate.name[-1]
