@@ -67,15 +67,16 @@ def find_caller(tenant: Tenant, user_id: str) -> Caller:
     keys |= keys_behind(tenant, user_id)
     for pair in RunCaller.objects.filter(_is_one_of(keys)).values_list("key", "shown_key").distinct():
         keys.update(pair)
-    theirs = Q(run__in=RunCaller.objects.filter(_is_one_of(keys)).values("run"))
+    theirs = RunCaller.objects.filter(_is_one_of(keys)).values("run")
     names = {
-        *RunName.objects.filter(theirs).values_list("key", flat=True),
+        *RunName.objects.filter(run__in=theirs).values_list("key", flat=True),
         *RunName.objects.filter(run__in=named_runs).values_list("key", flat=True),
     }
     for ids in set_aside:
         if any(not keys.isdisjoint(_keys_of(tenant, caller)) for caller in ids.callers):
             names |= ids.runs
-    return Caller(_follow_ids(tenant, names, set_aside), keys, named_runs, _two_party_runs(tenant, named_runs, keys))
+    only_named = tenant.runs.filter(pk__in=named_runs).exclude(pk__in=theirs)
+    return Caller(_follow_ids(tenant, names, set_aside), keys, named_runs, _two_party_runs(tenant, only_named))
 
 
 def _identify(tenant: Tenant, user_id: str, unstored: set[str]) -> tuple[set[int], set[int]]:
@@ -130,12 +131,9 @@ def _tokens_of(redactor: Redactor, user_id: str) -> set[str]:
     return {redactor.token_of(prefix + user_id) for prefix in prefixes}
 
 
-def _two_party_runs(tenant: Tenant, named_runs: set[int], keys: set[int]) -> set[int]:
+def _two_party_runs(tenant: Tenant, runs: QuerySet[Run]) -> set[int]:
     """A second number, in a run's name or as its user id, may be the one who called."""
     default = Redactor(Policy(), tenant.secret)
-    runs = tenant.runs.filter(pk__in=named_runs).exclude(
-        pk__in=RunCaller.objects.filter(_is_one_of(keys)).values("run")
-    )
     return {
         pk
         for pk, *ids in runs.values_list("pk", "name", "user_id").iterator()
