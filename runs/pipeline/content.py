@@ -11,8 +11,10 @@ from tenants.models import Tenant
 MOST_REPEATED_PARTS = 2_000
 
 
-def encode_early(incoming: list[IncomingEvent]) -> None:
+def encode_early(tenant: Tenant, incoming: list[IncomingEvent]) -> None:
     """Encoding is cheaper while the fields are in the CPU's caches. Prompts are left, since they will be shortened."""
+    if tenant.content_days == 0:
+        return
     for each in incoming:
         if not each.reading.repeats:
             each.encoded = each.fields, packing.pack_content(each.fields)

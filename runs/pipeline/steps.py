@@ -16,7 +16,7 @@ from telemetry.sources.facts import Fields
 def prepare(context: Context, posted: list[PostedEvent]) -> list[IncomingEvent]:
     """These steps see each event alone and write nothing, so several workers run them at once."""
     incoming = preparing.read_and_scan(context, posted)
-    content.encode_early(incoming)
+    content.encode_early(context.tenant, incoming)
     preparing.hash_ids(context, incoming)
     preparing.redact_facts(incoming)
     preparing.group_errors(context, incoming)
